@@ -1,0 +1,22 @@
+"""Compare a GitHub Actions run with earlier ones. The names here are the whole public API."""
+
+from bot.analysis.comparison import compare
+from bot.analysis.model import Annotation, Artifact, Job, Run
+from bot.analysis.options import Options
+from bot.analysis.report import ArtifactState, Change, Error, JobTiming, Report, Timing, Total
+
+__all__ = [
+    "Annotation",
+    "Artifact",
+    "ArtifactState",
+    "Change",
+    "Error",
+    "Job",
+    "JobTiming",
+    "Options",
+    "Report",
+    "Run",
+    "Timing",
+    "Total",
+    "compare",
+]

@@ -1,0 +1,1 @@
+"""Judges a run against earlier ones. Nothing here does I/O or reads the clock."""

@@ -1,0 +1,60 @@
+"""The one comparison behind the report, the commands, the terminal and the backtest."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from bot.analysis.artifacts import rerun_deadline, review_artifacts
+from bot.analysis.errors import fixed_errors, repeated_errors
+from bot.analysis.model import Run
+from bot.analysis.options import LEAST_RUNS, Options, matches
+from bot.analysis.report import Report
+from bot.analysis.timing import judge_timing
+
+
+def compare(
+    run: Run,
+    baseline: Iterable[Run],
+    *,
+    others: Iterable[Run] = (),
+    earlier: Iterable[Run] = (),
+    options: Options | None = None,
+    now: datetime | None = None,
+) -> Report:
+    """Compare `run` with `baseline`, earlier runs of the same workflow, given in any order.
+
+    `others` holds the latest run of each other pull request, and `earlier` this pull request's earlier
+    pushes. Artifacts have expired if they had by `now`; by default, when the run was collected or finished.
+    """
+    options = options or Options()
+    now = now or run.collected or run.finished or run.started
+
+    def prepared(runs: Iterable[Run]) -> list[Run]:
+        usable = sorted((past for past in runs if past.has_result), key=lambda past: (past.started, past.id))
+        return [_without_ignored(past, options) for past in usable[-options.baseline_runs :]]
+
+    baseline, others, earlier = prepared(baseline), prepared(others), prepared(earlier)
+    run = _without_ignored(run, options)
+    judged = run if run.has_result else replace(run, jobs=(), artifacts=())
+    # Other pull requests show what is usual for errors and artifacts only where the baseline is too short to.
+    peers = others if len(baseline) < LEAST_RUNS else []
+    return Report(
+        run=run,
+        baseline=baseline,
+        others=others,
+        timing=judge_timing(judged, baseline, others, earlier, options),
+        errors=repeated_errors(judged, baseline, peers, earlier, options),
+        fixed_errors=fixed_errors(judged, baseline, earlier, options),
+        artifacts=review_artifacts(judged, baseline, peers, now),
+        rerun_by=rerun_deadline(judged, now),
+    )
+
+
+def _without_ignored(run: Run, options: Options) -> Run:
+    if not (options.ignore_jobs or options.ignore_artifacts):
+        return run
+    return replace(
+        run,
+        jobs=[job for job in run.jobs if not matches(job.name, options.ignore_jobs)],
+        artifacts=[artifact for artifact in run.artifacts if not matches(artifact.name, options.ignore_artifacts)],
+    )

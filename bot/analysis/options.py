@@ -1,0 +1,28 @@
+"""What a repository can change about the verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal
+
+Sensitivity = Literal["quiet", "normal", "eager"]
+
+# With fewer earlier runs than this, nobody knows what is usual.
+LEAST_RUNS = 8
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    sensitivity: Sensitivity = "normal"
+    min_job_seconds: float = 60  # a job that gained less is no finding
+    min_group_percent: float = 5  # likewise for a group of jobs
+    always_flag_factor: float | None = None  # a job at this multiple of its usual time is slower, whatever its noise
+    baseline_runs: int = 60  # the newest runs to learn from, of the baseline and of other pull requests each
+    ignore_jobs: Sequence[str] = ()
+    ignore_errors: Sequence[str] = ()
+    ignore_artifacts: Sequence[str] = ()
+
+
+def matches(text: str, patterns: Sequence[str]) -> bool:
+    """Glob match. A name copied as it stands matches too, although it may hold brackets."""
+    return any(text == pattern or fnmatchcase(text, pattern) for pattern in patterns)
