@@ -1,0 +1,132 @@
+"""The App's own identity, and a client for each of its installations."""
+
+import asyncio
+import time
+
+import aiohttp
+from cachetools import LRUCache, TTLCache
+from gidgethub.apps import get_jwt
+from pydantic import BaseModel
+
+from bot.github.client import Client, ReplyCache
+from bot.github.errors import NotFound, Refused, Suspended, Uninstalled
+
+REPLY_CACHE_BYTES = 8 * 2**20
+REPLY_OVERHEAD_BYTES = 1000
+# Both are renewed well before they end, after ten minutes and an hour.
+JWT_SECONDS = 5 * 60
+TOKEN_SECONDS = 50 * 60
+
+
+class Identity(BaseModel):
+    id: int
+    slug: str
+
+
+class _Minted(BaseModel):
+    token: str
+
+
+class _RepositoryId(BaseModel):
+    id: int
+
+
+class _RepositoryPage(BaseModel):
+    total_count: int
+    repositories: list[_RepositoryId]
+
+
+class _AppCredentials:
+    name = "app"
+
+    def __init__(self, app_id: str, private_key: str) -> None:
+        self._app_id, self._private_key = app_id, private_key
+        self._jwt, self._renew_at = "", 0.0
+
+    async def header(self) -> str:
+        if time.time() >= self._renew_at:
+            self._jwt = get_jwt(app_id=self._app_id, private_key=self._private_key)
+            self._renew_at = time.time() + JWT_SECONDS
+        return f"Bearer {self._jwt}"
+
+    def discard(self, header: str | None) -> bool:
+        self._renew_at = 0
+        return False
+
+
+class _InstallationCredentials:
+    def __init__(self, app: Client, installation: int) -> None:
+        self.name = str(installation)
+        self._app = app
+        self._header, self._renew_at = "", 0.0
+        self._minting = asyncio.Lock()
+
+    async def header(self) -> str:
+        async with self._minting:
+            if time.time() >= self._renew_at:
+                self._header, self._renew_at = f"Bearer {await self._mint()}", time.time() + TOKEN_SECONDS
+            return self._header
+
+    def discard(self, header: str | None) -> bool:
+        if header in (self._header, None):  # another request may have renewed it already
+            self._renew_at = 0
+        return True
+
+    async def _mint(self) -> str:
+        try:
+            return (await self._app.post(_Minted, "/app/installations/{id}/access_tokens", id=self.name)).token
+        except NotFound as error:
+            raise Uninstalled(str(error)) from None
+        except Refused as error:
+            if "suspended" in str(error):
+                raise Suspended(str(error)) from None
+            raise
+
+
+class App:
+    def __init__(self, session: aiohttp.ClientSession, url: str, app_id: str, private_key: str) -> None:
+        self.client = Client(session, url, _AppCredentials(app_id, private_key))
+        self._session, self._url = session, url
+        self._installations: LRUCache[int, tuple[Client, _InstallationCredentials]] = LRUCache(10_000)
+        self._replies: ReplyCache = LRUCache(REPLY_CACHE_BYTES, lambda reply: len(reply[2]) + REPLY_OVERHEAD_BYTES)
+        self._identity: TTLCache[None, Identity] = TTLCache(1, ttl=3600)
+
+    async def identity(self) -> Identity:
+        if not (known := self._identity.get(None)):
+            known = self._identity[None] = await self.client.get(Identity, "/app")
+        return known
+
+    def installation(self, installation: int) -> Client:
+        return self._entry(installation)[0]
+
+    async def renew_token(self, installation: int) -> None:
+        """Raises `Suspended` or `Uninstalled` if that is how things stand now."""
+        credentials = self._entry(installation)[1]
+        credentials.discard(None)
+        await credentials.header()
+
+    def forget_token(self, installation: int) -> None:
+        self._entry(installation)[1].discard(None)
+
+    def _entry(self, installation: int) -> tuple[Client, _InstallationCredentials]:
+        if installation not in self._installations:
+            credentials = _InstallationCredentials(self.client, installation)
+            client = Client(self._session, self._url, credentials, self._replies)
+            self._installations[installation] = client, credentials
+        return self._installations[installation]
+
+
+async def installed_repositories(client: Client) -> set[int] | None:
+    """The ids of an installation's repositories, or None if the list changed while it was read."""
+    found: set[int] = set()
+    totals: set[int] = set()
+    number = 1
+    while True:
+        page = await client.get(
+            _RepositoryPage, "/installation/repositories{?per_page,page}", per_page=100, page=number
+        )
+        found.update(repository.id for repository in page.repositories)
+        totals.add(page.total_count)
+        if len(found) >= page.total_count or not page.repositories:
+            return found if totals == {len(found)} else None
+        number += 1

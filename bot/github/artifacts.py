@@ -1,0 +1,44 @@
+"""A run's artifacts."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from pydantic import AwareDatetime, BaseModel
+
+from bot.analysis.model import Artifact
+from bot.github.client import RepositoryClient
+
+MAX_ARTIFACTS = 2000
+
+
+class ListedArtifact(BaseModel):
+    id: int
+    name: str
+    size_in_bytes: int
+    digest: str | None = None
+    expired: bool = False
+    expires_at: AwareDatetime | None = None
+
+
+def latest(listed: Iterable[ListedArtifact], now: datetime) -> list[Artifact]:
+    """One for each name: a re-run can upload a name again, and then the highest id counts."""
+    by_name = {}
+    for artifact in sorted(listed, key=lambda artifact: artifact.id):
+        expires = artifact.expires_at and artifact.expires_at.astimezone(UTC)
+        if artifact.expired:
+            expires = min(expires or now, now)
+        by_name[artifact.name] = Artifact(
+            name=artifact.name, size=artifact.size_in_bytes, digest=artifact.digest, expires=expires
+        )
+    return list(by_name.values())
+
+
+async def list_artifacts(repo: RepositoryClient, run: int, now: datetime) -> tuple[list[Artifact], bool]:
+    """The artifacts, and whether there are more than MAX_ARTIFACTS."""
+    listed: list[ListedArtifact] = []
+    path = repo.path + "/actions/runs/{run}/artifacts?per_page=100"
+    async for artifact in repo.client.each(ListedArtifact, path, "artifacts", run=run):
+        if len(listed) == MAX_ARTIFACTS:
+            return latest(listed, now), True
+        listed.append(artifact)
+    return latest(listed, now), False

@@ -1,0 +1,41 @@
+"""Fetches a whole run."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from bot.analysis.model import Run
+from bot.github.annotations import list_annotations, within_limits
+from bot.github.artifacts import list_artifacts
+from bot.github.client import RepositoryClient, together
+from bot.github.errors import Unavailable
+from bot.github.jobs import list_jobs
+from bot.github.runs import Header
+
+JOBLESS = ("action_required", "skipped", "stale", "startup_failure")
+
+
+async def fetch_run(repo: RepositoryClient, header: Header, *, insist: bool = False) -> Run:
+    """With `insist`, a job listing that lags is a failure; otherwise the run is marked incomplete."""
+    run, now = header.run, datetime.now(UTC)
+    if run.conclusion in JOBLESS:
+        return replace(run, collected=now)
+    listing, annotated, (artifacts, more_artifacts) = await together(
+        list_jobs(repo, run), list_annotations(repo, header), list_artifacts(repo, run.id, now)
+    )
+    if listing.lagging and insist:
+        raise Unavailable(f"GitHub does not list all jobs of run {run.id} as finished yet")
+    annotations, more_errors = within_limits(
+        {job.check_run_id: (annotated or {}).get(job.check_run_id, ()) for job in listing.jobs}
+    )
+    gaps = {
+        "jobs": listing.lagging or listing.cut,
+        "annotations": annotated is None or more_errors,
+        "artifacts": more_artifacts,
+    }
+    return replace(
+        run,
+        jobs=[job.job(annotations[job.check_run_id]) for job in listing.jobs],
+        artifacts=artifacts,
+        collected=now,
+        incomplete=[part for part, gap in gaps.items() if gap],
+    )

@@ -1,0 +1,123 @@
+"""Webhooks: their signature, and the fields that we read of those that interest us."""
+
+import hmac
+from collections.abc import Mapping
+
+import gidgethub
+from gidgethub import sansio
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from bot.github.accounts import Repository, RepositoryName, User
+from bot.github.pulls import Pull
+from bot.github.runs import WorkflowRun
+
+MAX_GUID_LENGTH = 100
+
+
+class BadSignature(Exception):
+    pass
+
+
+class Malformed(Exception):
+    pass
+
+
+class _Id(BaseModel):
+    id: int
+
+
+class _Named(BaseModel):
+    name: str
+
+
+class Event(BaseModel):
+    action: str
+    installation: _Id
+
+
+class RepositoryEvent(Event):
+    repository: Repository
+
+
+class RunFinished(RepositoryEvent):
+    workflow_run: WorkflowRun
+    workflow: _Named | None = None
+
+
+class PullChanged(RepositoryEvent):
+    pull_request: Pull
+    changes: dict[str, object] | None = None
+
+
+class _Issue(BaseModel):
+    number: int
+    user: User | None = None
+    pull_request: dict[str, object] | None = None
+
+
+class _NewComment(BaseModel):
+    id: int
+    body: str | None = None
+    user: User | None = None
+    created_at: AwareDatetime
+
+
+class Commented(RepositoryEvent):
+    issue: _Issue
+    comment: _NewComment
+
+
+class RepositoryChanged(RepositoryEvent):
+    pass
+
+
+class InstallationChanged(Event):
+    pass
+
+
+class RepositoriesRemoved(Event):
+    repositories_removed: list[RepositoryName] = []
+
+
+INTERESTING: dict[str, tuple[type[Event], tuple[str, ...]]] = {
+    "workflow_run": (RunFinished, ("completed",)),
+    "pull_request": (PullChanged, ("opened", "reopened", "synchronize", "edited", "ready_for_review")),
+    "issue_comment": (Commented, ("created",)),
+    "repository": (RepositoryChanged, ("deleted", "transferred")),
+    "installation": (InstallationChanged, ("deleted", "suspend")),
+    "installation_repositories": (RepositoriesRemoved, ("removed",)),
+}
+
+
+def verify(headers: Mapping[str, str], body: bytes, secret: str) -> None:
+    """Stricter than gidgethub, which also takes SHA-1."""
+    expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+    given = headers.get("x-hub-signature-256", "")
+    if not (given.isascii() and hmac.compare_digest(given, expected)):
+        raise BadSignature
+
+
+def read(headers: Mapping[str, str], body: bytes) -> tuple[str, Event | None]:
+    """The delivery's guid, and the event if it is of interest."""
+    framing = ("content-type", "x-github-event", "x-github-delivery")
+    if missing := [name for name in framing if not headers.get(name)]:
+        raise Malformed(f"the {missing[0]} header is missing")
+    try:
+        delivery = sansio.Event.from_http({name: headers[name] for name in framing}, body)
+    except (gidgethub.BadRequest, LookupError, RecursionError):
+        raise Malformed("the body is not JSON") from None
+    guid = delivery.delivery_id
+    if not (guid.isascii() and len(guid) <= MAX_GUID_LENGTH):
+        raise Malformed("the x-github-delivery header is not a guid")
+    if not isinstance(delivery.data, dict):
+        raise Malformed("the body is not a JSON object")
+    kind, actions = INTERESTING.get(delivery.event, (Event, ()))
+    if actions and "action" not in delivery.data:
+        raise Malformed("action: Field required")
+    if delivery.data.get("action") not in actions:
+        return guid, None
+    try:
+        return guid, kind.model_validate(delivery.data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Malformed(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

@@ -1,0 +1,57 @@
+"""Finds the runs of a baseline pool on GitHub."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.analysis.baseline import BRANCH_EVENTS, Pool, members
+from bot.analysis.model import Run
+from bot.github import pulls, runs
+from bot.github.client import RepositoryClient
+from bot.github.runs import Header
+
+BACKFILL_RUNS = 20
+SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' runs
+PAGE = 100
+
+
+async def find(
+    repo: RepositoryClient, pool: Pool, run: Run, *, days: float, count: int = BACKFILL_RUNS
+) -> list[Header]:
+    """Up to `count` runs of the pool that `run` can be held against, newest first. They come without details."""
+    heads = set()
+    if pool.kind == "pulls":
+        aimed = await pulls.recent(repo, target=pool.branch, count=PAGE)
+        heads = {(pull.source.fork, pull.source.branch) for pull in aimed} - {(run.fork, run.branch)}
+        if not heads:
+            return []
+    found: dict[int, Header] = {}
+
+    def note(header: Header) -> None:
+        if (header.run.fork, header.run.branch) in heads:
+            header = replace(header, run=replace(header.run, target=pool.branch))
+        if header.completed:
+            found[header.run.id] = header
+
+    def usable() -> list[Run]:
+        return members(pool, (header.run for header in found.values()), run, count=count, days=days)
+
+    async def search(event: str | None, branch: str | None = None) -> None:
+        window = (run.started - timedelta(days=days), run.started)
+        seen = 0
+        async for header in runs.listing(
+            repo, workflow=run.workflow_id, event=event, branch=branch, created=window, limit=SEARCHED_RUNS
+        ):
+            note(header)
+            seen += 1
+            if seen % PAGE == 0 and len(usable()) >= min(count, len(heads) or count):
+                return
+
+    if pool.kind == "branch":
+        for event in BRANCH_EVENTS:
+            await search(event, pool.branch)
+    else:
+        await search("merge_group" if pool.kind == "queue" else None)
+    # The search index can be weeks stale; the plain listing never is.
+    async for header in runs.listing(repo, workflow=run.workflow_id, limit=PAGE):
+        note(header)
+    return [found[past.id] for past in usable()]

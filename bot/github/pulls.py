@@ -1,0 +1,93 @@
+"""Pull requests, found by the branch that they come from."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from pydantic import AwareDatetime, BaseModel
+
+from bot.github.accounts import Repository, RepositoryName
+from bot.github.client import RepositoryClient
+
+DELETED_FORK = -1
+SCANNED_PULLS = 300
+
+
+@dataclass(frozen=True)
+class Head:
+    """A branch that pull requests may come from. Unlike their numbers, every run names it."""
+
+    fork: int  # as in `Run`
+    owner: str
+    branch: str
+
+
+def fork_id(head: RepositoryName | None, base: RepositoryName) -> int:
+    if head is None:
+        return DELETED_FORK
+    return 0 if head.id == base.id else head.id
+
+
+class _Source(BaseModel):
+    label: str | None = None
+    ref: str
+    sha: str
+    repo: RepositoryName | None = None
+
+
+class _Target(BaseModel):
+    ref: str
+    repo: Repository
+
+
+class Pull(BaseModel):
+    number: int
+    state: str
+    draft: bool = False
+    created_at: AwareDatetime
+    head: _Source
+    base: _Target
+
+    @property
+    def sha(self) -> str:
+        return self.head.sha
+
+    @property
+    def target(self) -> str:
+        return self.base.ref
+
+    @property
+    def repository(self) -> Repository:
+        return self.base.repo
+
+    @property
+    def source(self) -> Head:
+        owner = self.head.repo.owner if self.head.repo else (self.head.label or "").partition(":")[0]
+        return Head(fork_id(self.head.repo, self.base.repo), owner, self.head.ref)
+
+
+async def get(repo: RepositoryClient, number: int) -> Pull:
+    return await repo.client.get(Pull, repo.path + "/pulls/{number}", number=number)
+
+
+async def open_from(repo: RepositoryClient, head: Head) -> list[Pull]:
+    """A run's own `pull_requests` is empty for forks, and may name another repository's."""
+    listed = _listing(repo, state="open", head=f"{head.owner}:{head.branch}")
+    return [pull async for pull in listed if (pull.source.fork, pull.source.branch) == (head.fork, head.branch)]
+
+
+async def recent(
+    repo: RepositoryClient, *, state: str = "all", target: str | None = None, count: int = SCANNED_PULLS
+) -> list[Pull]:
+    """The most recently updated first."""
+    found = []
+    async for pull in _listing(repo, state=state, base=target, sort="updated", direction="desc"):
+        found.append(pull)
+        if len(found) >= count:
+            break
+    return found
+
+
+def _listing(repo: RepositoryClient, **filters: str | None) -> AsyncIterator[Pull]:
+    return repo.client.each(
+        Pull, repo.path + "/pulls{?state,head,base,sort,direction,per_page}", per_page=100, **filters
+    )

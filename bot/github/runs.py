@@ -1,0 +1,107 @@
+"""Workflow runs as GitHub lists them: everything but their jobs and artifacts."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pydantic import AwareDatetime, BaseModel
+
+from bot.analysis.model import Run
+from bot.github.accounts import RepositoryName
+from bot.github.client import RepositoryClient
+from bot.github.pulls import Head, fork_id
+
+
+@dataclass(frozen=True)
+class Header:
+    """A run without its details, and what it takes to fetch them."""
+
+    run: Run
+    owner: str  # of the repository that holds its branch
+    suite_id: int | None
+    suite_node_id: str | None
+    completed: bool = True
+
+    @property
+    def head(self) -> Head:
+        return Head(self.run.fork, self.owner, self.run.branch)
+
+
+class WorkflowRun(BaseModel):
+    id: int
+    run_number: int = 0
+    run_attempt: int = 1
+    name: str | None = None
+    display_title: str | None = None
+    path: str = ""
+    workflow_id: int
+    html_url: str
+    event: str
+    status: str | None = None
+    conclusion: str | None = None
+    head_branch: str | None = None
+    head_sha: str
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    check_suite_id: int | None = None
+    check_suite_node_id: str | None = None
+    repository: RepositoryName
+    head_repository: RepositoryName | None = None
+
+    def header(self, workflow_name: str | None = None) -> Header:
+        path = self.path.partition("@")[0]
+        # `run-name` overwrites the name along with the title.
+        own_name = self.name if self.name != self.display_title else None
+        run = Run(
+            id=self.id,
+            number=self.run_number,
+            attempt=self.run_attempt,
+            url=self.html_url,
+            workflow=workflow_name or own_name or path.rpartition("/")[2],
+            workflow_id=self.workflow_id,
+            workflow_path=path,
+            event=self.event,
+            conclusion=self.conclusion or "unknown",
+            sha=self.head_sha,
+            branch=self.head_branch or "",
+            fork=fork_id(self.head_repository, self.repository),
+            started=self.created_at.astimezone(UTC),
+            finished=self.updated_at.astimezone(UTC),
+        )
+        owner = self.head_repository.owner if self.head_repository else ""
+        return Header(run, owner, self.check_suite_id, self.check_suite_node_id, self.status == "completed")
+
+
+async def get(repo: RepositoryClient, run: int, attempt: int | None = None) -> Header:
+    path = "/actions/runs/{run}/attempts/{attempt}" if attempt else "/actions/runs/{run}"
+    return (await repo.client.get(WorkflowRun, repo.path + path, run=run, attempt=attempt)).header()
+
+
+async def listing(
+    repo: RepositoryClient,
+    *,
+    limit: int,
+    workflow: int | None = None,
+    branch: str | None = None,
+    event: str | None = None,
+    sha: str | None = None,
+    created: tuple[datetime, datetime] | None = None,
+) -> AsyncIterator[Header]:
+    """Roughly newest first, finished or not. A filtered listing comes from a search index, and may be stale."""
+    path = "/actions/workflows/{workflow}/runs" if workflow else "/actions/runs"
+    listed = repo.client.each(
+        WorkflowRun,
+        repo.path + path + "{?branch,event,head_sha,created,per_page}",
+        "workflow_runs",
+        workflow=workflow,
+        branch=branch,
+        event=event,
+        head_sha=sha,
+        created=created and "..".join(f"{moment.astimezone(UTC):%FT%TZ}" for moment in created),
+        per_page=min(limit, 100),
+    )
+    async for found in listed:
+        yield found.header()
+        limit -= 1
+        if not limit:
+            return

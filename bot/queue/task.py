@@ -1,0 +1,65 @@
+"""What the queue needs to know about a piece of work."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.store.schema import Scope
+from bot.store.tasks import StoredTask
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The webhook behind a task. The tasks that follow from it inherit it."""
+
+    delivery: str | None
+    arrived: datetime
+
+
+class Task(BaseModel):
+    """Stored as JSON, which later releases must read: a new field needs a default, and a kind keeps its name."""
+
+    model_config = ConfigDict(frozen=True)
+    kind: ClassVar[str]
+
+    installation: int
+    repository: int = 0
+    repository_name: str = ""  # for people; requests go by the id
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.installation, self.repository)
+
+    @property
+    def lane(self) -> str:
+        """An installation's tasks in one lane run one at a time, over all replicas."""
+        raise NotImplementedError
+
+    @property
+    def merge_key(self) -> str | None:
+        """If a task with the same key has not started yet, it stands in for this one."""
+        return None
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        """What it is about, for logs."""
+        return {"installation": self.installation, "repository": self.repository_name}
+
+    def stored(self, cause: Cause | None = None) -> StoredTask:
+        now = datetime.now(UTC)
+        return StoredTask(
+            id=uuid.uuid4().hex,
+            kind=self.kind,
+            payload=self.model_dump_json(),
+            installation=self.installation,
+            repository=self.repository,
+            lane=f"{self.installation}:{self.lane}",
+            waiting_as=self.merge_key and f"{self.kind}:{self.installation}:{self.repository}:{self.merge_key}",
+            execution=uuid.uuid4().hex,
+            delivery=cause and cause.delivery,
+            created=cause.arrived if cause else now,
+            due=now,
+        )

@@ -1,0 +1,79 @@
+"""Finds work that nobody is doing: a dead replica's, and what a database fault left behind."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from bot.queue.engine import BATCH, Engine
+from bot.store import replicas, tasks
+from bot.store.database import Connection, Database
+from bot.store.tasks import StoredTask
+
+BEAT_SECONDS = 2
+DEAD_AFTER_SECONDS = 16
+
+log = structlog.get_logger(__name__)
+
+
+class Watchdog:
+    def __init__(self, database: Database, engine: Engine) -> None:
+        self._database, self._engine = database, engine
+        self._beating_since: float | None = None
+        self._suspects: set[str] = set()
+
+    @property
+    def can_write(self) -> bool:
+        return self._beating_since is not None
+
+    async def beat(self) -> dict[str, float]:
+        try:
+            silences = await self._database.write(replicas.beat, self._engine.replica)
+        except Exception:
+            self._beating_since = None
+            raise
+        self._beating_since = self._beating_since or time.monotonic()
+        return silences
+
+    async def patrol(self) -> None:
+        started = await self._engine.started()
+        await self._take_over_from_the_dead(set(started.values()))
+        await self._free_stuck_lanes({id for id, replica in started.items() if replica == self._engine.replica})
+        await self._restart_stranded_tasks()
+
+    async def leave(self) -> None:
+        """Others then take over at once."""
+        await self._database.write(replicas.remove, self._engine.replica)
+
+    async def _take_over_from_the_dead(self, working: set[str]) -> None:
+        silences = await self.beat()
+        dead = working - set(silences)
+        # After an outage of the database everyone has been silent, so give them as long as we have had.
+        if self._beating_since and time.monotonic() - self._beating_since >= DEAD_AFTER_SECONDS:
+            dead |= {replica for replica, silence in silences.items() if silence >= DEAD_AFTER_SECONDS}
+        if dead:
+            log.warning("taking over", replicas=sorted(dead))
+            await self._engine.take_over(dead)
+        for replica in dead:
+            await self._database.write(replicas.remove, replica)
+
+    async def _free_stuck_lanes(self, ours: set[str]) -> None:
+        """If DBOS could not record an attempt's end, on a full disk say, the lane would stay taken for good."""
+        idle = ours - set(self._engine.running)
+        stuck, self._suspects = idle & self._suspects, idle  # seen once, it may just be starting or ending
+        if stuck:
+            log.warning("freeing stuck lanes", count=len(stuck))
+            await self._engine.discard(stuck)
+
+    async def _restart_stranded_tasks(self) -> None:
+        overdue = await self._database.read(tasks.overdue, datetime.now(UTC) - timedelta(seconds=BEAT_SECONDS), BATCH)
+        if not overdue:
+            return
+        active = await self._engine.active([task.execution for task in overdue])
+        if stranded := [task for task in overdue if task.execution not in active]:
+            await self._database.write(self._restart, stranded)
+            self._engine.wake()
+
+    def _restart(self, connection: Connection, stranded: list[StoredTask]) -> None:
+        for task in stranded:
+            self._engine.again(connection, task, delay=0)

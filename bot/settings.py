@@ -1,0 +1,139 @@
+"""The program's settings, from the environment or `.env`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeVar
+from urllib.parse import urlsplit
+
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from bot.failure import Failure
+
+PREFIX = "CI_COMPARE_"
+
+
+class SettingsError(Failure):
+    """One line for each setting at fault. It never repeats a value, which may be a secret."""
+
+
+class GitHubSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
+    )
+
+    github_api_url: str = "https://api.github.com"
+
+    @field_validator("github_api_url")
+    @classmethod
+    def _is_web_address(cls, value: str) -> str:
+        url = urlsplit(value.strip())
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or url.username or url.query:
+            raise ValueError("must be like https://api.github.com or https://HOST/api/v3")
+        return url.geturl().rstrip("/")
+
+
+class DatabaseSettings(GitHubSettings):
+    database_url: str = Field(default="sqlite:///ci-compare.db", repr=False)
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_supported_database(cls, value: str) -> str:
+        scheme, _, rest = value.strip().partition("://")
+        if scheme in ("postgres", "postgresql", "postgresql+psycopg") and rest:
+            return f"postgresql+psycopg://{rest}"
+        if scheme == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):
+            return f"sqlite://{rest}"
+        raise ValueError("must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME")
+
+
+class Settings(DatabaseSettings):
+    """All that `serve` needs."""
+
+    app_id: str
+    private_key: SecretStr | None = None
+    private_key_file: Path | None = None
+    webhook_secret: SecretStr
+    host: str = "127.0.0.1"
+    port: int = Field(default=8080, ge=1, le=65535)
+    allowed_accounts: Annotated[frozenset[str], NoDecode] = frozenset()
+    retention_days: int = Field(default=90, ge=1, le=3650)
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+    @property
+    def pem(self) -> str:
+        assert self.private_key
+        return self.private_key.get_secret_value()
+
+    def allows(self, account: str) -> bool:
+        return not self.allowed_accounts or account.lower() in self.allowed_accounts
+
+    @field_validator("app_id")
+    @classmethod
+    def _is_app_or_client_id(cls, value: str) -> str:
+        value = value.strip()
+        if not (value.isdecimal() or value.startswith("Iv")):
+            raise ValueError("must be the App ID (a number) or the client ID from the App's settings page")
+        return value
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _is_not_blank(cls, value: SecretStr) -> SecretStr:
+        if not value.get_secret_value().strip():
+            raise ValueError("is blank")
+        return value
+
+    @field_validator("allowed_accounts", mode="before")
+    @classmethod
+    def _split_accounts(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        accounts = value.lower().replace(",", " ").replace("@", "").split()
+        if not accounts or not all(name.replace("-", "").replace("_", "").isalnum() for name in accounts):
+            raise ValueError("must be account names, separated by commas")
+        return accounts
+
+    @model_validator(mode="after")
+    def _load_key(self) -> Self:
+        if self.private_key and self.private_key_file:
+            raise ValueError(f"{PREFIX}PRIVATE_KEY and {PREFIX}PRIVATE_KEY_FILE are both set; keep one")
+        if self.private_key:
+            self.private_key = _checked_key(self.pem, "PRIVATE_KEY")
+        elif self.private_key_file:
+            try:
+                text = self.private_key_file.expanduser().read_text("utf-8-sig", errors="replace")
+            except OSError as error:
+                raise ValueError(f"{PREFIX}PRIVATE_KEY_FILE cannot be read: {error.strerror}") from None
+            self.private_key = _checked_key(text, "PRIVATE_KEY_FILE")
+        else:
+            raise ValueError(f"{PREFIX}PRIVATE_KEY is not set, and neither is {PREFIX}PRIVATE_KEY_FILE")
+        return self
+
+
+def _checked_key(text: str, setting: str) -> SecretStr:
+    pem = text.replace("\\r", "").replace("\\n", "\n").strip().strip("\"'")
+    try:
+        key = load_pem_private_key(pem.encode(), password=None)
+    except (ValueError, TypeError):
+        key = None
+    if not isinstance(key, RSAPrivateKey):
+        raise ValueError(f"{PREFIX}{setting} is not an RSA private key; use the whole .pem file that GitHub gave")
+    return SecretStr(pem)
+
+
+S = TypeVar("S", bound=GitHubSettings)
+
+
+def load(kind: type[S]) -> S:
+    try:
+        return kind()
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f".env cannot be read as UTF-8 text: {error}") from None
+    except ValidationError as error:
+        lines = []
+        for fault in error.errors():
+            name = f"{PREFIX}{str(fault['loc'][0]).upper()} " if fault["loc"] else ""
+            message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            lines.append(name + ("is not set" if fault["type"] == "missing" else message))
+        raise SettingsError("\n".join(lines)) from None

@@ -1,0 +1,114 @@
+"""Connections to SQLite or PostgreSQL, and the few places where the two differ."""
+
+import asyncio
+import contextlib
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+import filelock
+import sqlalchemy as sa
+from sqlalchemy import Connection as Connection
+from sqlalchemy.dialects import postgresql, sqlite
+
+from bot.failure import Failure
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+READERS, POSTGRES_WRITERS = 3, 5
+
+
+class DatabaseError(Failure):
+    """The database cannot be used just now. The message says why, and holds no password."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        try:
+            parsed = sa.make_url(url)
+        except (sa.exc.ArgumentError, ValueError):
+            raise DatabaseError("CI_COMPARE_DATABASE_URL is not a URL; percent-encode the password") from None
+        self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
+        patience = {"timeout": 30} if self.file else {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+        self._engine = sa.create_engine(
+            parsed,
+            connect_args=patience,
+            pool_size=READERS + POSTGRES_WRITERS,
+            pool_pre_ping=not self.file,
+            hide_parameters=True,
+        )
+        if self.file:
+            sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        self._readers = ThreadPoolExecutor(READERS, "database-read")
+        self._writers = ThreadPoolExecutor(1 if self.file else POSTGRES_WRITERS, "database-write")
+
+    async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def run() -> T:
+            with self.connect() as connection:
+                return query(connection.execution_options(isolation_level="AUTOCOMMIT"), *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """One transaction, on disk by the time that this returns."""
+
+        def run() -> T:
+            with self.transaction() as connection:
+                return change(connection, *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+
+    @contextlib.contextmanager
+    def connect(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            if isinstance(error, sa.exc.IntegrityError | sa.exc.DataError):
+                raise
+            raise DatabaseError(f"database: {' '.join(str(error.orig).split())}") from error
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.connect() as connection, connection.begin():
+            if self.file:  # or a transaction that reads first fails, rather than waits, when it comes to write
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextlib.contextmanager
+    def serving(self) -> Iterator[None]:
+        """Hold a SQLite file for this server alone. The lock ends with the process, however that ends."""
+        with contextlib.ExitStack() as held:
+            if self.file:
+                try:
+                    held.enter_context(filelock.FileLock(f"{self.file.resolve()}.lock", blocking=False))
+                except filelock.Timeout:
+                    raise DatabaseError(
+                        f"another ci-compare process is already serving from {self.file}. "
+                        "A SQLite file takes one; replicas need PostgreSQL"
+                    ) from None
+                except OSError as error:
+                    raise DatabaseError(f"CI_COMPARE_DATABASE_URL: cannot use {self.file}: {error.strerror}") from None
+            yield
+
+    def close(self) -> None:
+        self._readers.shutdown(cancel_futures=True)
+        self._writers.shutdown(cancel_futures=True)
+        self._engine.dispose()
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=FULL")  # an acknowledged webhook outlives a power cut too
+
+
+def upsert(connection: Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def ping(connection: Connection) -> None:
+    connection.execute(sa.select(1))

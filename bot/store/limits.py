@@ -1,0 +1,46 @@
+"""Each installation's standing with GitHub's rate limits, shared by all replicas."""
+
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from bot.store.database import Connection, upsert
+from bot.store.schema import limits
+
+WRITE_GAP = timedelta(seconds=1)
+LONGEST_WAIT = timedelta(seconds=10)
+# GitHub allows 500 creations an hour: a burst of 200, and 300 an hour after that, never add up to more.
+CREATION_COST = timedelta(hours=1) / 300
+CREATION_CREDIT = 199 * CREATION_COST
+
+
+def _locked(connection: Connection, installation: int) -> sa.RowMapping:
+    insert = upsert(connection, limits).values(installation=installation)
+    statement = insert.on_conflict_do_update(index_elements=limits.primary_key, set_={"installation": installation})
+    return connection.execute(statement.returning(limits)).mappings().one()
+
+
+def _set(connection: Connection, installation: int, **values: datetime) -> None:
+    connection.execute(limits.update().where(limits.c.installation == installation).values(**values))
+
+
+def pause(connection: Connection, installation: int, seconds: float) -> None:
+    until = datetime.now(UTC) + timedelta(seconds=seconds)
+    _set(connection, installation, paused_until=max(until, _locked(connection, installation)["paused_until"] or until))
+
+
+def paused_for(connection: Connection, installation: int) -> float:
+    until = connection.scalar(sa.select(limits.c.paused_until).where(limits.c.installation == installation))
+    return max((until - datetime.now(UTC)).total_seconds(), 0) if until else 0
+
+
+def book_write(connection: Connection, installation: int, *, creates: bool) -> tuple[float, bool]:
+    """The seconds until this installation may write, and whether that turn is now booked. A distant one is not."""
+    row = _locked(connection, installation)
+    now = datetime.now(UTC)
+    repaid = max(now, row["creations_repaid"] or now)
+    turn = max(now, row["next_write"] or now, row["paused_until"] or now, repaid - CREATION_CREDIT if creates else now)
+    booked = turn - now <= LONGEST_WAIT
+    if booked:
+        _set(connection, installation, next_write=turn + WRITE_GAP, creations_repaid=repaid + creates * CREATION_COST)
+    return (turn - now).total_seconds(), booked

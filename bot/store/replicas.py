@@ -1,0 +1,39 @@
+"""Which servers are alive, and whose turn a chore is."""
+
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from bot.store.database import Connection, upsert
+from bot.store.schema import marks, replicas
+
+
+def beat(connection: Connection, replica: str) -> dict[str, float]:
+    """Returns for how many seconds each replica has been silent, by the database's clock."""
+    now = connection.execute(sa.select(sa.func.now())).scalar_one()
+    now = now if now.tzinfo else now.replace(tzinfo=UTC)
+    insert = upsert(connection, replicas).values(id=replica, seen=now)
+    connection.execute(insert.on_conflict_do_update(index_elements=replicas.primary_key, set_={"seen": now}))
+    return {id: (now - seen).total_seconds() for id, seen in connection.execute(replicas.select())}
+
+
+def remove(connection: Connection, replica: str) -> None:
+    connection.execute(replicas.delete().where(replicas.c.id == replica))
+
+
+def take_turn(connection: Connection, chore: str, every: timedelta) -> bool:
+    """True for one caller in each period."""
+    now = datetime.now(UTC)
+    insert = upsert(connection, marks).values(name=chore, at=now)
+    take = insert.on_conflict_do_update(index_elements=marks.primary_key, set_={"at": now}, where=marks.c.at <= now - every)
+    return connection.scalar(take.returning(marks.c.name)) is not None
+
+
+def mark(connection: Connection, name: str) -> datetime | None:
+    at: datetime | None = connection.scalar(sa.select(marks.c.at).where(marks.c.name == name))
+    return at
+
+
+def set_mark(connection: Connection, name: str, at: datetime) -> None:
+    insert = upsert(connection, marks).values(name=name, at=at)
+    connection.execute(insert.on_conflict_do_update(index_elements=marks.primary_key, set_={"at": at}))

@@ -1,0 +1,90 @@
+"""Deleting: what has grown old, and all of a repository or an installation."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from bot.store.database import Connection
+from bot.store.schema import (
+    REPOSITORY_TABLES,
+    Scope,
+    acceptances,
+    backfills,
+    commands,
+    deliveries,
+    limits,
+    pulls,
+    runs,
+    tasks,
+)
+
+KEPT_RUNS = 100  # of each pool, beyond the retention: the longest baseline that a repository can ask for
+LONGEST = timedelta(days=730)
+DELIVERIES = timedelta(days=8)  # Enterprise Server redelivers for seven
+GIVEN_UP = timedelta(days=30)
+
+RunKey = tuple[int, int, int]
+
+
+def old_runs(connection: Connection, retention: timedelta) -> list[RunKey]:
+    now = datetime.now(UTC)
+    rank = sa.func.row_number().over(
+        partition_by=[runs.c.installation, runs.c.repository, runs.c.workflow_id, runs.c.target, runs.c.pool],
+        order_by=runs.c.started.desc(),
+    )
+    ranked = sa.select(*runs.primary_key, runs.c.finished, runs.c.pool, runs.c.target, rank.label("rank")).subquery()
+    teaches = ranked.c.pool.is_not(None) | ranked.c.target.is_not(None)
+    kept = teaches & (ranked.c.rank <= KEPT_RUNS) & (ranked.c.finished >= now - LONGEST)
+    query = sa.select(ranked.c.installation, ranked.c.repository, ranked.c.id)
+    return list(connection.execute(query.where(ranked.c.finished < now - retention, ~kept)).tuples())
+
+
+def delete_runs(connection: Connection, keys: Sequence[RunKey]) -> None:
+    one = [column == sa.bindparam(f"old_{column.name}") for column in runs.primary_key]
+    names = [f"old_{column.name}" for column in runs.primary_key]
+    connection.execute(runs.delete().where(*one), [dict(zip(names, key, strict=True)) for key in keys])
+
+
+def prune_records(connection: Connection) -> None:
+    now = datetime.now(UTC)
+    connection.execute(deliveries.delete().where(deliveries.c.received < now - DELIVERIES))
+    connection.execute(commands.delete().where(commands.c.received < now - DELIVERIES))
+    connection.execute(tasks.delete().where(tasks.c.given_up < now - GIVEN_UP))
+    connection.execute(backfills.delete().where(backfills.c.finished < now - LONGEST))
+    connection.execute(pulls.delete().where(pulls.c.touched < now - LONGEST))
+    its_pull = sa.tuple_(acceptances.c.installation, acceptances.c.repository, acceptances.c.pull)
+    connection.execute(acceptances.delete().where(its_pull.not_in(sa.select(*pulls.primary_key))))
+
+
+def stored_scopes(connection: Connection, installation: int | None = None) -> set[Scope]:
+    found: set[Scope] = set()
+    for table in REPOSITORY_TABLES:
+        query = sa.select(table.c.installation, table.c.repository).distinct()
+        if installation is not None:
+            query = query.where(table.c.installation == installation)
+        found.update(Scope(*row) for row in connection.execute(query))
+    return found
+
+
+def drop_work(connection: Connection, installation: int) -> None:
+    connection.execute(tasks.delete().where(tasks.c.installation == installation))
+
+
+# In each of these the tasks go first: a task whose row is gone can store nothing more.
+
+
+def forget_installation(connection: Connection, installation: int) -> None:
+    for table in (tasks, *REPOSITORY_TABLES, limits):
+        connection.execute(table.delete().where(table.c.installation == installation))
+
+
+def forget_repositories(connection: Connection, installation: int, repositories: Collection[int]) -> None:
+    for table in (tasks, *REPOSITORY_TABLES):
+        connection.execute(table.delete().where(table.c.installation == installation, table.c.repository.in_(repositories)))
+
+
+def forget_former_owners(connection: Connection, scope: Scope) -> None:
+    for table in (tasks, *REPOSITORY_TABLES):
+        former = (table.c.repository == scope.repository) & (table.c.installation != scope.installation)
+        connection.execute(table.delete().where(former))
