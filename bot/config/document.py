@@ -1,0 +1,135 @@
+"""Reads YAML as a series of keys, each with a value or a fault, so that one mistake costs one key.
+
+Scalars stay text until the model says what they are. YAML's own guesses would turn the pattern `3.10` into 3.1.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import yaml
+
+MAX_BYTES = 64 * 1024
+MAX_DEPTH = 8
+MAX_PARTS = 20  # into which a broken file or section is cut; more than there are settings
+
+QUOTE = "Put quotes around a value that starts with one of * ! & [ { @ % # or has a colon in it."
+UNBOUNDED = "The file nests too deeply or its aliases expand too far. Write the settings out plainly."
+
+Key = tuple[str, ...]
+
+_KEY_LINE = re.compile(r"^(?P<indent>[ \t]*)(?P<name>\w[\w.-]*):(?P<rest>.*)", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: Key
+    value: object  # text, None, or a list of values
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    key: Key  # empty if the whole file is at fault
+    advice: str
+
+
+def read(raw: bytes) -> list[Entry | Fault]:
+    if len(raw) > MAX_BYTES:
+        return [Fault((), f"The file is over {MAX_BYTES // 1024} KB. Shorten it: one glob can match many names.")]
+    try:
+        return _read(raw, (), first_line=1)
+    except (yaml.reader.ReaderError, ValueError, OverflowError):  # the last two from escapes beyond Unicode
+        return [Fault((), "The file has a character that YAML cannot read. Save it as plain text in UTF-8.")]
+    except RecursionError:
+        return [Fault((), UNBOUNDED)]
+
+
+def _read(source: bytes | str, key: Key, first_line: int) -> list[Entry | Fault]:
+    """Read a whole file, or the part of one that starts with the name of `key`."""
+    try:
+        documents = list(yaml.compose_all(source, yaml.SafeLoader))  # a stray --- does no harm
+    except yaml.MarkedYAMLError as error:
+        return _salvage(error, key, first_line)
+    if not _is_bounded(documents):
+        return [Fault(key, UNBOUNDED)]
+    if key and isinstance(documents[0], yaml.ScalarNode):
+        return [Fault(key, f"Line {first_line} needs a space after the colon.")]
+    return [item for document in documents for item in _entries(document, key[:-1])]
+
+
+def _is_bounded(documents: list[yaml.Node]) -> bool:
+    """Whether the file stays small and shallow when its aliases are written out."""
+    size, pending = 0, [(document, 0) for document in documents]
+    while pending:
+        node, depth = pending.pop()
+        size += len(node.value)
+        if size > 2 * MAX_BYTES or depth > MAX_DEPTH:
+            return False
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(child, depth + 1) for child in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            pending += [(child, depth + 1) for pair in node.value for child in pair]
+    return True
+
+
+def _entries(node: yaml.Node, key: Key) -> Iterator[Entry | Fault]:
+    if not isinstance(node, yaml.MappingNode):
+        yield Entry(key, _value(node))
+        return
+    seen = set()
+    for name, child in node.value:
+        if not isinstance(name, yaml.ScalarNode):
+            yield Fault(key, QUOTE)
+            continue
+        if name.value in seen:
+            yield Fault((*key, name.value), "This key appears twice, and the later value counts. Merge the two.")
+        seen.add(name.value)
+        yield from _entries(child, (*key, name.value))
+
+
+def _value(node: yaml.Node) -> object:
+    if isinstance(node, yaml.SequenceNode):
+        return [_value(child) for child in node.value]
+    if isinstance(node, yaml.MappingNode) or node.tag.startswith("!"):
+        return node  # text that YAML took for syntax, which no setting accepts
+    return None if node.tag.endswith(":null") else node.value
+
+
+def _salvage(error: yaml.MarkedYAMLError, key: Key, first_line: int) -> list[Entry | Fault]:
+    """Read each key within the broken text on its own, to find the one at fault and keep the others."""
+    mark = error.problem_mark
+    assert mark and mark.buffer  # PyYAML keeps the text that it decoded, unless it was given a stream
+    text = mark.buffer.strip("\ufeff\0")
+    found = [
+        item
+        for name, start, end in _parts(text, key)
+        for item in _read(text[start:end], (*key, name), first_line + text.count("\n", 0, start))
+    ]
+    if any(isinstance(item, Fault) for item in found):
+        return found
+    return [*found, Fault(key, _syntax_advice(error, text, first_line))]
+
+
+def _parts(text: str, key: Key) -> list[tuple[str, int, int]]:
+    """The name and extent of each key in a file, or in a section. Settings nest no deeper."""
+    lines = list(_KEY_LINE.finditer(text))
+    if key:
+        is_section = len(key) == 1 and not lines[0]["rest"].partition("#")[0].strip()
+        lines = lines[1:] if is_section else []
+    outermost = [line for line in lines if len(line["indent"]) <= len(lines[0]["indent"])][:MAX_PARTS]
+    extents = pairwise([*(line.start() for line in outermost), len(text)])
+    return [(line["name"], start, end) for line, (start, end) in zip(outermost, extents, strict=True)]
+
+
+def _syntax_advice(error: yaml.MarkedYAMLError, text: str, first_line: int) -> str:
+    assert error.problem_mark
+    line = first_line + text.rstrip().count("\n", 0, error.problem_mark.index)
+    complaint = f"{error.context} {error.problem}"
+    if r"'\t'" in complaint:
+        return f"Line {line} has a tab, which YAML does not allow there. Use spaces."
+    if "alias" in complaint:
+        return f'Line {line} has a pattern that starts with *. Put it in quotes, as in "*-nightly".'
+    if "escape" in complaint:
+        return f"Line {line} has a backslash within double quotes. Use single quotes."
+    return f"Line {line} is not valid YAML. Check its indentation, and that quotes and brackets are closed. {QUOTE}"

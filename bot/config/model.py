@@ -1,0 +1,100 @@
+"""The settings, their defaults and their limits. The descriptions reach editors through the JSON Schema."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from bot.analysis.model import Run
+from bot.analysis.options import LEAST_RUNS, Options, Sensitivity, matches
+
+_DEFAULT = Options()
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _off_is_never(value: object) -> object:
+    return "never" if value in ("off", "no", "false") else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+When = Annotated[Literal["findings", "always", "never"], BeforeValidator(_off_is_never), BeforeValidator(_lower)]
+Patterns = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=list[str | float] | str | float)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Ignore(Section):
+    """What to leave out of the report, as glob patterns."""
+
+    workflows: Patterns = ()
+    """Matched against the workflow's name, its path and its file name."""
+    jobs: Patterns = ()
+    """Matched against the job's whole name, matrix values included."""
+    errors: Patterns = ()
+    """Matched against the error's message."""
+    artifacts: Patterns = ()
+    """Matched against the artifact's name."""
+
+
+class Thresholds(Section):
+    """How large a slowdown must be to count."""
+
+    job_seconds: float = Field(_DEFAULT.min_job_seconds, ge=0)
+    """A job that gained fewer seconds than this is no finding."""
+    group_percent: float = Field(_DEFAULT.min_group_percent, ge=0)
+    """A group of jobs that gained a smaller percentage than this is no finding."""
+    always_factor: float | None = Field(_DEFAULT.always_flag_factor, gt=1)
+    """A job that takes this multiple of its usual time is slower, however much it usually varies."""
+
+
+class Baseline(Section):
+    """Which earlier runs say what is usual."""
+
+    runs: int = Field(_DEFAULT.baseline_runs, ge=LEAST_RUNS, le=100)
+    """How many of the newest runs to learn from."""
+    days: int = Field(365, ge=1, le=3650)
+    """Runs older than this are not used."""
+
+
+class Config(Section):
+    """The settings in .github/ci-compare.yml."""
+
+    model_config = ConfigDict(title="ci-compare")
+
+    comment: When = "findings"
+    """When to write a report: once there are findings, always (even with no baseline) or never."""
+    drafts: bool = True
+    """If false, a pull request gets no report until it is ready for review."""
+    sensitivity: Annotated[Sensitivity, BeforeValidator(_lower)] = _DEFAULT.sensitivity
+    """Quiet raises fewer false alarms; eager misses fewer slowdowns."""
+    ignore: Ignore = Ignore()
+    thresholds: Thresholds = Thresholds()
+    baseline: Baseline = Baseline()
+    prices: Mapping[str, Annotated[float, Field(ge=0)]] = {}
+    """US dollars per minute, by runner label. They turn extra minutes into an estimated cost."""
+
+    @property
+    def options(self) -> Options:
+        return Options(
+            sensitivity=self.sensitivity,
+            min_job_seconds=self.thresholds.job_seconds,
+            min_group_percent=self.thresholds.group_percent,
+            always_flag_factor=self.thresholds.always_factor,
+            baseline_runs=self.baseline.runs,
+            ignore_jobs=self.ignore.jobs,
+            ignore_errors=self.ignore.errors,
+            ignore_artifacts=self.ignore.artifacts,
+        )
+
+    def ignores(self, run: Run) -> bool:
+        path = run.workflow_path.partition("@")[0]  # a path may end in @ref
+        names = (run.workflow, path, path.rpartition("/")[2])
+        return any(matches(name, self.ignore.workflows) for name in names)

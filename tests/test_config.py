@@ -1,0 +1,206 @@
+import json
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot import Options, Run
+from bot.config import MAX_BYTES, Config, load
+
+DOCS = Path(__file__).parent.parent / "docs"
+SCHEMA = json.loads((DOCS / "ci-compare.schema.json").read_text())
+EXAMPLES = re.findall(r"```yaml\n(.*?)```", (DOCS / "settings.md").read_text(encoding="utf-8"), re.DOTALL)
+
+
+def loaded(*texts):
+    return load([(f"file {n}", text.encode()) for n, text in enumerate(texts, 1)])
+
+
+def valid(*texts):
+    config, problems = loaded(*texts)
+    assert problems == []
+    return config
+
+
+def test_the_defaults_are_those_of_the_analysis():
+    assert valid().options == Options()
+
+
+def test_every_setting_reaches_the_analysis():
+    config = valid(
+        "sensitivity: eager\n"
+        "ignore: {jobs: [a], errors: [b], artifacts: [c]}\n"
+        "thresholds: {job_seconds: 30, group_percent: 2.5, always_factor: 2}\n"
+        "baseline: {runs: 20}"
+    )
+    assert config.options == Options(
+        sensitivity="eager",
+        min_job_seconds=30,
+        min_group_percent=2.5,
+        always_flag_factor=2,
+        baseline_runs=20,
+        ignore_jobs=("a",),
+        ignore_errors=("b",),
+        ignore_artifacts=("c",),
+    )
+
+
+def test_the_repository_is_laid_over_the_organisation_key_by_key():
+    organisation = "comment: always\ndrafts: false\nignore: {jobs: [a], errors: [b]}\nprices: {linux: 1, macos: 2}"
+    config = valid(organisation, "drafts: true\nignore: {jobs: [c]}\nprices: {macos: 3}")
+    assert (config.comment, config.drafts) == ("always", True)
+    assert (config.ignore.jobs, config.ignore.errors) == (("c",), ("b",))
+    assert config.prices == {"linux": 1, "macos": 3}
+
+
+def test_a_repository_can_undo_the_organisations_settings():
+    organisation = "ignore: {jobs: [a]}\nthresholds: {always_factor: 2}"
+    assert valid(organisation, "ignore: {jobs: []}\nthresholds: {always_factor: null}") == Config()
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# nothing yet", "---\n", "{}", "ignore:\nprices:", "ignore:\n  jobs:"])
+def test_an_empty_file_or_key_changes_nothing(text):
+    assert valid("ignore: {jobs: [a]}\nprices: {x: 1}", text) == valid("ignore: {jobs: [a]}\nprices: {x: 1}")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_as_editors_save_them(encoding, newline):
+    text = "comment: always\nignore:\n  jobs: [größe]\n  errors: *oops\n".replace("\n", newline)
+    config, [problem] = load([("file", text.encode(encoding))])
+    assert (config.comment, config.ignore.jobs) == ("always", ("größe",))
+    assert (problem.key, problem.advice[:6]) == ("ignore.errors", "Line 4")
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("---\ncomment: always\n---\n", {"comment": "always"}),
+        ("comment: Always", {"comment": "always"}),
+        ("comment: Off", {"comment": "never"}),
+        ("comment: false", {"comment": "never"}),
+        ("sensitivity: QUIET", {"sensitivity": "quiet"}),
+        ("drafts: No", {"drafts": False}),
+        ("drafts: 'false'", {"drafts": False}),
+        ("ignore: {jobs: lint}", {"ignore": {"jobs": ["lint"]}}),
+        ("ignore: {jobs: [3.10, 010, on, 2026-13-45]}", {"ignore": {"jobs": ["3.10", "010", "on", "2026-13-45"]}}),
+        ("ignore: {jobs: &docs [d], artifacts: *docs}", {"ignore": {"jobs": ["d"], "artifacts": ["d"]}}),
+        ("prices: {22.10: 6e-3}", {"prices": {"22.10": 0.006}}),
+    ],
+)
+def test_values_as_people_type_them(text, meaning):
+    assert valid(text) == Config.model_validate(meaning)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "key", "advice"),
+    [
+        ("coment: always", "coment", 'Did you mean "comment"?'),
+        ("Comment:", "Comment", 'Did you mean "comment"?'),
+        ("xyzzy: {a: 1, b: 2}", "xyzzy", "The keys here are comment, drafts,"),
+        ("jobs: [a]", "jobs", 'Did you mean "jobs", indented under "ignore:"?'),
+        ("ignore.jobs: [a]", "ignore.jobs", 'indented under "ignore:"'),
+        ("ignore: {job: [a]}", "ignore.job", 'Did you mean "jobs"?'),
+        ("ignore: {comment: never}", "ignore.comment", "without indentation"),
+        ("ignore: [a]", "ignore", "The keys here are workflows, jobs, errors, artifacts."),
+        ("comment: allways", "comment", 'Did you mean "always"?'),
+        ("comment: on", "comment", "Use one of findings, always, never."),
+        ("comment: [never]", "comment", "Use one of"),
+        ("baseline: {runs: 3}", "baseline.runs", "Use 8 or more."),
+        ("baseline: {runs: 500}", "baseline.runs", "Use 100 or less."),
+        ("baseline: {days: 30d}", "baseline.days", "whole number"),
+        ("thresholds: {group_percent: 5%}", "thresholds.group_percent", "no unit"),
+        ("thresholds: {always_factor: 1}", "thresholds.always_factor", "Use more than 1."),
+        ("prices: {linux: $0.01}", "prices.linux", "plain number"),
+        ("prices: {linux: inf}", "prices.linux", "finite"),
+        ("prices: 0.01", "prices", "runner label"),
+        ("ignore:\n  jobs:\n    - Error: timeout", "ignore.jobs", "Put quotes"),
+        ("ignore:\n  jobs:\n    - !lint", "ignore.jobs", "Put quotes"),
+        ("ignore:\n  jobs:\n    - #1", "ignore.jobs", "Put quotes"),
+        ("ignore:\n  jobs: {{ name }}", "ignore.jobs", "Put quotes"),
+        ("ignore:\n  jobs:\n    - *-nightly", "ignore.jobs", "Line 4 has a pattern that starts with *"),
+        ("ignore:\n  jobs: [*.zip]", "ignore.jobs", "Line 3 has a pattern that starts with *"),
+        ('ignore:\n  jobs: "C:\\dir"', "ignore.jobs", "Use single quotes."),
+        ("ignore:\n\tjobs: [a]", "ignore.jobs", "Line 3 has a tab"),
+        ("ignore:\n  jobs: [a", "ignore.jobs", "Line 3 is not valid YAML"),
+        ("ignore:\n  jobs: 'a", "ignore.jobs", "Line 3 is not valid YAML"),
+        ("comment:never", "comment", "Line 2 needs a space"),
+        ("drafts: false", "drafts", "appears twice"),
+    ],
+)
+def test_a_mistake_is_named_and_costs_only_its_own_key(mistake, key, advice):
+    organisation = "comment: always\nignore: {jobs: [docs]}"
+    config, [problem] = loaded(organisation, f"drafts: false\n{mistake}\nsensitivity: quiet\n")
+    assert (problem.file, problem.key) == ("file 2", key)
+    assert advice in problem.advice
+    assert config == valid(organisation, "drafts: false\nsensitivity: quiet")
+
+
+@pytest.mark.parametrize(
+    ("raw", "advice"),
+    [
+        (b"comment: never\n" + b"#" * MAX_BYTES, "over 64 KB"),
+        (b"comment: never\nx: " + b"[" * 30000, "nests too deeply"),
+        (b"comment: never\nx: &x [*x]", "aliases expand"),
+        (b"a0: &0 [x]\n" + b"".join(b"a%d: &%d [%s]\n" % (n + 1, n + 1, b"*%d," % n * 99) for n in range(5)), "expand"),
+        (b"ignore: {jobs: [&x " + b"x" * 30000 + b",*x" * 9000 + b"]}", "aliases expand"),
+        ("comment: never # größe".encode("latin-1"), "UTF-8"),
+        (b'comment: "\\UFFFFFFFF"', "cannot read"),
+        (b"- comment: never", '"key: value"'),
+        (b"never", '"key: value"'),
+    ],
+    ids=["large", "deep", "circular", "bomb", "wide", "latin-1", "escape", "list", "word"],
+)
+def test_a_file_is_refused_whole(raw, advice):
+    config, [problem] = load([("file", raw)])
+    assert (config, problem.key) == (Config(), "")
+    assert advice in problem.advice
+
+
+def test_problems_stay_few_and_short():
+    _, problems = loaded("".join(f"{'k' * 500}{n}: 1\n" for n in range(100)))
+    assert 0 < len(problems) <= 10
+    assert max(len(problem.key) for problem in problems) <= 80
+
+
+PIECES = ["ignore:", "jobs:", "prices:", "comment:", "never", "\n", "\n  ", "\r", "\t", " ", "- ", "---", "&a ", "*a"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, *"[]{}'\"!?:#%|\\1"]) | st.text(max_size=2), max_size=30).map("".join))
+def test_no_file_takes_away_what_it_does_not_name(text):
+    config, _ = loaded("drafts: false", text)
+    assert config.drafts is False
+
+
+@pytest.mark.parametrize(
+    ("pattern", "ignored"),
+    [("Night*", True), ("nightly.yml", True), (".github/workflows/nightly.yml", True), ("ci.yml", False)],
+)
+@pytest.mark.parametrize("path", [".github/workflows/nightly.yml", ".github/workflows/nightly.yml@refs/heads/main"])
+def test_a_workflow_is_ignored_by_name_path_or_file_name(path, pattern, ignored):
+    run = Run(started=datetime.now(UTC), workflow="Nightly build", workflow_path=path)
+    assert valid(f"ignore: {{workflows: '{pattern}'}}").ignores(run) is ignored
+
+
+def test_the_published_schema_is_the_models():
+    """To renew it: python -m tests.test_config > docs/ci-compare.schema.json"""
+    assert Config.model_json_schema() == SCHEMA
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_the_examples_in_the_docs_load_and_fit_the_schema(example):
+    jsonschema.validate(yaml.safe_load(example), SCHEMA)
+    assert loaded(example)[1] == []
+
+
+def test_the_first_example_shows_every_default():
+    assert yaml.safe_load(EXAMPLES[0]) == Config().model_dump(mode="json")
+
+
+if __name__ == "__main__":
+    print(json.dumps(Config.model_json_schema(), indent=2))
