@@ -33,3 +33,4 @@ class View:
     prices: Mapping[str, float] = field(default_factory=dict)  # US dollars per minute, by runner label
     asked: bool = False  # somebody asked for this comparison, so it shows the figures whatever the verdict
     reply_to: int | None = None
+    command_hints: bool = True  # False where slash commands do not work, such as in a job summary

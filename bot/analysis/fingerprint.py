@@ -1,0 +1,72 @@
+"""When two error messages say the same thing, and when one says nothing.
+
+Messages come from strangers. Every repetition below is bounded, or possessive and entered once per word,
+so matching takes linear time.
+"""
+
+import re
+
+# GitHub's runner cuts messages here too.
+LONGEST_MESSAGE = 4096
+
+TERMINAL_CODE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\x1b\([0-B]")
+
+# What differs between two sightings of one error, in the order of removal. Other numbers stay, since they may be
+# all that tells `test_parse[1]` from `test_parse[2]`, or E501 from E502.
+_VOLATILE = {
+    "temporary path": r"""(?<![\w./~-])(?:[a-z]:)?(?:/[\w.~-]++){0,8}?/(?:_?te?mp|var/folders)/[^\s'"`:,;()]*+""",
+    "workspace": r"(?:/(?:home|users)/runner/work|/__w|\b[a-z]:/a)/[\w.-]++/[\w.-]++/",
+    "temporary name": r"\btmp(?=[a-z_]{0,7}\d)\w{6,10}\b",
+    "uuid": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
+    "date": r"\b\d{4}[-/]\d\d[-/]\d\d(?:[t ]\d\d:\d\d(?::\d\d)?(?:[.,]\d++)?(?:z|[+-]\d\d:?\d\d)?)?",
+    "time": r"\b\d\d?:\d\d:\d\d(?:[.,]\d++)?\b",
+    "duration": r"(?<![\w.\[])(?:\d++(?:\.\d++)? ?(?:[nuµm]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?) ?){1,3}\b",
+    "memory address": r"\b0x[0-9a-f]{5,}+\b",
+    "hash or id": r"\b(?=[a-f]*+\d)[0-9a-f]{7,}+\b",
+    "network address": r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?\b",
+    "line or port": r"(?<=[a-z)\]])(?::\d++){1,2}\b|#l\d++(?:-l\d++)?",
+    "line in brackets": r"\.[a-z]{1,4}\(\d++(?:, ?\d++)?\)",
+    "numbered place": r"\b(?:line|column|col|pid|process|thread|port|attempt)[ :=#]{1,2}\d++\b|==\d++==",
+}
+_VOLATILE_PATTERNS = [re.compile(pattern, re.IGNORECASE) for pattern in _VOLATILE.values()]
+
+_BARE_EXIT_CODE = re.compile(
+    r"(?:error: )?(?:(?:the )?process(?: '[^']*+')?|command|bash|docker \w++)? ?(?:(?:completed|failed|exited) with )?"
+    r"(?:exit (?:code|status)|code):? '?-?\d++'?\.?",
+    re.IGNORECASE,
+)
+_GITHUB_NOTICE = re.compile(
+    "|".join(
+        [
+            r"the (?:operation|run|job|strategy configuration) was cancell?ed",
+            r"cancell?ing since a higher priority",
+            r"the job (?:running on runner .{0,200} )?has exceeded the maximum execution time",
+            r"the job was not (?:acquired|started)",
+            r"the action (?:'.{0,200}' )?has timed out",
+            r"the runner has received a shutdown signal",
+            r"the (?:self-)?hosted runner.{0,200} (?:lost communication|encountered an error)",
+            r"github actions has encountered an internal error",
+            r"node(?:\.js)? ?\d++ (?:actions are|is) deprecated",
+            r"this is a scheduled .{0,80}(?:brownout|retirement)",
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+
+def fingerprint(message: str) -> str:
+    """The message without addresses, temporary paths, times and line numbers."""
+    text = _one_line(message).replace("\\", "/")
+    for pattern in _VOLATILE_PATTERNS:
+        text = pattern.sub("", text)
+    return " ".join(text.split())
+
+
+def is_noise(message: str) -> bool:
+    """Whether this only says that a job ended badly, or is GitHub talking about itself."""
+    text = _one_line(message)
+    return not text or bool(_BARE_EXIT_CODE.fullmatch(text) or _GITHUB_NOTICE.match(text))
+
+
+def _one_line(message: str) -> str:
+    return " ".join(TERMINAL_CODE.sub("", message[:LONGEST_MESSAGE]).split())

@@ -1,0 +1,39 @@
+"""The first line of every comment, which scripts can read."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from typing import Literal, Self, get_args
+
+State = Literal["findings", "clear", "pending", "no-baseline"]
+
+_LINE = re.compile(r"<!-- ci-compare (\{.{0,500}?\}) -->")
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    head: str
+    state: State
+    slow: int = 0
+    errors: int = 0
+    artifacts: int = 0
+    reply_to: int | None = None
+
+    def line(self) -> str:
+        facts = json.dumps({name: value for name, value in asdict(self).items() if value is not None})
+        return "<!-- ci-compare " + facts.replace(">", r"\u003e") + " -->"
+
+    @classmethod
+    def read(cls, body: str) -> Self | None:
+        """The marker that `body` starts with, if it is a whole one. Keys that this version does not know pass."""
+        found = _LINE.match(body)
+        try:
+            facts = json.loads(found[1]) if found else {}
+        except ValueError:
+            return None
+        head, state, reply_to = facts.get("head"), facts.get("state", ""), facts.get("reply_to")
+        slow, errors, artifacts = (facts.get(name, 0) for name in ("slow", "errors", "artifacts"))
+        numbers = (slow, errors, artifacts, 0 if reply_to is None else reply_to)
+        if isinstance(head, str) and state in get_args(State) and all(type(n) is int and n >= 0 for n in numbers):
+            return cls(head, state, slow, errors, artifacts, reply_to)
+        return None
