@@ -1,8 +1,8 @@
 """Which runs a run is compared with. Only a run's header is read, so its jobs can be loaded afterwards."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
@@ -58,7 +58,8 @@ class History:
     source: Source
     baseline: Sequence[Run]
     others: Sequence[Run] = ()
-    consulted: Sequence[Pool] = ()  # in order: more runs in any of these could change the choice
+    # In order, with what each held: more runs in any of these could change the choice.
+    consulted: Mapping[Pool, Sequence[Run]] = field(default_factory=dict)
 
 
 def members(pool: Pool, candidates: Iterable[Run], run: Run, *, count: int, days: float) -> list[Run]:
@@ -95,7 +96,7 @@ def choose(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[
             begins = min(past.started for past in baseline)
             others = [other for other in others if other.started >= begins]
         source = Source(kind, branch, instead_of=None if branch == target else target)
-        return History(source, baseline, others, tuple(consulted))
+        return History(source, baseline, others, consulted)
 
     few: dict[str, Sequence[Run]] = {}
     for branch in dict.fromkeys([target, default_branch]):
@@ -121,7 +122,7 @@ def pushes(runs: Iterable[Run], head: str) -> list[list[Run]]:
     """
     best: dict[int, dict[str, Run]] = {}
     ranked = sorted(
-        (run for run in runs if run.event in PULL_EVENTS and run.conclusion != "skipped"),
+        (run for run in runs if run.event in PULL_EVENTS and (run.ran_to_the_end or run.sha == head)),
         key=lambda run: (run.ran_to_the_end, -PULL_EVENTS.index(run.event), run.started, run.id),
     )
     for run in ranked:

@@ -1,6 +1,5 @@
 """The ways in which a request fails, sorted by what the caller should do next."""
 
-
 from bot.failure import Failure
 
 

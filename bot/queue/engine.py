@@ -82,7 +82,7 @@ class Engine:
         for task in tasks.add(connection, new):
             self._enqueue(connection, task, delay=0)
 
-    def again(self, connection: Connection, task: StoredTask, delay: float, **changes: object) -> None:
+    def again(self, connection: Connection, /, task: StoredTask, delay: float, **changes: object) -> None:
         """Another attempt after `delay` seconds, during which the task holds no lane."""
         execution, due = uuid.uuid4().hex, datetime.now(UTC) + timedelta(seconds=delay)
         if tasks.change(connection, task, execution=execution, due=due, **changes):

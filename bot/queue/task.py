@@ -59,7 +59,7 @@ class Task(BaseModel):
             lane=f"{self.installation}:{self.lane}",
             waiting_as=self.merge_key and f"{self.kind}:{self.installation}:{self.repository}:{self.merge_key}",
             execution=uuid.uuid4().hex,
-            delivery=cause and cause.delivery,
+            delivery=cause.delivery if cause else None,
             created=cause.arrived if cause else now,
             due=now,
         )

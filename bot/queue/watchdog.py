@@ -26,14 +26,13 @@ class Watchdog:
     def can_write(self) -> bool:
         return self._beating_since is not None
 
-    async def beat(self) -> dict[str, float]:
+    async def beat(self) -> None:
         try:
-            silences = await self._database.write(replicas.beat, self._engine.replica)
+            await self._database.write(replicas.beat, self._engine.replica)
         except Exception:
             self._beating_since = None
             raise
         self._beating_since = self._beating_since or time.monotonic()
-        return silences
 
     async def patrol(self) -> None:
         started = await self._engine.started()
@@ -46,7 +45,7 @@ class Watchdog:
         await self._database.write(replicas.remove, self._engine.replica)
 
     async def _take_over_from_the_dead(self, working: set[str]) -> None:
-        silences = await self.beat()
+        silences = await self._database.read(replicas.silences)
         dead = working - set(silences)
         # After an outage of the database everyone has been silent, so give them as long as we have had.
         if self._beating_since and time.monotonic() - self._beating_since >= DEAD_AFTER_SECONDS:

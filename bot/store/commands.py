@@ -25,7 +25,9 @@ def refused_since(connection: Connection, scope: Scope, login: str, since: datet
     return _count(connection, scope, theirs, commands.c.received >= since)
 
 
-def taken_before(connection: Connection, scope: Scope, id: int, *, pull: int, standing: Standing, since: datetime) -> int:
+def taken_before(
+    connection: Connection, scope: Scope, id: int, *, pull: int, standing: Standing, since: datetime
+) -> int:
     """How many commands of this standing came between `since` and this one, which need not be recorded yet."""
     this = sa.select(commands.c.received).where(scope.owns(commands), commands.c.id == id)
     received = connection.scalar(this) or datetime.now(UTC)

@@ -55,11 +55,18 @@ def about_to_post(connection: Connection, scope: Scope, number: int) -> None:
     _update(connection, _this(scope, number), posts=pulls.c.posts + 1, digest=None)
 
 
+def about_to_edit(connection: Connection, scope: Scope, number: int) -> None:
+    """Until the edit is confirmed, nobody knows what the report says."""
+    _update(connection, _this(scope, number), digest=None)
+
+
 def posts(connection: Connection, scope: Scope, number: int) -> int:
     return connection.scalar(sa.select(pulls.c.posts).where(_this(scope, number))) or 0
 
 
-def set_report(connection: Connection, scope: Scope, number: int, digest: str | None, look_again: datetime | None) -> None:
+def set_report(
+    connection: Connection, scope: Scope, number: int, digest: str | None, look_again: datetime | None
+) -> None:
     _update(connection, _this(scope, number), digest=digest, look_again=look_again)
 
 
@@ -84,14 +91,18 @@ def accept(
     connection: Connection, scope: Scope, number: int, workflow_id: int, command: int, findings: Sequence[Accepted]
 ) -> None:
     insert = upsert(connection, acceptances).on_conflict_do_nothing()
-    row = dict(pull=number, workflow_id=workflow_id, command=command, findings=_FINDINGS.dump_json(list(findings)).decode())
+    row = dict(
+        pull=number, workflow_id=workflow_id, command=command, findings=_FINDINGS.dump_json(list(findings)).decode()
+    )
     connection.execute(insert, scope.columns | row)
 
 
-def accepted(connection: Connection, scope: Scope, number: int, command: int | None = None) -> dict[int, list[Accepted]]:
+def accepted(
+    connection: Connection, scope: Scope, number: int, command: int | None = None
+) -> dict[int, list[Accepted]]:
     """By workflow: all that was accepted, or only what one command accepted."""
     query = sa.select(acceptances).where(scope.owns(acceptances), acceptances.c.pull == number)
-    found = defaultdict(list)
+    found: dict[int, list[Accepted]] = defaultdict(list)
     for row in connection.execute(query.order_by(acceptances.c.command)):
         if command in (None, row.command):
             found[row.workflow_id] += _FINDINGS.validate_json(row.findings)

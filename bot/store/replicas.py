@@ -8,12 +8,19 @@ from bot.store.database import Connection, upsert
 from bot.store.schema import marks, replicas
 
 
-def beat(connection: Connection, replica: str) -> dict[str, float]:
-    """Returns for how many seconds each replica has been silent, by the database's clock."""
+def _clock(connection: Connection) -> datetime:
+    """The database's, since replicas' own may disagree."""
     now = connection.execute(sa.select(sa.func.now())).scalar_one()
-    now = now if now.tzinfo else now.replace(tzinfo=UTC)
-    insert = upsert(connection, replicas).values(id=replica, seen=now)
-    connection.execute(insert.on_conflict_do_update(index_elements=replicas.primary_key, set_={"seen": now}))
+    return now if now.tzinfo else now.replace(tzinfo=UTC)
+
+
+def beat(connection: Connection, replica: str) -> None:
+    insert = upsert(connection, replicas).values(id=replica, seen=_clock(connection))
+    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_={"seen": insert.excluded.seen}))
+
+
+def silences(connection: Connection) -> dict[str, float]:
+    now = _clock(connection)
     return {id: (now - seen).total_seconds() for id, seen in connection.execute(replicas.select())}
 
 
@@ -25,7 +32,9 @@ def take_turn(connection: Connection, chore: str, every: timedelta) -> bool:
     """True for one caller in each period."""
     now = datetime.now(UTC)
     insert = upsert(connection, marks).values(name=chore, at=now)
-    take = insert.on_conflict_do_update(index_elements=marks.primary_key, set_={"at": now}, where=marks.c.at <= now - every)
+    take = insert.on_conflict_do_update(
+        index_elements=marks.primary_key, set_={"at": now}, where=marks.c.at <= now - every
+    )
     return connection.scalar(take.returning(marks.c.name)) is not None
 
 

@@ -81,7 +81,9 @@ def forget_installation(connection: Connection, installation: int) -> None:
 
 def forget_repositories(connection: Connection, installation: int, repositories: Collection[int]) -> None:
     for table in (tasks, *REPOSITORY_TABLES):
-        connection.execute(table.delete().where(table.c.installation == installation, table.c.repository.in_(repositories)))
+        connection.execute(
+            table.delete().where(table.c.installation == installation, table.c.repository.in_(repositories))
+        )
 
 
 def forget_former_owners(connection: Connection, scope: Scope) -> None:

@@ -14,12 +14,24 @@ from bot.store.database import Connection, upsert
 from bot.store.schema import Scope, runs
 
 _JSON = TypeAdapter(Run)
-_HEADER = ("id", "attempt", "workflow_id", "event", "conclusion", "sha", "fork", "branch", "target", "started", "finished")
+_HEADER = (
+    "id",
+    "attempt",
+    "workflow_id",
+    "event",
+    "conclusion",
+    "sha",
+    "fork",
+    "branch",
+    "target",
+    "started",
+    "finished",
+)
 RUNS_PER_PULL = 10  # how many runs to read for each other pull request that is wanted
 SEARCHED_RUNS = 2000
 
 
-def pool_key(pool: Pool) -> str:
+def _key(pool: Pool) -> str:
     return f"{pool.kind}:{pool.branch}"
 
 
@@ -27,7 +39,7 @@ def save(connection: Connection, scope: Scope, run: Run) -> None:
     """A later attempt replaces an earlier one, in whatever order they arrive."""
     pool = home_pool(run) if run.ran_to_the_end else None
     row = {name: getattr(run, name) for name in _HEADER} | {
-        "pool": pool and pool_key(pool),
+        "pool": pool and _key(pool),
         "details": zlib.compress(_JSON.dump_json(run)),
     }
     insert = upsert(connection, runs)
@@ -46,7 +58,9 @@ def load(connection: Connection, scope: Scope, ids: Iterable[int]) -> dict[int, 
     found = connection.execute(
         sa.select(runs.c.id, runs.c.target, runs.c.details).where(scope.owns(runs), runs.c.id.in_(list(ids)))
     )
-    return {id: replace(_JSON.validate_json(zlib.decompress(details)), target=target) for id, target, details in found.all()}
+    return {
+        id: replace(_JSON.validate_json(zlib.decompress(details)), target=target) for id, target, details in found.all()
+    }
 
 
 def _headers(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool], limit: int) -> list[Run]:
@@ -63,7 +77,7 @@ def in_pool(connection: Connection, scope: Scope, pool: Pool, run: Run, count: i
     before = (runs.c.workflow_id == run.workflow_id, runs.c.started <= run.started, runs.c.id != run.id)
     if pool.kind == "pulls":
         return _headers(connection, scope, *before, runs.c.target == pool.branch, limit=count * RUNS_PER_PULL)
-    return _headers(connection, scope, *before, runs.c.pool == pool_key(pool), limit=count)
+    return _headers(connection, scope, *before, runs.c.pool == _key(pool), limit=count)
 
 
 def _from(fork: int, branch: str) -> sa.ColumnElement[bool]:

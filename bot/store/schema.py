@@ -67,8 +67,9 @@ runs = _scoped(
 backfills = _scoped(
     "backfills",
     Column("workflow_id", BigInteger, primary_key=True),
-    Column("pool", Text, primary_key=True),
-    Column("finished", Moment),
+    Column("kind", Text, primary_key=True),
+    Column("branch", Text, primary_key=True),
+    Column("finished", Moment, nullable=False),
 )
 
 pulls = _scoped(

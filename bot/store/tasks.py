@@ -78,7 +78,7 @@ def hold(connection: Connection, task: StoredTask) -> bool:
     return connection.scalar(sa.select(tasks.c.id).where(_attempt(task)).with_for_update()) is not None
 
 
-def change(connection: Connection, task: StoredTask, **values: object) -> bool:
+def change(connection: Connection, /, task: StoredTask, **values: object) -> bool:
     return connection.execute(tasks.update().where(_attempt(task)).values(**values)).rowcount > 0
 
 

@@ -1,0 +1,90 @@
+"""Wires the server together, and owns its start-up and shutdown."""
+
+import asyncio
+import contextlib
+import signal
+from collections.abc import AsyncIterator, Coroutine
+
+import structlog
+from aiohttp import web
+
+from bot.failure import Failure
+from bot.github.app import App
+from bot.github.client import new_session
+from bot.queue.engine import Engine
+from bot.queue.intake import Intake
+from bot.queue.watchdog import BEAT_SECONDS, Watchdog
+from bot.settings import Settings
+from bot.store.database import Database, DatabaseError
+from bot.store.migrations import migrate
+from bot.tasks.chores import Chores, every
+from bot.tasks.settings_files import SettingsFiles
+from bot.tasks.work import Services
+from bot.tasks.worker import Worker
+from bot.web import application
+
+WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10
+
+log = structlog.get_logger(__name__)
+
+
+async def serve(settings: Settings) -> None:
+    """Until SIGTERM or SIGINT. Parts stop in the reverse of the order in which they started."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+
+    async with contextlib.AsyncExitStack() as parts:
+        database = parts.enter_context(contextlib.closing(Database(settings.database_url)))
+        parts.enter_context(database.serving())
+        await database.write(migrate)
+
+        session = await parts.enter_async_context(new_session())
+        engine = Engine(database)
+        app = App(session, settings.github_api_url, settings.app_id, settings.pem)
+        services = Services(database, engine, app, SettingsFiles())
+        intake, watchdog = Intake(database, engine), Watchdog(database, engine)
+
+        await watchdog.beat()
+        parts.push_async_callback(_leave, watchdog)
+        await parts.enter_async_context(_running(every(BEAT_SECONDS, watchdog.beat)))
+        await engine.launch(Worker(services).attempt)
+        parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
+        await parts.enter_async_context(_running(intake.run(), every(BEAT_SECONDS, watchdog.patrol)))
+        await parts.enter_async_context(_listening(application(settings, database, intake, watchdog), settings))
+        await parts.enter_async_context(_running(*Chores(services, settings.retention_days).loops()))
+
+        log.info("serving", host=settings.host, port=settings.port, replica=engine.replica)
+        await stop.wait()
+        log.info("stopping")
+
+
+async def _leave(watchdog: Watchdog) -> None:
+    with contextlib.suppress(DatabaseError):  # then the others wait for our silence instead
+        await watchdog.leave()
+
+
+@contextlib.asynccontextmanager
+async def _running(*loops: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    running = [asyncio.create_task(loop) for loop in loops]
+    try:
+        yield
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.wait(running)
+
+
+@contextlib.asynccontextmanager
+async def _listening(routes: web.Application, settings: Settings) -> AsyncIterator[None]:
+    runner = web.AppRunner(routes, access_log=None, shutdown_timeout=WEBHOOK_DRAIN_SECONDS, auto_decompress=False)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, settings.host, settings.port, backlog=1024).start()
+        except OSError as error:
+            place = f"{settings.host}:{settings.port}"
+            raise Failure(f"cannot listen on {place} (CI_COMPARE_HOST, CI_COMPARE_PORT): {error.strerror}") from None
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,1 @@
+"""What the bot does. Every task may run twice, so every task bears repeating."""

@@ -1,0 +1,51 @@
+"""From a pull request's stored runs to the sections of a comment."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from bot.analysis.acceptance import Accepted, apply_accepted
+from bot.analysis.baseline import History, pushes
+from bot.analysis.comparison import compare
+from bot.analysis.model import Run
+from bot.comment.view import Section
+from bot.config import Config
+from bot.github.pulls import Pull
+from bot.store import pulls, runs
+from bot.tasks.archive import Archive
+
+
+@dataclass(frozen=True)
+class Case:
+    """One workflow's run under review."""
+
+    run: Run
+    target: str  # the branch whose runs it is held against
+    earlier: Sequence[Run] = ()
+    accepted: Sequence[Accepted] = ()
+
+
+async def own_runs(archive: Archive, pull: Pull) -> list[Run]:
+    head = pull.source
+    return await archive.storage.read(
+        runs.of_pull, archive.scope, head.fork, head.branch, sha=pull.sha, opened=pull.created_at
+    )
+
+
+async def cases(archive: Archive, pull: Pull, own: Sequence[Run], config: Config) -> list[Case]:
+    accepted = await archive.storage.read(pulls.accepted, archive.scope, pull.number)
+    loaded = [await archive.load(headers) for headers in pushes(own, pull.sha)]
+    return [
+        Case(run, pull.target, earlier, accepted.get(run.workflow_id, ()))
+        for *earlier, run in filter(None, loaded)
+        if not config.ignores(run)
+    ]
+
+
+async def judge(archive: Archive, case: Case, history: History, config: Config) -> Section:
+    baseline, others = await archive.load(history.baseline), await archive.load(history.others)
+    report = await asyncio.to_thread(
+        compare, case.run, baseline, others=others, earlier=case.earlier, options=config.options, now=datetime.now(UTC)
+    )
+    return Section(apply_accepted(report, case.accepted), history.source)

@@ -1,0 +1,150 @@
+"""The kinds of task, as they are stored."""
+
+import zlib
+from datetime import datetime
+
+from bot.analysis.baseline import Pool
+from bot.analysis.model import Run
+from bot.comment.commands import Verb
+from bot.github.pulls import Head
+from bot.github.runs import Header
+from bot.queue.task import Task
+from bot.store.pulls import PullState
+
+
+def _one_of(lanes: int, name: str, key: object) -> str:
+    return f"{name}-{zlib.crc32(str(key).encode()) % lanes}"
+
+
+class Collect(Task):
+    """Store a run that has finished."""
+
+    kind = "collect"
+    header: Header
+
+    @property
+    def lane(self) -> str:
+        return _one_of(4, self.kind, self.header.run.id)
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"run": self.header.run.id}
+
+
+class Refresh(Task):
+    """Bring up to date the report of each open pull request that comes from a branch."""
+
+    kind = "refresh"
+    head: Head
+    may_create: bool = True
+
+    @classmethod
+    def of(cls, pull: PullState, *, may_create: bool = True) -> "Refresh":
+        return cls(
+            installation=pull.installation,
+            repository=pull.repository,
+            repository_name=pull.repository_name,
+            head=Head(pull.fork, pull.owner, pull.branch),
+            may_create=may_create,
+        )
+
+    @property
+    def lane(self) -> str:
+        return _one_of(4, self.kind, f"{self.repository}:{self.head.fork}:{self.head.branch}")
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.head.fork}:{self.head.branch}:{self.may_create}"
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"branch": f"{self.head.owner}:{self.head.branch}"}
+
+
+class Backfill(Task):
+    """Fetch the history that a run needs, from before the bot was installed."""
+
+    kind = "backfill"
+    pool: Pool
+    run: Run
+    days: int
+
+    @property
+    def lane(self) -> str:
+        return _one_of(2, self.kind, f"{self.repository}:{self.run.workflow_id}")
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.run.workflow_id}:{self.pool.kind}:{self.pool.branch}"
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"workflow": self.run.workflow, "branch": self.pool.branch}
+
+
+class Command(Task):
+    """Check who gave a slash command, acknowledge it, and carry it out unless it is a comparison."""
+
+    kind = "command"
+    pull: int
+    comment: int
+    written: datetime
+    login: str
+    by_author: bool
+    verb: Verb
+    ref: str = ""
+
+    @property
+    def lane(self) -> str:
+        return _one_of(2, self.kind, f"{self.repository}:{self.pull}")
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"pull": self.pull, "comment": self.comment}
+
+
+class Answer(Command):
+    """Make the comparison that a command asked for. It can take a while, so it has lanes of its own."""
+
+    kind = "answer"
+
+
+class InstallationTask(Task):
+    @property
+    def lane(self) -> str:
+        return "installation"
+
+
+class Uninstall(InstallationTask):
+    kind = "uninstall"
+
+
+class Suspend(InstallationTask):
+    kind = "suspend"
+
+
+class Remove(InstallationTask):
+    kind = "remove"
+    repositories: list[int]
+
+
+class Transfer(InstallationTask):
+    """The repository has come to this installation from another."""
+
+    kind = "transfer"
+
+
+class Audit(InstallationTask):
+    """Forget the repositories that left without a webhook to say so."""
+
+    kind = "audit"
+
+    @property
+    def merge_key(self) -> str:
+        return "all"
+
+
+KINDS: dict[str, type[Task]] = {
+    task.kind: task
+    for task in (Collect, Refresh, Backfill, Command, Answer, Uninstall, Suspend, Remove, Transfer, Audit)
+}

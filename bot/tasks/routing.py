@@ -1,0 +1,69 @@
+"""Which work a webhook asks for."""
+
+from typing import Any
+
+from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS
+from bot.comment.commands import parse
+from bot.github import events
+from bot.queue.task import Task
+from bot.settings import Settings
+from bot.tasks.kinds import Audit, Collect, Command, Refresh, Remove, Suspend, Transfer, Uninstall
+
+# Runs of other events are neither a pull request's nor a baseline, so they are not worth the requests.
+COLLECTED_EVENTS = {*PULL_EVENTS, *BRANCH_EVENTS, "merge_group"}
+
+
+def work_for(event: events.Event, settings: Settings) -> list[Task]:
+    installation = event.installation.id
+    match event:
+        case events.InstallationChanged(action="deleted"):
+            return [Uninstall(installation=installation)]
+        case events.InstallationChanged():
+            return [Suspend(installation=installation)]
+        case events.RepositoriesRemoved(repositories_removed=[]):  # "all repositories" was narrowed to some
+            return [Audit(installation=installation)]
+        case events.RepositoriesRemoved(repositories_removed=removed):
+            return [Remove(installation=installation, repositories=[repository.id for repository in removed])]
+        case events.RepositoryChanged(action="deleted"):
+            return [Remove(installation=installation, repositories=[event.repository.id])]
+        case events.RepositoryChanged():
+            return [Transfer(**_place(event))]
+        case events.RepositoryEvent() if not settings.allows(event.repository.owner):
+            return []
+        case events.RunFinished():
+            return _after_run(event)
+        case events.PullChanged() if event.action != "edited" or "base" in (event.changes or {}):
+            return [Refresh(**_place(event), head=event.pull_request.source)]
+        case events.Commented():
+            return _after_comment(event)
+    return []
+
+
+def _place(event: events.RepositoryEvent) -> dict[str, Any]:
+    repository = event.repository
+    return {"installation": event.installation.id, "repository": repository.id, "repository_name": repository.full_name}
+
+
+def _after_run(event: events.RunFinished) -> list[Task]:
+    header = event.workflow_run.header(event.workflow.name if event.workflow else None)
+    if header.run.event not in COLLECTED_EVENTS or header.run.conclusion == "skipped":
+        return []
+    return [Collect(**_place(event), header=header)]
+
+
+def _after_comment(event: events.Commented) -> list[Task]:
+    issue, comment, user = event.issue, event.comment, event.comment.user
+    if issue.pull_request is None or not user or user.is_bot or not (command := parse(comment.body or "")):
+        return []
+    return [
+        Command(
+            **_place(event),
+            pull=issue.number,
+            comment=comment.id,
+            written=comment.created_at,
+            login=user.login,
+            by_author=bool(issue.user and issue.user.login == user.login),
+            verb=command.verb,
+            ref=command.ref,
+        )
+    ]

@@ -1,0 +1,110 @@
+"""One attempt at a task, and what becomes of the task if it fails."""
+
+import random
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import structlog
+
+from bot import metrics
+from bot.failure import Failure
+from bot.github.errors import Postponed, RateLimited, Refused, Suspended, Uninstalled
+from bot.queue.task import Task
+from bot.store import limits, retention, tasks
+from bot.store.database import Connection
+from bot.store.tasks import StoredTask
+from bot.tasks import installation, kinds
+from bot.tasks.answer import answer
+from bot.tasks.backfill import backfill
+from bot.tasks.collect import collect
+from bot.tasks.command import command
+from bot.tasks.refresh import refresh
+from bot.tasks.work import Services, Withdrawn, Work
+
+HANDLERS: dict[type[Task], Callable[[Work, Any], Awaitable[None]]] = {
+    kinds.Collect: collect,
+    kinds.Refresh: refresh,
+    kinds.Backfill: backfill,
+    kinds.Command: command,
+    kinds.Answer: answer,
+    kinds.Uninstall: installation.uninstall,
+    kinds.Suspend: installation.suspend,
+    kinds.Remove: installation.remove,
+    kinds.Transfer: installation.transfer,
+    kinds.Audit: installation.audit,
+}
+
+LONGEST_BACKOFF_SECONDS = 600
+PATIENCE = 170  # failures, which at that backoff outlast a day
+PATIENCE_WITH_BUGS = 12
+
+log = structlog.get_logger(__name__)
+
+
+def backoff(failures: int) -> float:
+    """One second after the first failure, doubling from there."""
+    return min(2.0 ** (failures - 1), LONGEST_BACKOFF_SECONDS) * random.uniform(0.85, 1)
+
+
+class Worker:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._database, self._engine = services.database, services.engine
+
+    async def attempt(self, stored: StoredTask) -> None:
+        """If the database fails even the bookkeeping, the watchdog starts the task again."""
+        structlog.contextvars.clear_contextvars()
+        structlog.contextvars.bind_contextvars(task=stored.id, kind=stored.kind, delivery=stored.delivery or "")
+        try:
+            outcome = await self._run(stored)
+        except Exception as error:
+            outcome = await self._database.write(self._settle, stored, error)
+            level = log.error if outcome == "given_up" else log.warning
+            level("task failed", outcome=outcome, error=str(error), exc_info=not isinstance(error, Failure | Withdrawn))
+        metrics.ATTEMPTS.labels(stored.kind, outcome).inc()
+
+    async def _run(self, stored: StoredTask) -> str:
+        task = kinds.KINDS[stored.kind].model_validate_json(stored.payload)
+        structlog.contextvars.bind_contextvars(**task.subject)
+        may_wait = not isinstance(task, kinds.InstallationTask)
+        if may_wait and (pause := await self._database.read(limits.paused_for, task.installation)):
+            await self._database.write(self._engine.again, stored, pause)
+            return "postponed"
+        if stored.waiting_as:  # before reading anything: news from now on needs a task of its own
+            await self._database.write(tasks.change, stored, waiting_as=None)
+        work = Work(self._services, stored, task)
+        await HANDLERS[type(task)](work, task)
+        await self._database.write(tasks.finish, stored)
+        if work.client.allowance.limit:
+            metrics.ALLOWANCE.labels(task.installation).set(work.client.allowance.remaining)
+        log.debug("task done")
+        return "done"
+
+    def _settle(self, connection: Connection, stored: StoredTask, error: Exception) -> str:
+        failures = stored.failures + 1
+        reason = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {str(error)[:500]!r}"
+        reason = reason.replace("\0", "")
+        patience = PATIENCE if isinstance(error, Failure) else PATIENCE_WITH_BUGS
+        match error:
+            case Withdrawn():
+                return "dropped"
+            case Suspended():
+                retention.drop_work(connection, stored.installation)
+                return "dropped"
+            case Uninstalled():
+                retention.forget_installation(connection, stored.installation)
+                return "dropped"
+            case _ if isinstance(error, Refused) or failures > patience:
+                tasks.give_up(connection, stored, reason)
+                return "given_up"
+            case RateLimited():
+                seconds = error.seconds if error.stated else min(error.seconds * 2**stored.failures, 3600)
+                limits.pause(connection, stored.installation, seconds)
+                self._engine.again(connection, stored, seconds, error=reason, failures=failures)
+                return "rate_limited"
+            case Postponed():
+                self._engine.again(connection, stored, error.seconds, error=reason)
+                return "postponed"
+            case _:
+                self._engine.again(connection, stored, backoff(failures), error=reason, failures=failures)
+                return "retried"

@@ -1,0 +1,56 @@
+"""Verify, store, and only then acknowledge."""
+
+import asyncio
+
+import structlog
+from aiohttp import web
+
+from bot import metrics
+from bot.github import events
+from bot.queue.intake import Intake
+from bot.settings import Settings
+from bot.store.database import DatabaseError
+from bot.tasks.routing import work_for
+
+MAX_BODY_BYTES = 25 * 2**20  # GitHub sends nothing larger
+STORE_SECONDS = 8  # GitHub waits for ten
+
+log = structlog.get_logger(__name__)
+
+
+class Webhook:
+    def __init__(self, settings: Settings, intake: Intake) -> None:
+        self._settings, self._intake = settings, intake
+
+    async def receive(self, request: web.Request) -> web.Response:
+        status, text = await self._outcome(request)
+        metrics.WEBHOOKS.labels(status).inc()
+        if status >= 400:
+            delivery = request.headers.get("x-github-delivery", "")[: events.MAX_GUID_LENGTH]
+            log.warning("webhook refused", status=status, reason=text, delivery=delivery)
+        return web.Response(status=status, text=f"{text}\n")
+
+    async def _outcome(self, request: web.Request) -> tuple[int, str]:
+        try:
+            if (request.content_length or 0) > MAX_BODY_BYTES:
+                raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
+            body = await request.read()
+            events.verify(request.headers, body, self._settings.webhook_secret.get_secret_value())
+            guid, event = events.read(request.headers, body)
+        except web.HTTPRequestEntityTooLarge:
+            return 413, "the body is over 25 MB"
+        except events.BadSignature:
+            return 401, "the signature is missing or does not match the webhook secret"
+        except events.Malformed as error:
+            return 400, str(error)
+        except (web.RequestPayloadError, ConnectionError):
+            return 400, "the body could not be read"
+        if not (event and (work := work_for(event, self._settings))):
+            return 200, "nothing to do"
+        try:
+            async with asyncio.timeout(STORE_SECONDS):
+                await self._intake.accept(guid, work)
+        except (DatabaseError, TimeoutError) as error:
+            log.error("webhook not stored", delivery=guid, error=str(error) or "the database is too slow")
+            return 503, "the work could not be stored"
+        return 202, "stored"
