@@ -1,0 +1,90 @@
+"""Names of jobs and artifacts without the parts that change from run to run."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+from bot.analysis.model import Run
+
+BLANK = "#"
+
+PIECE = re.compile(
+    r"""(?<![a-z\d])(?:
+        (?P<date> 20\d\d (?P<dash>[-._]?) (?:0[1-9]|1[0-2]) (?P=dash) (?:0[1-9]|[12]\d|3[01])
+            (?: [T_.-]? \d\d [-:]? [0-5]\d (?:[-:]?[0-5]\d)? Z? )? )
+      | (?P<prerelease> v? \d+(?:\.\d+)+
+            (?: [-.]? (?:dev|post|alpha|beta|rc|pre|preview|nightly|snapshot|canary) (?:[-.]?\d+)? | [ab]\d+ )+
+            (?: \+ (?:g?[a-f\d]{7,}) (?:\.d\d{8})? )? )
+      | (?P<release> v? \d+(?:\.\d+){2,} (?: -\d+-g[a-f\d]{7,} | \+ g?[a-f\d]+ )? )
+      | (?P<decimal> v? \d+\.\d+ )
+      | (?P<number> \d+ )
+      | (?P<sha> g? (?=[a-f]*\d) [a-f\d]{7,64} )
+    )(?![a-z\d]|\.\d)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A version that follows one of these says what the project was built with, not which release it is.
+PLATFORM = re.compile(
+    r"(?<![a-z])(?:python|py|pypy|cuda|cu|rocm|node|go|rust|ruby|java|jdk|php|dotnet|gcc|clang|llvm|xcode|torch"
+    r"|ubuntu|macos|k8s|kubernetes)[-_ :=]*$",
+    re.IGNORECASE,
+)
+BEFORE_ATTEMPT = re.compile(rf"(?:attempt|{BLANK})[-_. ]?$", re.IGNORECASE)
+
+
+def stable_name(name: str, run: Run) -> str:
+    """`name` with the run's number, id and attempt, SHAs, dates and release versions blanked.
+
+    Match by exact name first: in run 18, nothing tells a lone `node-18` from `packages-18`.
+    """
+    if _blanked(name, run, frozenset()) == name:
+        return name
+    return _blanked(name, run, _matrix_slots(_names_in(run)))
+
+
+def stable_names(names: Iterable[str], run: Run) -> dict[str, str]:
+    """`stable_name` for many names of one run, in linear time."""
+    slots = _matrix_slots(_names_in(run))
+    return {name: _blanked(name, run, slots) for name in names}
+
+
+def _names_in(run: Run) -> frozenset[str]:
+    return frozenset([job.name for job in run.jobs] + [artifact.name for artifact in run.artifacts])
+
+
+@lru_cache(maxsize=32)
+def _matrix_slots(names: frozenset[str]) -> frozenset[tuple[str, str]]:
+    """The text around each piece in which two names of one run differ. Such a piece is a matrix value."""
+    slots = Counter(_around(piece) for name in names for piece in _pieces(name))
+    return frozenset(slot for slot, count in slots.items() if count > 1)
+
+
+@lru_cache(maxsize=8192)
+def _pieces(name: str) -> tuple[re.Match[str], ...]:
+    return tuple(PIECE.finditer(name))
+
+
+def _around(piece: re.Match[str]) -> tuple[str, str]:
+    return piece.string[: piece.start()], piece.string[piece.end() :]
+
+
+def _blanked(name: str, run: Run, matrix_slots: frozenset[tuple[str, str]]) -> str:
+    stable, done = "", 0
+    for piece in _pieces(name):
+        stable += name[done : piece.start()]
+        volatile = _is_volatile(piece, stable, run) and _around(piece) not in matrix_slots
+        stable += BLANK if volatile else piece[0]
+        done = piece.end()
+    return stable + name[done:]
+
+
+def _is_volatile(piece: re.Match[str], before: str, run: Run) -> bool:
+    text = piece[0]
+    if piece["number"]:
+        of_this_run = text != "0" and text in (str(run.number), str(run.id))
+        attempt = text == str(run.attempt) and BEFORE_ATTEMPT.search(before) is not None
+        return of_this_run or attempt or (len(text) >= 7 and run.sha.startswith(text))
+    if piece["release"] or piece["prerelease"]:
+        in_matrix = before.count("(") > before.count(")")
+        return not (PLATFORM.search(before) or (in_matrix and piece["release"]))
+    return not piece["decimal"]

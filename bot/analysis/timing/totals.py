@@ -1,0 +1,46 @@
+"""Three different answers to "how long did it take?"."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from math import fsum
+from statistics import median
+
+from bot.analysis.model import Job, Run
+from bot.analysis.report import JobTiming, Total
+
+
+def runner_time(run: Run, timings: Sequence[JobTiming], added: Sequence[Job], removed: Sequence[Job]) -> Total:
+    """The usual sum is for the same work, so a job that was skipped or failed is no saving, and a removed one is."""
+    now = fsum(job.seconds for job in run.jobs)
+    known = {id(timing.job): timing.usual for timing in timings if timing.usual is not None}
+    if not known:
+        return Total(now=now)
+    known |= {id(job): 0 for job in added}
+    return Total(now=now, usual=fsum(known.get(id(job), job.seconds) for job in [*run.jobs, *removed]))
+
+
+def wait(run: Run, history: Sequence[Run]) -> Total | None:
+    now = _wait(run)
+    return None if now is None else Total(now=now, usual=_usual(_wait, history))
+
+
+def queue_time(run: Run, history: Sequence[Run]) -> Total:
+    return Total(now=_longest_queue(run) or 0, usual=_usual(_longest_queue, history))
+
+
+def _usual(measure: Callable[[Run], float | None], history: Sequence[Run]) -> float | None:
+    whole = (run for run in history if run.conclusion == "success" and "jobs" not in run.incomplete)
+    figures = [figure for run in whole if (figure := measure(run)) is not None]
+    return median(figures) if figures else None
+
+
+def _wait(run: Run) -> float | None:
+    ran = [job for job in run.jobs if job.conclusion != "skipped"]
+    created = [job.started - timedelta(seconds=job.queued) for job in ran if job.started]
+    if run.attempt > 1 or not created:
+        return None
+    return (max(finished for job in ran if (finished := job.finished)) - min(created)).total_seconds()
+
+
+def _longest_queue(run: Run) -> float | None:
+    return max((job.queued for job in run.jobs if job.conclusion != "skipped"), default=None)
