@@ -23,6 +23,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from . import graph
+from .manifest import Registrar
 from .payloads import Json, Payloads, stamp
 from .rest import REPO, ROUTES, Call, Refusal
 from .world import APP_ID, CLIENT_ID, Comment, Installation, Pull, Repo, Run, new_id, now
@@ -124,6 +125,8 @@ class GitHub:
             prefix = self._prefix.removesuffix("/v3") if path == "/graphql" else self._prefix
             for spelling in {path, path.replace(REPO, "/repositories/{repo_id}")}:
                 app.router.add_route(method, prefix + spelling, self._endpoint(handler))
+        self.registrar = Registrar(PEM, SECRET)
+        app.add_routes(self.registrar.routes(self._prefix))
         app.router.add_route("*", "/{rest:.*}", self._endpoint(self._unserved))
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()

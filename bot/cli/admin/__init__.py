@@ -1,0 +1,1 @@
+"""The workings of `setup` and `doctor`."""

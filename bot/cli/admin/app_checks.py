@@ -1,0 +1,91 @@
+"""Whether the App, and each of its installations, may do what the manifest asks for."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+
+from bot.cli.admin.finding import Finding
+from bot.github import inspection, manifest
+from bot.github.app import App
+from bot.github.errors import GitHubError
+from bot.github.inspection import Budget, Grant, Installation, Registration, beyond
+from bot.settings import Settings
+
+OPTIONAL_PERMISSION = "contents"
+LOW_ALLOWANCE = 0.1
+
+_WHERE = "in the App's settings on GitHub, under Permissions & events"
+
+
+def check_registration(registration: Registration) -> Iterator[Finding]:
+    wanted = manifest.read()
+    findings = list(
+        _shortfalls("App", registration, wanted.default_permissions, wanted.default_events, f"Change this {_WHERE}.")
+    )
+    if surplus := beyond(registration.permissions, wanted.default_permissions):
+        findings.append(Finding("warning", "App", f"does not need {_listed(surplus)}", f"Lower this {_WHERE}."))
+    yield from findings or [Finding("ok", "App", "its permissions and events are those of app.yaml")]
+
+
+async def check_installations(app: App, registration: Registration, settings: Settings) -> AsyncIterator[Finding]:
+    installations = await inspection.installations(app.client)
+    if not any(settings.allows(installation.account) for installation in installations):
+        remedy = f"Install the App at {manifest.install_url(registration.html_url)}"
+        yield Finding("fault", "Installations", "none that this server would work for", remedy)
+    for installation in installations:
+        subject = f"Installation on {installation.account or installation.id}"
+        if not settings.allows(installation.account):
+            remedy = "If it is one of yours, add it to CI_COMPARE_ALLOWED_ACCOUNTS."
+            yield Finding("warning", subject, "ignored, since the account is not allowed", remedy)
+        elif installation.suspended_at:
+            yield Finding("fault", subject, "suspended", f"Unsuspend or uninstall it at {installation.html_url}")
+        else:
+            for finding in [
+                *_unapproved(subject, installation, registration),
+                await _allowance(subject, installation, app),
+            ]:
+                yield finding
+
+
+def _unapproved(subject: str, installation: Installation, registration: Registration) -> Iterator[Finding]:
+    """What the App lacks too is left out: an owner cannot approve what was never asked for."""
+    wanted = manifest.read()
+    not_asked = beyond(wanted.default_permissions, registration.permissions)
+    permissions = {name: level for name, level in wanted.default_permissions.items() if name not in not_asked}
+    events = [event for event in wanted.default_events if event in registration.events]
+    remedy = f"An owner must approve the App's request at {installation.html_url}"
+    return _shortfalls(subject, installation, permissions, events, remedy)
+
+
+def _shortfalls(
+    subject: str, grant: Grant, permissions: Mapping[str, str], events: list[str], remedy: str
+) -> Iterator[Finding]:
+    lacking = beyond(permissions, grant.permissions)
+    if lacking.pop(OPTIONAL_PERMISSION, None):
+        yield Finding("warning", subject, f"cannot read {OPTIONAL_PERMISSION}, so settings files are ignored", remedy)
+    if lacking:
+        yield Finding("fault", subject, f"lacks permission for {_listed(lacking)}", remedy)
+    if unheard := [event for event in events if event not in grant.events]:
+        yield Finding("fault", subject, f"is not subscribed to {', '.join(unheard)}", remedy)
+
+
+async def _allowance(subject: str, installation: Installation, app: App) -> Finding:
+    try:
+        budgets = await inspection.budgets(app.installation(installation.id))
+    except GitHubError as error:
+        remedy = f"Try again. If it lasts, check the account's IP allow list and {installation.html_url}"
+        return Finding("fault", subject, str(error), remedy)
+    fact = "; ".join(f"{api} allowance {it.remaining:,} of {it.limit:,}" for api, it in budgets.items())
+    if low := list(filter(_is_low, budgets.values())):
+        remedy = (
+            f"Work that needs more waits until {max(budget.reset for budget in low):%H:%M} UTC. "
+            "If this recurs, ignore busy workflows or install the App on fewer repositories."
+        )
+        return Finding("warning", subject, fact, remedy)
+    return Finding("ok", subject, fact or "no rate limit")
+
+
+def _is_low(budget: Budget) -> bool:
+    return budget.remaining < LOW_ALLOWANCE * budget.limit
+
+
+def _listed(permissions: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} ({level})" for name, level in permissions.items())

@@ -1,0 +1,53 @@
+"""`ci-compare setup`"""
+
+import asyncio
+import re
+from typing import Annotated
+
+import typer
+from pydantic import HttpUrl, ValidationError
+
+from bot.failure import Failure
+
+
+def setup(
+    url: Annotated[str, typer.Option(help="Where GitHub will reach the server, as in https://ci-compare.example.com.")],
+    org: Annotated[
+        str | None, typer.Option(help="The organisation that will own the App. By default, your personal account.")
+    ] = None,
+) -> None:
+    """Register the GitHub App, and write its credentials to .env.
+
+    For Enterprise Server or ghe.com, set CI_COMPARE_GITHUB_API_URL first.
+    """
+    from bot.cli.admin import env_file
+    from bot.cli.admin.registration import register
+    from bot.settings import GitHubSettings, load
+
+    server_url, organisation = _server_url(url), _organisation(org)
+    env_file.check_vacant()
+    outcome = asyncio.run(register(load(GitHubSettings).github_api_url, server_url, organisation))
+    typer.echo("The App is registered.")
+    typer.echo("\n".join(outcome.left_to_do) or f"Its credentials are in {env_file.PATH.resolve()}.")
+    typer.echo(f"Start the server with `ci-compare serve`, then install the App:\n\n    {outcome.install_url}\n")
+    if outcome.left_to_do:
+        raise typer.Exit(1)
+
+
+def _server_url(text: str) -> str:
+    advice = "--url must be the server's address, as in https://ci-compare.example.com, with no password or query"
+    try:
+        url = HttpUrl(text)
+    except ValidationError:
+        raise Failure(advice) from None
+    if url.username or url.password or re.search("[?#]", text):
+        raise Failure(advice)
+    return str(url).rstrip("/").removesuffix("/webhook")
+
+
+def _organisation(text: str | None) -> str | None:
+    if text is None:
+        return None
+    if not (name := re.fullmatch(r"@?([\w-]+)", text.strip(), re.ASCII)):
+        raise Failure("--org must be the organisation's name as it stands in its address: acme for github.com/acme")
+    return name[1]
