@@ -5,6 +5,7 @@ so matching takes linear time.
 """
 
 import re
+from functools import lru_cache
 
 # GitHub's runner cuts messages here too.
 LONGEST_MESSAGE = 4096
@@ -21,11 +22,11 @@ _VOLATILE = {
     "date": r"\b\d{4}[-/]\d\d[-/]\d\d(?:[t ]\d\d:\d\d(?::\d\d)?(?:[.,]\d++)?(?:z|[+-]\d\d:?\d\d)?)?",
     "time": r"\b\d\d?:\d\d:\d\d(?:[.,]\d++)?\b",
     "duration": r"(?<![\w.\[])(?:\d++(?:\.\d++)? ?(?:[nuµm]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?) ?){1,3}\b",
-    "memory address": r"\b0x[0-9a-f]{5,}+\b",
+    "memory address": r"\b0x(?![8c]00[0-9a-f]{5}\b)[0-9a-f]{5,}+\b",  # but not Windows' error codes
     "hash or id": r"\b(?=[a-f]*+\d)[0-9a-f]{7,}+\b",
     "network address": r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?\b",
-    "line or port": r"(?<=[a-z)\]])(?::\d++){1,2}\b|#l\d++(?:-l\d++)?",
-    "line in brackets": r"\.[a-z]{1,4}\(\d++(?:, ?\d++)?\)",
+    "line or port": r"(?<=[a-z)\]])(?<!code)(?<!status)(?<!error)(?::\d++){1,2}\b|#l\d++(?:-l\d++)?",
+    "line in brackets": r"(?<=[a-z])\(\d++,\d++\)(?= ?:)|(?<=\.c|\.h|pp)\(\d++\)(?= ?:)",
     "numbered place": r"\b(?:line|column|col|pid|process|thread|port|attempt)[ :=#]{1,2}\d++\b|==\d++==",
 }
 _VOLATILE_PATTERNS = [re.compile(pattern, re.IGNORECASE) for pattern in _VOLATILE.values()]
@@ -54,6 +55,7 @@ _GITHUB_NOTICE = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def fingerprint(message: str) -> str:
     """The message without addresses, temporary paths, times and line numbers."""
     text = _one_line(message).replace("\\", "/")

@@ -1,6 +1,7 @@
 """Tables of how long jobs took."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
 
 from bot.analysis.model import Job
 from bot.analysis.report import Change, JobTiming, Level, Timing
@@ -9,6 +10,7 @@ from bot.comment.provenance import job_link
 from bot.comment.text import capped, code, counted, dotted, link, paragraphs, table
 
 FIGURES = ("Usually", "Now", "Change")
+LONG_NAME = 48
 VERDICTS: dict[Level, str] = {"slower": "slower", "above": "above its usual range", "faster": "faster"}
 
 
@@ -17,7 +19,7 @@ def changes_table(title: str, changes: Sequence[Change]) -> str:
     rows = (
         [
             subject(change),
-            *_figures(change.now, change.usual, change.level, any(one.basis == "estimate" for one in change.jobs)),
+            *_figures(change.now, change.usual, change.level, change.jobs),
             _where(change),
             history([*change.history, change.now]),
         ]
@@ -26,12 +28,15 @@ def changes_table(title: str, changes: Sequence[Change]) -> str:
     return table([title, *FIGURES, "Where", "History"], rows, figures=FIGURES)
 
 
-def jobs_table(title: str, timings: Sequence[JobTiming]) -> str:
+def jobs_table(title: str, whole: Timing, timings: Sequence[JobTiming]) -> str:
+    """One row for each of `timings`, which are some of the whole run's."""
+    varying = _varying_axes(whole.jobs)
+    any_verdict = any(timing.judged or timing.level for timing in whole.jobs)
     rows = (
         [
-            job_link(timing.job),
-            *_figures(timing.job.seconds, timing.usual, timing.level, timing.basis == "estimate"),
-            _verdict(timing),
+            link(code(_short_name(timing, varying), 120), timing.job.url),
+            *_figures(timing.job.seconds, timing.usual, timing.level, [timing]),
+            _verdict(timing) if any_verdict or timing.job.timed_out else "",
             history([*timing.history, timing.job.seconds]),
         ]
         for timing in timings
@@ -82,15 +87,29 @@ def roster(timing: Timing, most: int) -> str:
     return paragraphs(block("Added", "Now", timing.added), block("Removed", "Usually", timing.removed))
 
 
-def _figures(now: float, usual: float | None, level: Level | None, estimated: bool) -> list[str]:
+def _varying_axes(timings: Sequence[JobTiming]) -> set[tuple[str, int]]:
+    values = {(timing.family, axis, value) for timing in timings for axis, value in enumerate(timing.values)}
+    return {axis for axis, count in Counter(value[:2] for value in values).items() if count > 1}
+
+
+def _short_name(timing: JobTiming, varying: Container[tuple[str, int]]) -> str:
+    """A long name without the matrix values that its whole family shares."""
+    telling = [value for axis, value in enumerate(timing.values) if (timing.family, axis) in varying]
+    if len(timing.job.name) <= LONG_NAME or not 0 < len(telling) < len(timing.values):
+        return timing.job.name
+    return f"{timing.family} (…, {', '.join(telling)})"
+
+
+def _figures(now: float, usual: float | None, level: Level | None, jobs: Sequence[JobTiming]) -> list[str]:
     def unbroken(seconds: float) -> str:
         return duration(seconds).replace(" ", "\N{NO-BREAK SPACE}")
 
     if usual is None:
         return ["", unbroken(now), ""]
     change = percent_change(now, usual) or signed_duration(now - usual)
+    estimates = [timing.basis == "estimate" for timing in jobs]
     return [
-        unbroken(usual) + (" (estimate)" if estimated else ""),
+        unbroken(usual) + (" (estimate)" if all(estimates) else " (in part an estimate)" if any(estimates) else ""),
         unbroken(now),
         f"**{change}**" if level == "slower" else change,
     ]

@@ -7,7 +7,7 @@ from bot.analysis.errors import REPEATED_PUSHES
 from bot.analysis.model import Job
 from bot.analysis.report import Error
 from bot.comment.provenance import job_link
-from bot.comment.text import code, counted, dotted, link, listed, paragraphs, plain
+from bot.comment.text import code, dotted, link, listed, paragraphs, plain
 
 MESSAGE_LIMIT = 200
 KINDS = {"new": "New error", "inherited": "Inherited error", "unknown": "Repeated error"}
@@ -19,17 +19,22 @@ def error_list(errors: Sequence[Error], *, repository_url: str, sha: str) -> str
 
 def _entry(error: Error, place: str) -> str:
     def job(sighting: tuple[Job, int]) -> str:
-        return job_link(sighting[0], 50) + (f" ({sighting[1]})" if error.count > len(error.jobs) > 1 else "")
+        return job_link(sighting[0], 60) + (f" ({sighting[1]})" if error.count > len(error.jobs) > 1 else "")
 
-    often = "once" if error.count == 1 else counted(error.count, "time")
-    spread = f" in {counted(len(error.jobs), 'job')}:" if len(error.jobs) > 1 else " in"
     facts = dotted(
-        f"**{KINDS[error.origin]}**, {'at least ' * error.at_least}{often}{spread} {listed(error.jobs, job)}",
+        f"**{KINDS[error.origin]}**{_extent(error)} {listed(error.jobs, job)}",
         f"on {error.pushes} pushes in a row" if error.pushes >= REPEATED_PUSHES else "",
         "no baseline to tell if it is new" if error.origin == "unknown" else "",
         f"accepted by {code(error.accepted_by)}" if error.accepted_by else "",
     )
-    return f"{facts}\n> {dotted(code(error.message, MESSAGE_LIMIT), place)}"
+    return f"{facts}<br>{dotted(code(error.message, MESSAGE_LIMIT), place)}"
+
+
+def _extent(error: Error) -> str:
+    at_least, jobs = "at least " if error.at_least else "", len(error.jobs)
+    if error.count > jobs:
+        return f", {at_least}{error.count:,} times in" + (f" {jobs:,} jobs:" if jobs > 1 else "")
+    return f" in {at_least}{jobs:,} jobs:" if jobs > 1 else " in"
 
 
 def _place(error: Error, repository_url: str, sha: str) -> str:

@@ -48,9 +48,9 @@ def dollars(amount: float) -> str:
 
 
 def sparkline(values: Sequence[float], width: int = 12) -> str:
-    """The last `width` values as bars. One value alone has no shape."""
+    """The last `width` values as bars. Fewer than three have no shape."""
     shown = values[-width:]
-    if len(shown) < 2:
+    if len(shown) < 3:
         return ""
     low = min(shown)
     span = max(max(shown) - low, max(shown) * _LEAST_SPAN) or 1

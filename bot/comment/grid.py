@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bot.analysis.report import JobTiming, Timing
 from bot.comment.figures import percent_change
-from bot.comment.text import code, counted, link, paragraphs, table
+from bot.comment.text import code, link, paragraphs, table
 
 MOST_GRIDS, MOST_COLUMNS, MOST_ROWS = 4, 10, 32
 
@@ -20,7 +20,8 @@ def grids(timing: Timing, most_cells: int) -> str:
     culprits = {change.value for change in timing.changes if change.value}
     ranked = sorted(families.values(), key=lambda jobs: (-sum(map(_extra, jobs)), jobs[0].family))
     drawn = [grid for jobs in ranked if (grid := _grid(jobs, culprits, most_cells))]
-    return paragraphs(*drawn[:MOST_GRIDS])
+    legend = "<sub>Bold is slower. A cell sums up its jobs, and links to the one that gained most.</sub>"
+    return paragraphs(*drawn[:MOST_GRIDS], legend) if drawn else ""
 
 
 def _grid(jobs: Sequence[JobTiming], culprits: set[str], most_cells: int) -> str:
@@ -36,13 +37,7 @@ def _grid(jobs: Sequence[JobTiming], culprits: set[str], most_cells: int) -> str
         return ""
     titles = [code(column, 24) for column in columns]
     body = ([code(row, 40), *(_cell(cells.get((row, column), ())) for column in columns)] for row in rows)
-    pooled = max(map(len, cells.values()))
-    return paragraphs(
-        table([code(jobs[0].family, 60), *titles], body, figures=titles),
-        f"<sub>A cell covers up to {counted(pooled, 'job')}, and links to the one that gained most.</sub>"
-        if pooled > 1
-        else "",
-    )
+    return table([code(jobs[0].family, 60), *titles], body, figures=titles)
 
 
 def _main_axes(jobs: Sequence[JobTiming], culprits: set[str]) -> tuple[int, int] | None:

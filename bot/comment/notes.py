@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from bot.analysis.options import LEAST_RUNS
 from bot.analysis.report import Report
 from bot.comment.durations import subject
-from bot.comment.figures import moment
+from bot.comment.figures import moment, signed_duration
 from bot.comment.provenance import WORKFLOW_LIMIT, job_link, workflow_link
 from bot.comment.text import bullets, code, counted, listed
-from bot.comment.verdict import acceptors, commit, failed_jobs, has_failed, lacks_history, results
+from bot.comment.verdict import acceptors, commit, failed_jobs, has_failed, lacks_history, results, unjudged_jobs
 from bot.comment.view import SettingsProblem, View
 
 MOST_PROBLEMS = 3
@@ -31,6 +31,7 @@ def notes(view: View, reports: Sequence[Report]) -> str:
                 f"Too little history to judge durations, which takes {LEAST_RUNS} successful runs",
                 listed([report for report in judged if lacks_history(report)], workflow_link),
             ),
+            _unjudged(judged),
             _note(
                 "Could not be read in full, so findings may be missing",
                 listed([report for report in judged if report.run.incomplete], _incomplete),
@@ -64,8 +65,16 @@ def _workflow(name: str) -> str:
 
 def _failures(reports: Sequence[Report]) -> str:
     if jobs := [job for report in reports for job in failed_jobs(report)]:
-        return f"{counted(len(jobs), 'job')} failed: {listed(jobs, lambda job: job_link(job, 50))}"
+        return f"{counted(len(jobs), 'job')} failed: {listed(jobs, lambda job: job_link(job, 60))}"
     return _note("Failed", listed([report for report in reports if has_failed(report)], workflow_link))
+
+
+def _unjudged(reports: Sequence[Report]) -> str:
+    """Beside findings, the footer's count is enough."""
+    if any(report.has_findings for report in reports):
+        return ""
+    jobs = [job for report in reports if not lacks_history(report) for job in unjudged_jobs(report)]
+    return _note("Without enough history of their own", listed(jobs, lambda job: job_link(job, 60)))
 
 
 def _deadline(reports: Sequence[Report]) -> str:
@@ -97,7 +106,8 @@ def _accepted(reports: Sequence[Report]) -> str:
     people = sorted({person for report in reports for person in acceptors(report)})
     things = []
     for report in reports:
-        things += [f"the time of {subject(change)}" for change in report.timing.changes if change.accepted_by]
+        changes = [change for change in report.timing.changes if change.accepted_by]
+        things += [f"{signed_duration(change.extra)} in {subject(change)}" for change in changes]
         things += [f"the error {code(error.message, 50)}" for error in report.errors if error.accepted_by]
         things += [f"the artifact {code(one.artifact.name, 50)}" for one in report.artifacts if one.accepted_by]
     return _note(f"Accepted by {listed(people, code)}", listed(things, str))

@@ -22,7 +22,7 @@ def workflow_link(report: Report) -> str:
     return link(code(workflow_name(report.run), WORKFLOW_LIMIT), report.run.url)
 
 
-def job_link(job: Job, limit: int = 80) -> str:
+def job_link(job: Job, limit: int = 120) -> str:
     return link(code(job.name, limit), job.url)
 
 

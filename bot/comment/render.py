@@ -4,8 +4,17 @@ from collections.abc import Sequence
 
 from bot.comment.notes import notes, settings_problems
 from bot.comment.provenance import WORKFLOW_LIMIT, workflow_link, workflow_name
-from bot.comment.text import counted, dotted, fold, html_code, listed, paragraphs
-from bot.comment.verdict import findings, headline, judged_jobs, lacks_history, marker_of, results, started_jobs
+from bot.comment.text import counted, dotted, fold, html_code, indented, listed, paragraphs
+from bot.comment.verdict import (
+    findings,
+    has_failed,
+    headline,
+    judged_jobs,
+    lacks_history,
+    marker_of,
+    results,
+    started_jobs,
+)
 from bot.comment.view import Section, View
 from bot.comment.workflow import FOLDED, Room, Screen, Workflow
 
@@ -13,7 +22,7 @@ __all__ = ["LONGEST_COMMENT", "marker_of", "render"]
 
 LONGEST_COMMENT = 65_535
 # What each workflow may show unfolded, by how many share the screen.
-SCREENS = {1: Screen(rows=5, errors=3, artifacts=4), 2: Screen(3, 1, 2), 3: Screen(2, 1, 1)}
+SCREENS = {1: Screen(rows=5, errors=3, artifacts=4), 2: Screen(3, 1, 4), 3: Screen(2, 1, 2)}
 MOST_WORKFLOW_FOLDS = 4
 # Tried in order until the comment fits: evidence goes before any finding does.
 ROOMS = (
@@ -52,12 +61,11 @@ def _arranged(view: View) -> list[Workflow]:
 
 def _unfolded(view: View, workflows: Sequence[Workflow]) -> str:
     featured = [workflow for workflow in workflows if workflow.screen != FOLDED]
-    others = [workflow.section.report for workflow in workflows if workflow.screen == FOLDED]
-    crowded_out = [report for report in others if report.has_findings and report.run.sha == view.head]
+    overflowing = [workflow.section.report for workflow in workflows if workflow.overflows()]
     return paragraphs(
         f"### {headline(view)}",
         *(workflow.unfolded() for workflow in featured),
-        f"More findings, folded below, in {listed(crowded_out, workflow_link)}." if crowded_out else "",
+        f"More findings in {listed(overflowing, workflow_link)} are folded below." if overflowing else "",
         featured[0].totals() if len(featured) == 1 else "",
         notes(view, [workflow.section.report for workflow in workflows]),
         settings_problems(view.problems),
@@ -66,7 +74,7 @@ def _unfolded(view: View, workflows: Sequence[Workflow]) -> str:
 
 def _folded(view: View, workflows: Sequence[Workflow], room: Room) -> str:
     if len(workflows) == 1 and workflows[0].screen != FOLDED:
-        return paragraphs(*(fold(summary, body) for summary, body in workflows[0].folds(room)))
+        return workflows[0].folded(room)
     folds = [_workflow_fold(view, workflow, room) for workflow in workflows if workflow.section.report.run.has_result]
     if len(folds) <= MOST_WORKFLOW_FOLDS + 1:
         return paragraphs(*folds)
@@ -80,9 +88,10 @@ def _workflow_fold(view: View, workflow: Workflow, room: Room) -> str:
         html_code(workflow_name(report.run), WORKFLOW_LIMIT),
         "" if report.run.sha == view.head else f"earlier commit {html_code(report.run.sha[:7])}",
         findings([report]) or ("too little history" if lacks_history(report) else "no open findings"),
+        "failed" if has_failed(report) else "",
     )
-    parts = (paragraphs(f"<b>{title}</b>", body) for title, body in workflow.folds(room))
-    return fold(summary, paragraphs(workflow.heading(), workflow.totals(), *parts))
+    heading = workflow.heading() if workflow.screen == FOLDED else ""
+    return fold(summary, indented(paragraphs(heading, workflow.totals(), workflow.folded(room))))
 
 
 def _left_out(room: Room) -> str:

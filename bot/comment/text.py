@@ -42,8 +42,9 @@ def shortened(text: str, limit: int) -> str:
     """Cut from the middle: matrix jobs differ at the end of their names, and tracebacks end with their cause."""
     if len(text) <= limit:
         return text
-    tail = limit // 3
-    return text[: limit - tail - 1] + "…" + text[len(text) - tail :]
+    start, end = text[: (limit - 1) // 2], text[len(text) - limit // 2 :]
+    # Half a word misleads: `3.11` must not read as `11`.
+    return re.sub(r"(?<= )\S{1,24}$", "", start) + "…" + re.sub(r"^\S{1,24}(?= )", "", end)
 
 
 def code(untrusted: str, limit: int = NAME_LIMIT) -> str:
@@ -83,7 +84,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, figures: Seq
     if not body:
         return ""
     used = [index for index in range(len(columns)) if any(row[index] for row in body)]
-    rule = ["--:" if column in figures else "---" for column in columns]
+    rule = ["--:" if column in figures else ":--" for column in columns]
     return "\n".join(
         "| " + " | ".join(row[index].replace("|", r"\|") for index in used) + " |" for row in (columns, rule, *body)
     )
@@ -92,6 +93,11 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, figures: Seq
 def fold(summary: str, body: str) -> str:
     """`summary` is HTML, and `body` Markdown. There is no fold without a body."""
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def indented(body: str) -> str:
+    """A definition list indents without greying the text, as a quotation would."""
+    return f"<dl><dd>\n\n{body}\n\n</dd></dl>" if body else ""
 
 
 def paragraphs(*parts: str) -> str:

@@ -34,14 +34,14 @@ def timeline(report: Report) -> str:
     runners_up = [bar for bar in reversed(bars) if bar not in chain][:RUNNERS_UP]
     slower = {id(job) for job in report.slow_jobs}
     wait = bars[-1].finished
-    axis = "%Mm %Ss" if wait < 600 else "%Hh %Mm" if wait < 86400 else "day %-d, %Hh"
+    axis = "%-M:%S" if wait < 600 else "%-Mm" if wait < 3000 else "%-Hh%M" if wait < 86400 else "day %-d, %-Hh"
     lines = ["gantt", "dateFormat YYYY-MM-DD HH:mm:ss", f"axisFormat {axis}", "todayMarker off"]
     for title, group in (("Decisive", chain), ("Next to end", runners_up)):
         if group:
             lines += [f"section {title}", *(task for bar in group for task in _tasks(bar, id(bar.job) in slower, wait))]
     return paragraphs(
         "```mermaid\n" + "\n".join(lines) + "\n```",
-        "<sub>Red is slower, grey is queueing. Which job waited for which is inferred from their times.</sub>",
+        "<sub>A red border marks a slower job. Which job waited for which is inferred from their times.</sub>",
     )
 
 
@@ -70,7 +70,7 @@ def _tasks(bar: _Bar, slower: bool, wait: float) -> Iterator[str]:
         yield f"queued :done, {_clock(bar.created)}, {_clock(bar.started)}"
     # The leading sign keeps a job named `title` or `click` from being read as a keyword.
     label = f"› {diagram_label(bar.job.name, 64)}"
-    yield f"{label} :{'crit' if slower else 'active'}, {_clock(bar.started)}, {_clock(bar.finished)}"
+    yield f"{label} :{'active, crit' if slower else 'active'}, {_clock(bar.started)}, {_clock(bar.finished)}"
 
 
 def _clock(seconds: float) -> str:

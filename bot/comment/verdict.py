@@ -76,7 +76,12 @@ def commit(sha: str) -> str:
 
 
 def judged_jobs(report: Report) -> int:
-    return sum(timing.judged for timing in report.timing.jobs)
+    return len(report.timing.jobs) - len(unjudged_jobs(report))
+
+
+def unjudged_jobs(report: Report) -> list[Job]:
+    """Those that got no verdict, alone or in a group, although they ran to their end."""
+    return [timing.job for timing in report.timing.jobs if not (timing.judged or timing.level)]
 
 
 def started_jobs(report: Report) -> int:

@@ -11,7 +11,7 @@ from bot.comment.durations import by_difference, changes_table, jobs_table, rost
 from bot.comment.errors import error_list
 from bot.comment.grid import grids
 from bot.comment.provenance import heading, runs_used
-from bot.comment.text import bullets, capped, code, counted, dotted, html_code, listed, paragraphs
+from bot.comment.text import bullets, capped, code, counted, dotted, fold, html_code, listed, paragraphs
 from bot.comment.timeline import timeline
 from bot.comment.totals import totals
 from bot.comment.view import Section, View
@@ -46,15 +46,19 @@ class Workflow:
     def unfolded(self) -> str:
         report, screen = self.section.report, self.screen
         slowdowns = report.slowdowns[: screen.rows]
-        hidden = self._hidden_findings()
         return paragraphs(
             self.heading(),
             changes_table("Slower", slowdowns),
             self._differences(screen.rows - len(slowdowns)) if self.view.asked else "",
             self._errors(report.open_errors[: screen.errors]),
             artifact_findings(report, screen.artifacts),
-            hidden and f"Folded below: {hidden}.",
         )
+
+    def overflows(self) -> bool:
+        """Whether there are findings on the head that only the folds show."""
+        report = self.section.report
+        hidden = report.has_findings if self.screen == FOLDED else any(self._overflow())
+        return hidden and report.run.sha == self.view.head
 
     def heading(self) -> str:
         return heading(self.section, self.view.head)
@@ -62,18 +66,18 @@ class Workflow:
     def totals(self) -> str:
         return totals(self.section.report, self.view.prices)
 
-    def folds(self, room: Room) -> list[tuple[str, str]]:
-        """Summaries with their bodies, findings first."""
+    def folded(self, room: Room) -> str:
+        """A fold for each subject, findings first."""
         report, timing = self.section.report, self.section.report.timing
         inherited = [error for error in report.errors if error.origin == "inherited"]
         flagged = min(len(report.flagged_artifacts), room.findings)
         folds = [
-            ((self._hidden_findings()), self._findings(room.findings)),
+            (self._hidden_findings(), self._findings(room.findings)),
             self._other_changes(room.evidence),
             ("The matrix", grids(timing, room.evidence)),
             (
                 f"{counted(len(timing.jobs), 'job')} in detail",
-                capped(by_difference(timing.jobs), partial(jobs_table, "Job"), room.evidence),
+                capped(by_difference(timing.jobs), partial(jobs_table, "Job", timing), room.evidence),
             ),
             (roster_summary(timing), roster(timing, room.evidence)),
             ("Timeline of the jobs that decided the wait", timeline(report) if room.evidence else ""),
@@ -85,20 +89,18 @@ class Workflow:
             ),
             ("Runs compared with", runs_used(self.section, room.findings if self.view.asked else room.evidence)),
         ]
-        return [(summary, body) for summary, body in folds if body]
+        return paragraphs(*(fold(summary, body) for summary, body in folds))
 
     def _errors(self, errors: Sequence[Error]) -> str:
         return error_list(errors, repository_url=self.view.repository_url, sha=self.section.report.run.sha)
 
     def _differences(self, most: int) -> str:
         """Whoever asks gets figures, even where nothing stands out or no verdict is possible."""
-        jobs = [timing for timing in self.section.report.timing.jobs if timing.level != "slower" or self._all_accepted]
+        report = self.section.report
+        slower = set(map(id, report.slow_jobs))
+        jobs = by_difference([timing for timing in report.timing.jobs if id(timing.job) not in slower])
         comparable = any(timing.usual is not None for timing in jobs)
-        return jobs_table("Largest differences" if comparable else "Longest jobs", by_difference(jobs)[:most])
-
-    @property
-    def _all_accepted(self) -> bool:
-        return not self.section.report.slowdowns
+        return jobs_table("Largest differences" if comparable else "Longest jobs", report.timing, jobs[:most])
 
     def _overflow(self) -> tuple[list[Change], list[Error]]:
         report = self.section.report

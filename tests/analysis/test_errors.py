@@ -1,0 +1,185 @@
+from dataclasses import replace
+
+import pytest
+
+from bot import Annotation, Options
+from bot.analysis.errors import fixed_errors, repeated_errors
+from bot.analysis.fingerprint import fingerprint, is_noise
+from tests.comment.views import job, recorded, run
+
+BOOM = "undefined symbol frobnicate"
+BROKEN = [job("a", BOOM), job("b", BOOM)]
+CLEAN = [job("a"), job("b")]
+
+
+def errors(jobs, baseline=(), peers=(), earlier=(), ignore=(), **fields):
+    return repeated_errors(run(jobs, **fields), baseline, peers, earlier, Options(ignore_errors=ignore))
+
+
+def runs(record):
+    """Oldest first: x showed the error, . did not, s skipped its jobs, ? lost its annotations."""
+    skipped = [replace(one, conclusion="skipped") for one in CLEAN]
+    return [
+        run(
+            {"x": BROKEN, "s": skipped}.get(mark, CLEAN),
+            age=len(record) - n,
+            incomplete=["annotations"] * (mark == "?"),
+        )
+        for n, mark in enumerate(record)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("cannot map /tmp/tmpa8x1/lib.so at 0x7f3a0c00", "cannot map /tmp/tmpzzqq/lib.so at 0x7f3a1c00"),
+        (r"no C:\Users\RUNNER~1\AppData\Local\Temp\ab\f", "no /var/folders/x1/T/cd/f"),
+        ("/home/runner/work/_temp/9f.sh: not found", "/home/runner/work/_temp/zz.sh: not found"),
+        ("/home/runner/work/app/app/src/a.c:12:3: bad", r"D:\a\app\app\src\a.c:40:1: bad"),
+        ("a.cs(12,3): error CS1002", "a.cs(90,1): error CS1002"),
+        ('File "a.py", line 12, in f', 'File "a.py", line 120, in f'),
+        ("2026-12-01T10:00:00.123Z gave up after 1.5s", "2026-12-02T11:30:09.9Z gave up after 2m 3s"),
+        ("--- FAIL: TestSync (0.31s)", "--- FAIL: TestSync (12.00s)"),
+        ("refused by 10.1.0.4:5432, pid 77", "refused by 10.1.0.19:41002, pid 9120"),
+        ("no blob 9fceb02d0ae5", "no blob 1a410efbd135"),
+        ("request 123e4567-e89b-12d3-a456-426614174000", "request 00000000-aaaa-bbbb-cccc-dddddddddddd"),
+        ("\x1b[31mbad\x1b[0m\r\n  thing", "bad thing"),
+    ],
+)
+def test_volatile_detail_is_ignored(one, other):
+    assert fingerprint(one) == fingerprint(other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("FAILED test_parse[1]", "FAILED test_parse[2]"),
+        ("FAILED test_wait[5s]", "FAILED test_wait[10s]"),
+        ("FAILED tests/a.py::test_one", "FAILED tests/a.py::test_two"),
+        ("undefined symbol frob1", "undefined symbol frob2"),
+        ("undefined symbol Frob", "undefined symbol frob"),
+        ("E501 in parser.py", "E502 in parser.py"),
+        ("HTTP 404", "HTTP 500"),
+        ("status:404", "status:500"),
+        ("HRESULT 0x80070005", "HRESULT 0x80070002"),
+        ("src/a.c:1: bad", "src/b.c:1: bad"),
+        ("src/temp/a.c: bad", "src/temp/b.c: bad"),
+        ("a.cs(1,1): bad", "a.ts(1,1): bad"),
+    ],
+)
+def test_different_errors_stay_apart(one, other):
+    assert fingerprint(one) != fingerprint(other)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Process completed with exit code 137.",
+        "The process '/usr/bin/git' failed with exit code 128",
+        "The operation was canceled.",
+        'The strategy configuration was canceled because "test._3_9" failed',
+        "Canceling since a higher priority waiting request for ci-main exists",
+        "The job has exceeded the maximum execution time of 1h0m0s",
+        "The job running on runner GitHub Actions 4 has exceeded the maximum execution time of 60 minutes.",
+        "The self-hosted runner: gpu-3 lost communication with the server. Verify the machine is running.",
+        " \n",
+    ],
+)
+def test_exit_codes_and_githubs_notices_are_no_errors(message):
+    assert errors([job("a", message), job("b", message)]) == []
+
+
+def test_an_exit_code_with_a_reason_is_an_error():
+    assert not is_noise("Process completed with exit code 1. No space left on device")
+
+
+def test_real_error_is_one_finding_with_its_jobs():
+    [error] = errors([job(name, *messages) for name, messages in recorded("benchmark-50")["errors"].items()])
+    assert [(one.name, times) for one, times in error.jobs] == [
+        ("amd-mi300x", 9),
+        ("nvidia-h100", 8),
+        ("nvidia-l40s", 3),
+    ]
+    assert (error.count, error.at_least) == (20, False)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "found"),
+    [
+        ([job("a", BOOM, BOOM)], 0),
+        ([job("a", BOOM, BOOM, BOOM)], 1),
+        ([job("a", BOOM), job("a", BOOM)], 1),
+        ([job("a", *[Annotation(message=BOOM, level="warning")] * 3)], 0),
+        ([job(name, Annotation(message="assert False", title=f"test_{name}")) for name in "abc"], 0),
+    ],
+)
+def test_repeated_means_two_jobs_or_three_times(jobs, found):
+    assert len(errors(jobs)) == found
+
+
+@pytest.mark.parametrize(("record", "pushes"), [("x", []), ("xx", [3]), ("xx.", []), ("x.x", []), ("xs?x", [3])])
+def test_error_on_three_pushes_in_a_row_is_repeated(record, pushes):
+    assert [error.pushes for error in errors([job("a", BOOM)], earlier=runs(record))] == pushes
+
+
+@pytest.mark.parametrize(
+    ("baseline", "peers", "origin"),
+    [
+        ("", "", "unknown"),
+        ("???", "", "unknown"),
+        ("sss", "", "unknown"),
+        ("...", "", "new"),
+        (".........x", "", "inherited"),
+        ("xxxxxxxx..", "", "inherited"),
+        ("xxxxx.....", "", "new"),
+        ("xssssss???", "", "inherited"),
+        ("x......x.......", "", "inherited"),
+        ("", "..x", "new"),
+        ("", "x", "unknown"),
+        ("", ".x.x", "inherited"),
+    ],
+)
+def test_whose_error_it_is(baseline, peers, origin):
+    assert [error.origin for error in errors(BROKEN, runs(baseline), runs(peers))] == [origin]
+
+
+def test_error_in_an_added_job_is_new():
+    assert errors([job("added", BOOM, BOOM, BOOM)], runs("..."))[0].origin == "new"
+
+
+def test_a_job_at_githubs_cap_may_have_more():
+    full = [job("a", *[BOOM] * 10)]
+    assert errors(full)[0].at_least
+    assert errors([job("a", *["another"] * 3)], [run(full, age=1)])[0].origin == "unknown"
+
+
+def test_error_names_its_place_whatever_the_order_of_jobs():
+    jobs = [job("a", BOOM), job("b", Annotation(message=BOOM, path="src/a.c", line=7))]
+    assert {(error.path, error.line) for error in errors(jobs) + errors(jobs[::-1])} == {("src/a.c", 7)}
+
+
+def test_ignored_errors():
+    assert errors(BROKEN, ignore=["undefined *"]) == []
+    assert fixed_errors(run(CLEAN), [], runs("x"), Options(ignore_errors=["undefined *"])) == []
+
+
+@pytest.mark.parametrize(
+    ("baseline", "earlier", "fixed"), [("", "x", [BOOM]), ("", "x.", []), ("xxx", "", [BOOM]), ("x.x", "", [])]
+)
+def test_fixed_errors(baseline, earlier, fixed):
+    assert fixed_errors(run(CLEAN), runs(baseline), runs(earlier), Options()) == fixed
+
+
+@pytest.mark.parametrize(
+    "now",
+    [
+        run([job("a")]),
+        run([job("a"), job("b", conclusion="skipped")]),
+        run([job("a"), job("b", conclusion="failure")]),
+        run([*CLEAN, job("c", BOOM)]),
+        run(CLEAN, incomplete=["annotations"]),
+    ],
+    ids=["did not run", "skipped", "failed sooner", "moved", "unread"],
+)
+def test_absence_without_proof_fixes_nothing(now):
+    assert fixed_errors(now, runs("xxx"), runs("x"), Options()) == []
