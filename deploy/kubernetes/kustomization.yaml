@@ -1,0 +1,19 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+namespace: ci-compare
+labels:
+  - pairs:
+      app.kubernetes.io/name: ci-compare
+    includeSelectors: true
+
+images:
+  - name: ci-compare
+    newName: registry.example.com/ci-compare # where you pushed the image
+    newTag: 0.1.0
+
+resources:
+  - deployment.yaml
+  - disruption-budget.yaml
+  - ingress.yaml
+  - service.yaml
