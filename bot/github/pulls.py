@@ -44,6 +44,7 @@ class Pull(BaseModel):
     state: str
     draft: bool = False
     created_at: AwareDatetime
+    closed_at: AwareDatetime | None = None
     head: _Source
     base: _Target
 
@@ -70,8 +71,12 @@ async def get(repo: RepositoryClient, number: int) -> Pull:
 
 
 async def open_from(repo: RepositoryClient, head: Head) -> list[Pull]:
+    return await coming_from(repo, head, state="open")
+
+
+async def coming_from(repo: RepositoryClient, head: Head, *, state: str = "all") -> list[Pull]:
     """A run's own `pull_requests` is empty for forks, and may name another repository's."""
-    listed = _listing(repo, state="open", head=f"{head.owner}:{head.branch}")
+    listed = _listing(repo, state=state, head=f"{head.owner}:{head.branch}")
     return [pull async for pull in listed if (pull.source.fork, pull.source.branch) == (head.fork, head.branch)]
 
 

@@ -59,6 +59,7 @@ class Archive:
     storage: Storage
     scope: Scope
     repo: RepositoryClient
+    hears_webhooks: bool = True  # if not, even a full pool may lack the newest runs
 
     def save(self, connection: Connection, run: Run) -> None:
         before = runs.load(connection, self.scope, [run.id]).get(run.id) if run.attempt > 1 else None

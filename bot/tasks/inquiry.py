@@ -28,18 +28,19 @@ async def compare_cases(
     if ref and not any(ref == case.target for case in found):
         histories = await histories_at(archive, repository, ref, [case.run for case in found], config)
     else:
-        histories = {case.run.id: await _usual_history(archive, repository, case, config) for case in found}
+        histories = {case.run.id: await usual_history(archive, repository, case, config) for case in found}
     sections = [
         await judge(archive, case, histories[case.run.id], config) for case in found if case.run.id in histories
     ]
     return View(head=head, sections=sections, repository_url=repository.html_url, prices=config.prices, asked=True)
 
 
-async def _usual_history(archive: Archive, repository: Repository, case: Case, config: Config) -> History:
+async def usual_history(archive: Archive, repository: Repository, case: Case, config: Config) -> History:
     filled: set[Pool] = set()
     while True:
         history = await archive.storage.read(archive.history, case.run, case.target, repository.default_branch, config)
-        pool = next((pool for pool in short_pools(history, config) if pool not in filled), None)
+        doubtful = short_pools(history, config) if archive.hears_webhooks else history.consulted
+        pool = next((pool for pool in doubtful if pool not in filled), None)
         if pool is None or not case.run.has_result:
             return history
         await archive.fill(pool, case.run, config.baseline.days)

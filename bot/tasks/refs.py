@@ -119,7 +119,8 @@ async def _at_branch(archive: Archive, name: str, reviewed: Sequence[Run], confi
     source, pool = Source("branch", name), Pool("branch", name)
     histories = {}
     for run in reviewed:
-        if len(await archive.storage.read(archive.members, pool, run, config)) < BACKFILL_RUNS:
+        known = await archive.storage.read(archive.members, pool, run, config)
+        if len(known) < BACKFILL_RUNS or not archive.hears_webhooks:
             await archive.fill(pool, run, config.baseline.days)
         if baseline := await archive.storage.read(archive.members, pool, run, config):
             others = await archive.storage.read(archive.members, Pool("pulls", name), run, config)
