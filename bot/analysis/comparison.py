@@ -36,7 +36,7 @@ def compare(
     baseline, others, earlier = prepared(baseline), prepared(others), prepared(earlier)
     run = _without_ignored(run, options)
     judged = run if run.has_result else replace(run, jobs=(), artifacts=())
-    # Other pull requests show what is usual for errors and artifacts only where the baseline is too short to.
+    # Other pull requests show which errors are usual only where the baseline is too short to.
     peers = others if len(baseline) < LEAST_RUNS else []
     return Report(
         run=run,
@@ -45,7 +45,7 @@ def compare(
         timing=judge_timing(judged, baseline, others, earlier, options),
         errors=repeated_errors(judged, baseline, peers, earlier, options),
         fixed_errors=fixed_errors(judged, baseline, earlier, options),
-        artifacts=review_artifacts(judged, baseline, peers, now),
+        artifacts=review_artifacts(judged, baseline, others, now),
         rerun_by=rerun_deadline(judged, now),
     )
 

@@ -4,9 +4,13 @@ import sys
 
 import typer
 
-from bot.failure import Failure
+from bot.cli.backtest import backtest
+from bot.cli.compare import CompareCommand, compare
+from bot.cli.doctor import doctor
 from bot.cli.serve import serve
+from bot.cli.setup import setup
 from bot.cli.tasks import tasks
+from bot.failure import Failure
 
 program = typer.Typer(
     help="Tell pull requests when they make CI slower, repeat an error or lose an artifact.",
@@ -14,7 +18,8 @@ program = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, tasks):
+program.command(cls=CompareCommand)(compare)
+for command in (backtest, serve, tasks):
     program.command()(command)
 
 

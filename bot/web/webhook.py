@@ -45,7 +45,11 @@ class Webhook:
             return 400, str(error)
         except (web.RequestPayloadError, ConnectionError):
             return 400, "the body could not be read"
-        if not (event and (work := work_for(event, self._settings))):
+        if isinstance(event, events.Commented):  # a stranger's Markdown can be slow to parse
+            work = await asyncio.to_thread(work_for, event, self._settings)
+        else:
+            work = work_for(event, self._settings) if event else []
+        if not work:
             return 200, "nothing to do"
         try:
             async with asyncio.timeout(STORE_SECONDS):

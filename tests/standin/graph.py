@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from graphql import GraphQLError, GraphQLInt, GraphQLSchema, build_schema, graphql_sync
+from graphql import DocumentNode, GraphQLError, GraphQLInt, GraphQLSchema, build_schema, execute_sync, parse, validate
 
-from .payloads import Json, Payloads, stamp
-from .world import Installation, Job, Repo, Run, now
+from .payloads import Json, Payloads
+from .world import Installation, Job, Run
 
 # GitHub returns 64-bit ids in Int fields, which graphql-core would refuse.
 GraphQLInt.serialize = GraphQLInt.coerce_output_value = int
@@ -21,6 +21,13 @@ GraphQLInt.serialize = GraphQLInt.coerce_output_value = int
 def schema() -> GraphQLSchema:
     text = gzip.decompress((Path(__file__).parent / "schema.graphql.gz").read_bytes()).decode()
     return build_schema(text, assume_valid=True, no_location=True)
+
+
+@functools.cache
+def validated(query: str) -> DocumentNode:
+    document = parse(query)
+    assert not validate(schema(), document)
+    return document
 
 
 def connection(select: Callable[..., list[Json]]) -> Callable[..., Json]:
@@ -37,11 +44,6 @@ def connection(select: Callable[..., list[Json]]) -> Callable[..., Json]:
     return resolve
 
 
-def camel(rest: Json) -> Json:
-    times = dict(startedAt=rest["started_at"], completedAt=rest["completed_at"])
-    return times | dict(name=rest["name"], status=rest["status"].upper(), conclusion=rest["conclusion"].upper())
-
-
 def annotation(rest: Json) -> Json:
     position = dict(line=rest["start_line"], column=None)
     return dict(
@@ -56,48 +58,15 @@ def annotation(rest: Json) -> Json:
 
 
 def check_run(json: Payloads, run: Run, job: Job) -> Json:
-    rest = json.job(run, job)
-    return camel(rest) | dict(
-        __typename="CheckRun",
-        id=rest["node_id"],
-        databaseId=job.id,
-        **dict.fromkeys(["url", "permalink", "detailsUrl"], rest["html_url"]),
-        annotations=connection(lambda: [annotation(a) for a in json.annotations(run, job)]),
-        steps=connection(lambda: [camel(step) | dict(number=step["number"]) for step in rest["steps"]]),
-        checkSuite=lambda _: check_suite(json, run),
-    )
+    return dict(databaseId=job.id, annotations=connection(lambda: [annotation(a) for a in json.annotations(run, job)]))
 
 
 def check_suite(json: Payloads, run: Run) -> Json:
     def check_runs(filterBy: Json | None = None) -> list[Json]:
-        wanted = filterBy or {}
-        jobs = run.all_jobs if wanted.get("checkType") == "ALL" else run.attempts[-1].jobs
-        nodes = [check_run(json, run, job) for job in jobs]
-        return [node for node in nodes if node["conclusion"] in wanted.get("conclusions", [node["conclusion"]])]
+        jobs = run.all_jobs if (filterBy or {}).get("checkType") == "ALL" else run.attempts[-1].jobs
+        return [check_run(json, run, job) for job in jobs]
 
-    return dict(
-        __typename="CheckSuite",
-        id=f"CS_{run.suite_id}",
-        databaseId=run.suite_id,
-        status="COMPLETED",
-        conclusion=run.attempts[-1].conclusion.upper(),
-        createdAt=stamp(run.created),
-        checkRuns=connection(check_runs),
-        workflowRun=lambda _: workflow_run(json, run),
-    )
-
-
-def workflow_run(json: Payloads, run: Run) -> Json:
-    return dict(
-        __typename="WorkflowRun",
-        id=f"WFR_{run.id}",
-        databaseId=run.id,
-        runNumber=run.number,
-        event=run.event,
-        runAttempt=len(run.attempts),
-        createdAt=stamp(run.created),
-        checkSuite=lambda _: check_suite(json, run),
-    )
+    return dict(__typename="CheckSuite", checkRuns=connection(check_runs))
 
 
 def execute(json: Payloads, installation: Installation, request: Json) -> Json:
@@ -105,33 +74,7 @@ def execute(json: Payloads, installation: Installation, request: Json) -> Json:
         for run in (run for repo in installation.repos for run in repo.runs):
             if id == f"CS_{run.suite_id}":
                 return check_suite(json, run)
-            if id == f"WFR_{run.id}":
-                return workflow_run(json, run)
-            if id.startswith("CR_") and (job := next((j for j in run.all_jobs if id == f"CR_{j.id}"), None)):
-                return check_run(json, run, job)
         raise GraphQLError(f"Could not resolve to a node with the global id of '{id}'")
 
-    def commit(repo: Repo, sha: str | None) -> Json:
-        suites = connection(lambda **_: [check_suite(json, run) for run in repo.runs if run.sha == sha])
-        return dict(__typename="Commit", oid=sha, checkSuites=suites)
-
-    def repository(_info: Any, owner: str, name: str, **_: Any) -> Json | None:
-        repo = next((r for r in installation.repos if r.full_name == f"{owner}/{name}"), None)
-        return repo and dict(
-            databaseId=repo.id, object=lambda _, oid=None, expression=None: commit(repo, oid or expression)
-        )
-
-    root = dict(
-        node=node,
-        nodes=lambda info, ids: [node(info, id) for id in ids],
-        repository=repository,
-        rateLimit=dict(cost=1, limit=5000, remaining=4999, used=1, nodeCount=1, resetAt=stamp(now())),
-    )
-    result = graphql_sync(
-        schema(),
-        request["query"],
-        root,
-        variable_values=request.get("variables"),
-        operation_name=request.get("operationName"),
-    )
+    result = execute_sync(schema(), validated(request["query"]), dict(node=node), variable_values=request["variables"])
     return dict(result.formatted)

@@ -229,10 +229,9 @@ class Payloads:
         return steps
 
     def job(self, run: Run, job: Job) -> Json:
-        attempt = next(n for n, tried in enumerate(run.attempts, 1) if any(j is job for j in tried.jobs))
         return ids("CR", job.id) | dict(
             run_id=run.id,
-            run_attempt=attempt,
+            run_attempt=job.attempt,
             run_url=f"{self.url(run.repo)}/actions/runs/{run.id}",
             name=job.name,
             workflow_name=run.workflow,

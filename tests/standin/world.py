@@ -38,6 +38,7 @@ class Job:
     labels: tuple[str, ...] = ("ubuntu-latest",)
     queued: int = 4
     id: int = 0
+    attempt: int = 1
     created: datetime = field(default_factory=now)
     started: datetime = field(default_factory=now)
 
@@ -98,7 +99,16 @@ class Run:
         return [job for attempt in self.attempts for job in attempt.jobs]
 
     def add_attempt(self, jobs: list[Job], started: datetime, conclusion: str | None) -> None:
-        placed = [replace(j, id=new_id(), created=started, started=started + timedelta(seconds=j.queued)) for j in jobs]
+        placed = [
+            replace(
+                j,
+                id=new_id(),
+                attempt=len(self.attempts) + 1,
+                created=started,
+                started=started + timedelta(seconds=j.queued),
+            )
+            for j in jobs
+        ]
         failed = any(job.conclusion == "failure" for job in jobs)
         self.attempts.append(Attempt(started, placed, conclusion or ("failure" if failed else "success")))
 
@@ -109,7 +119,7 @@ class Run:
         self.add_attempt(jobs, started, None)
         again = {job.name for job in jobs}
         self.attempts[-1].jobs += [
-            replace(job, id=new_id(), created=started, errors=[], warnings=[])
+            replace(job, id=new_id(), attempt=len(self.attempts), created=started, errors=[], warnings=[])
             for job in earlier.jobs
             if job.name not in again
         ]

@@ -1,0 +1,67 @@
+"""`make demo`: the real server, real runs' figures as signed webhooks, and the comment that comes of them."""
+
+import contextlib
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+from rich.console import Console
+from rich.markdown import Markdown
+
+from tests.harness import Bot, report
+from tests.standin.server import GitHub
+from tests.standin.world import Artifact, Job, now
+from tests.workflows import history, real, real_jobs
+
+PROVENANCE = """\
+Real:    the 60 job durations of FBGEMM's CUDA runs 7447 and 7565, and the errors and expired artifacts
+         of a "Standalone Benchmark" run. See tests/data/runs/.
+Made up: the history of `main`, which is run 7447 twenty times with about 1.5% of noise; the benchmark
+         jobs' durations and history; all dates and links; and that both runs belong to one pull request.
+"""
+
+
+def play(bot):
+    """Returns the comment on the pull request."""
+    github = bot.github
+    github.lists_expired_artifacts = True  # as Enterprise Server does
+    repo = github.install("demo").repo("fbgemm")
+    cuda, benchmark = real("cuda-7565"), real("benchmark-50")
+    machines = [artifact["name"].removesuffix("-artifact") for artifact in benchmark["artifacts"]]
+    bot.handle(
+        *history(repo, real_jobs("cuda-7447"), 20, workflow=cuda["workflow"]),
+        *history(repo, [Job(name, 400) for name in machines], 20, workflow=benchmark["workflow"]),
+    )
+
+    pull = repo.pull(fork=True)
+    expired = now() - timedelta(minutes=30)
+    bot.handle(
+        pull.run(real_jobs("cuda-7565"), workflow=cuda["workflow"]),
+        pull.run(
+            [Job(name, 400, errors=benchmark["errors"].get(name, [])) for name in machines],
+            artifacts=[Artifact(a["name"], a["size_in_bytes"], expired, a["digest"]) for a in benchmark["artifacts"]],
+            workflow=benchmark["workflow"],
+        ),
+    )
+    return report(pull)
+
+
+def main():
+    aside = Console(stderr=True)
+    aside.print("Starting ci-compare on SQLite, against a stand-in for GitHub on this machine…")
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(GitHub()) as github:
+        bot = Bot(github, Path(folder), f"sqlite:///{folder}/demo.db")
+        try:
+            posted = play(bot.start())
+        finally:
+            bot.kill()
+    aside.rule("The comment that the bot posted")
+    print(posted.comment.body, flush=True)
+    aside.rule("What a reader sees before unfolding it")
+    aside.print(Markdown(posted.text.split("<details")[0].replace("<br>", "  \n")))
+    aside.rule()
+    print(PROVENANCE, end="", flush=True)
+
+
+if __name__ == "__main__":
+    main()

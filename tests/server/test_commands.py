@@ -1,0 +1,140 @@
+"""Slash commands, from the webhook to the reply."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from bot.comment.commands import parse
+from bot.comment.replies import HELP
+from tests.harness import replies, reply, report, sql, written
+from tests.workflows import history, jobs
+
+
+@pytest.fixture
+def pull(bot, repo):
+    """Its build is slow against main."""
+    history(repo, jobs())
+    pull = repo.pull(fork=True)
+    bot.handle(pull.run(jobs(build=2)))
+    return pull
+
+
+def ask_all(bot, pull, *texts):
+    commands = [pull.comment("maintainer", text) for text in texts]
+    bot.handle(*commands)
+    return [reply(command) for command in commands]
+
+
+def test_a_branch_is_fetched_on_request_and_the_report_keeps_its_baseline(bot, repo, pull):
+    history(repo, jobs(build=2), branch="release/2")
+    base, release = ask_all(bot, pull, "/ci-compare", "/ci-compare origin/release/2")
+    assert (base.slow, release.slow, report(pull).slow) == (1, 0, 1)
+    assert pull.comments[1].reactions == ["eyes"]
+
+
+def test_a_commit_a_run_a_pull_request_and_a_later_tag(bot, repo, pull):
+    other = repo.pull()
+    theirs, old = other.run(jobs(), hours_ago=4), repo.run(jobs(), branch="old", hours_ago=500)
+    tagged = repo.run(jobs(), branch="v2.0", hours_ago=1)
+    url = bot.github.json.run(theirs)["html_url"]
+    asked = {old.sha[:9].upper(): old, f"{url}/job/1?pr=2": theirs, f"#{other.number}": theirs, "v2.0": tagged}
+    for answer, run in zip(ask_all(bot, pull, *(f"/ci-compare {ref}" for ref in asked)), asked.values(), strict=True):
+        assert f"/actions/runs/{run.id}" in answer.text and "build" in answer.text
+        assert answer.slow == 0
+
+
+def test_refs_that_lead_nowhere_are_named(bot, repo, pull):
+    elsewhere = f"https://github.example/{repo.full_name}-private/actions/runs/{repo.runs[0].id}"
+    typo, verb, number, foreign = ask_all(
+        bot, pull, *(f"/ci-compare {ref}" for ref in ["mian", "acept", "#99", elsewhere])
+    )
+    assert "`mian`" in typo.text and "/ci-compare main" in typo.text
+    assert "/ci-compare accept" in verb.text
+    assert "`#99` does not exist" in number.text
+    assert "of this repository" in foreign.text
+
+
+def test_a_comparison_fetches_the_run_and_says_what_is_still_running(bot, repo):
+    history(repo, jobs())
+    pull = repo.pull()
+    pull.run(jobs(build=2))
+    pull.run(jobs(), workflow="Wheels").running = True
+    answer = reply(bot.ask(pull, "/ci-compare main"))
+    assert answer.slow == 1 and "Wheels" in answer.text
+
+
+def test_a_command_is_answered_once_although_the_reply_and_our_records_are_lost(bot, pull):
+    bot.github.fail(r"POST .*/issues/\d+/comments", 502, after_effect=True)
+    command = bot.ask(pull, "/ci-compare help")
+    sql(bot.database, "delete from commands")
+    bot.handle(command)
+    assert "accept" in reply(command).text
+
+
+def test_only_the_author_and_writers_are_heard(bot, repo, pull):
+    repo.permissions["other[bot]"] = "write"
+    edited, on_issue = (
+        bot.github.commented(pull.comment("maintainer", "/ci-compare"), action) for action in ("edited", "created")
+    )
+    del on_issue.payload["issue"]["pull_request"]
+    bot.handle(
+        edited,
+        on_issue,
+        pull.comment("other[bot]", "/ci-compare"),
+        *(pull.comment("stranger", "/ci-compare") for _ in range(8)),
+    )
+    assert len(written(pull)) == 1
+    assert not any(comment.reactions for comment in pull.comments)
+    assert len([seen for seen in bot.github.seen if seen.line.endswith("/permission")]) == 5
+    assert "write access" in reply(bot.ask(pull, "/ci-compare accept", pull.author)).text
+    assert report(pull).slow == 1
+
+
+def test_the_author_cannot_spend_the_allowance_or_lock_maintainers_out(bot, repo, pull):
+    bot.ask(pull, "/ci-compare help", pull.author)
+    for id in range(18):  # as if they had been asked too: each takes seconds, at GitHub's pace for writes
+        sql(
+            bot.database,
+            "insert into commands select installation, repository, :id, pull, login, standing, received, answered"
+            " from commands where repository = :repo limit 1",
+            id=id,
+            repo=repo.id,
+        )
+    last, refused, ignored = (bot.ask(pull, "/ci-compare help", pull.author) for _ in range(3))
+    assert "accept" in reply(last).text
+    assert "more than 20 commands" in reply(refused).text
+    assert not replies(ignored) and not ignored.reactions
+    assert "accept" in reply(bot.ask(pull, "/ci-compare help")).text
+
+
+def test_an_accepted_slowdown_returns_when_it_grows(bot, pull):
+    assert "`build`" in reply(bot.ask(pull, "/ci-compare accept")).text
+    assert report(pull).slow == 0 and "maintainer" in report(pull).text
+    for age, factor, expected in [(2, 2.05, 0), (1, 3.5, 1)]:
+        pull.push()
+        bot.handle(pull.run(jobs(build=factor), hours_ago=age))
+        assert report(pull).slow == expected
+
+
+def test_mute_and_unmute_hold_in_the_order_written(bot, pull):
+    bot.ask(pull, "/ci-compare mute", pull.author)
+    pull.push()
+    bot.handle(pull.run(jobs(build=2, test=2), hours_ago=2))
+    assert report(pull).comment.edits == 0
+    late = pull.comment("maintainer", "/ci-compare mute")
+    bot.ask(pull, "/ci-compare unmute")
+    assert report(pull).slow == 2
+    bot.handle(late)
+    pull.push()
+    bot.handle(bot.github.pull_changed(pull, "synchronize"))
+    assert report(pull).marker["head"] == pull.sha
+
+
+def test_the_documented_examples_parse_as_documented():
+    page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+    examples = re.findall(r"^\| `(/ci-compare [^`]+)` \| `([^`]+)`", page, re.M)
+    assert len(examples) >= 6
+    for typed, ref in examples:
+        assert (parse(typed).verb, parse(typed).ref) == ("compare", ref)
+    assert HELP.split("\n\n")[0] in page

@@ -1,0 +1,122 @@
+"""Settings files, and repositories and installations coming and going."""
+
+import pytest
+
+from tests.harness import report, sql, written
+from tests.workflows import history, jobs
+
+TABLES = ("runs", "pulls", "backfills", "tasks")
+
+
+def reported(bot, repo, **factors):
+    pull = repo.pull()
+    bot.handle(pull.run(jobs(**factors)))
+    return pull
+
+
+def test_repository_settings_lie_over_the_organisations_and_faults_are_named(bot, repo):
+    repo.installation.repo(".github").config = "comment: always\nignore:\n  jobs: [docs]\n"
+    repo.config = "\ufeffignore:\r\n  jobs: bui*\r\nsensitivty: quiet\r\n"
+    history(repo, jobs())
+    posted = report(reported(bot, repo, build=2))
+    assert posted.marker["state"] == "clear"
+    assert "sensitivty" in posted.text and f"{repo.full_name}/.github/ci-compare.yml" in posted.text
+
+
+def test_comment_always_owns_up_to_having_no_baseline(bot, repo):
+    repo.config = "comment: always"
+    assert report(reported(bot, repo)).marker["state"] == "no-baseline"
+
+
+@pytest.mark.parametrize("config", ["comment: never", "ignore: {workflows: ci.yml}"])
+def test_settings_that_silence_the_report(bot, repo, config):
+    repo.config = config
+    history(repo, jobs())
+    assert not written(reported(bot, repo, build=2))
+
+
+def test_drafts_can_wait_until_they_are_ready(bot, repo):
+    repo.config = "drafts: false"
+    history(repo, jobs())
+    pull = repo.pull()
+    pull.draft = True
+    bot.handle(pull.run(jobs(build=2)))
+    assert not written(pull)
+    pull.draft = False
+    bot.handle(bot.github.pull_changed(pull, "ready_for_review"))
+    assert report(pull).slow == 1
+
+
+def test_without_the_contents_permission_defaults_apply(bot, repo):
+    bot.github.fail("/contents/", 403, message="Resource not accessible by integration", times=99)
+    history(repo, jobs())
+    assert report(reported(bot, repo, build=2)).slow == 1
+
+
+def test_installing_costs_no_request(bot, repo):
+    repo.pull().run(jobs(build=2))
+    bot.handle(bot.github.installation_changed(repo.installation, "created"))
+    assert not [seen.line for seen in bot.github.seen if "/hook/" not in seen.line]
+
+
+def test_history_outlives_a_rename_and_githubs_retention(bot, repo):
+    bot.handle(*history(repo, jobs()))
+    repo.runs.clear()
+    bot.handle(bot.github.renamed(repo, "motor"))
+    assert report(reported(bot, repo, build=2)).slow == 1
+
+
+@pytest.mark.parametrize("how", ["removed", "narrowed", "deleted", "uninstalled"])
+def test_a_repository_that_leaves_takes_its_data_along(bot, repo, how):
+    github, neighbour = (
+        bot.github,
+        (bot.github.install("other") if how == "uninstalled" else repo.installation).repo("b"),
+    )
+    bot.handle(repo.pull().run(jobs()), neighbour.pull().run(jobs()))
+    assert all(bot.rows(table, repo) for table in ("runs", "pulls", "backfills"))
+    repo.installation.repos.remove(repo)
+    events = dict(
+        removed=github.repositories_removed(repo.installation, [repo]),
+        narrowed=github.repositories_removed(repo.installation, []),
+        deleted=github.repository_changed(repo, "deleted"),
+        uninstalled=github.installation_changed(repo.installation, "deleted"),
+    )
+    bot.handle(events[how])
+    assert [bot.rows(table, repo) for table in TABLES] == [0, 0, 0, 0]
+    assert bot.rows("runs", neighbour) == 1
+
+
+def test_work_in_flight_stores_nothing_after_an_uninstall(bot, repo):
+    bot.github.fail("/artifacts", delay=2)
+    bot.send(repo.run(jobs()))
+    bot.handle(bot.github.installation_changed(repo.installation, "deleted"))
+    later = bot.github.install("later").repo()
+    bot.github.fail("/artifacts", delay=2)
+    bot.handle(later.run(jobs()))
+    assert (bot.rows("runs", repo), bot.rows("runs", later)) == (0, 1)
+
+
+def test_a_new_owner_never_sees_what_the_old_one_stored(bot, repo):
+    bot.handle(*history(repo, jobs()))
+    repo.runs.clear()
+    repo.installation.repos.remove(repo)
+    repo.installation, repo.owner = bot.github.install("buyer"), "buyer"
+    repo.installation.repos.append(repo)
+    assert not written(reported(bot, repo, build=2))
+    bot.handle(bot.github.repository_changed(repo, "transferred"))
+    owners = sql(bot.database, "select distinct installation from runs where repository = :id", id=repo.id)
+    assert owners == [(repo.installation.id,)]
+
+
+def test_suspension_drops_work_that_is_waiting(bot, repo):
+    history(repo, jobs())
+    pull = repo.pull()
+    outage = bot.github.fail("/artifacts", 503, times=99)
+    bot.send(pull.run(jobs(build=2)))
+    repo.installation.suspended = True
+    bot.handle(bot.github.installation_changed(repo.installation, "suspend"))
+    assert bot.rows("tasks", repo) == 0 and not written(pull)
+    outage.times, repo.installation.suspended = 0, False
+    late = bot.github.installation_changed(repo.installation, "suspend")
+    bot.handle(late, pull.run(jobs(build=2)))
+    assert report(pull).slow == 1
