@@ -46,9 +46,10 @@ class Source:
 
     "branch": runs of that branch or tag. "queue": the same, with its merge queue's. "pulls": other pull requests
     that aim at that branch. "commit", "pull" and "run": the SHA, number or run id that somebody asked for.
+    "files": saved runs, which have no name.
     """
 
-    kind: Literal["branch", "queue", "pulls", "commit", "pull", "run"]
+    kind: Literal["branch", "queue", "pulls", "commit", "pull", "run", "files"]
     name: str
     instead_of: str | None = None  # the target branch, if it had too few runs
 

@@ -30,11 +30,11 @@ def changes_table(title: str, changes: Sequence[Change]) -> str:
 
 def jobs_table(title: str, whole: Timing, timings: Sequence[JobTiming]) -> str:
     """One row for each of `timings`, which are some of the whole run's."""
-    varying = _varying_axes(whole.jobs)
+    varying = varying_axes(whole.jobs)
     any_verdict = any(timing.judged or timing.level for timing in whole.jobs)
     rows = (
         [
-            link(code(_short_name(timing, varying), 120), timing.job.url),
+            link(code(short_name(timing, varying), 120), timing.job.url),
             *_figures(timing.job.seconds, timing.usual, timing.level, [timing]),
             _verdict(timing) if any_verdict or timing.job.timed_out else "",
             history([*timing.history, timing.job.seconds]),
@@ -87,12 +87,12 @@ def roster(timing: Timing, most: int) -> str:
     return paragraphs(block("Added", "Now", timing.added), block("Removed", "Usually", timing.removed))
 
 
-def _varying_axes(timings: Sequence[JobTiming]) -> set[tuple[str, int]]:
+def varying_axes(timings: Sequence[JobTiming]) -> set[tuple[str, int]]:
     values = {(timing.family, axis, value) for timing in timings for axis, value in enumerate(timing.values)}
     return {axis for axis, count in Counter(value[:2] for value in values).items() if count > 1}
 
 
-def _short_name(timing: JobTiming, varying: Container[tuple[str, int]]) -> str:
+def short_name(timing: JobTiming, varying: Container[tuple[str, int]]) -> str:
     """A long name without the matrix values that its whole family shares."""
     telling = [value for axis, value in enumerate(timing.values) if (timing.family, axis) in varying]
     if len(timing.job.name) <= LONG_NAME or not 0 < len(telling) < len(timing.values):

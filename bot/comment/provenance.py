@@ -30,7 +30,7 @@ def heading(section: Section, head: str) -> str:
     run = section.report.run
     judged = commit(run.sha) if run.sha == head else f"earlier commit {commit(run.sha)}"
     attempt = f" (attempt {run.attempt})" if run.attempt > 1 else ""
-    return dotted(f"**{workflow_link(section.report)}**", f"{judged}{attempt} {_against(section)}")
+    return dotted(f"**{workflow_link(section.report)}**", f"{run.sha and judged}{attempt} {_against(section)}".strip())
 
 
 def source_name(source: Source) -> str:
@@ -45,6 +45,8 @@ def source_name(source: Source) -> str:
             return f"pull request {code('#' + source.name.removeprefix('#'))}"
         case "run":
             return f"run {code(source.name)}"
+        case "files":
+            return "the baseline"
 
 
 def runs_used(section: Section, most: int) -> str:
