@@ -19,7 +19,7 @@ program = typer.Typer(
     pretty_exceptions_enable=False,
 )
 program.command(cls=CompareCommand)(compare)
-for command in (backtest, serve, tasks):
+for command in (backtest, serve, setup, doctor, tasks):
     program.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""What `backtest` is made of."""

@@ -1,0 +1,87 @@
+"""A comparison for people, for a job summary, and for scripts."""
+
+import json
+from dataclasses import replace
+
+from bot.analysis.report import ArtifactState, Error, JobTiming, Report
+from bot.comment.durations import roster_summary
+from bot.comment.notes import notes, settings_problems
+from bot.comment.provenance import workflow_name
+from bot.comment.render import render
+from bot.comment.text import paragraphs
+from bot.comment.verdict import headline, marker_of, results
+from bot.comment.view import Section, View
+from bot.comment.workflow import Screen, Workflow
+
+# Findings are never cut. Other jobs fill a workflow's table up to this many rows.
+ROWS_ALONE, ROWS_AMONG_SEVERAL = 10, 3
+
+
+def for_terminal(view: View) -> str:
+    """Markdown without folds: what the comment shows at once, with room for every finding."""
+    sections = sorted(view.sections, key=lambda one: (not one.report.has_findings, workflow_name(one.report.run)))
+    shown = [one for one in sections if one.report.run.sha == view.head and one.report.run.has_result]
+    return paragraphs(
+        f"### {headline(view)}",
+        *(_workflow(view, section, ROWS_ALONE if len(shown) == 1 else ROWS_AMONG_SEVERAL) for section in shown),
+        notes(view, [section.report for section in sections]),
+        settings_problems(view.problems),
+    )
+
+
+def as_markdown(view: View) -> str:
+    return render(replace(view, command_hints=False))
+
+
+def as_json(view: View) -> str:
+    """The shape is documented in docs/terminal.md. Fields may be added, but none may change."""
+    marker = marker_of(view)
+    counts = dict(head=marker.head, state=marker.state, slow=marker.slow, errors=marker.errors)
+    return json.dumps(counts | dict(artifacts=marker.artifacts, runs=list(map(_run, results(view)))), indent=2)
+
+
+def _workflow(view: View, section: Section, rows: int) -> str:
+    report = section.report
+    screen = Screen(max(rows, len(report.slowdowns)), len(report.errors), len(report.artifacts))
+    workflow = Workflow(view, section, screen)
+    return paragraphs(workflow.unfolded(), roster_summary(report.timing), workflow.totals())
+
+
+def _run(report: Report) -> dict[str, object]:
+    run = report.run
+    return dict(
+        workflow=workflow_name(run),
+        id=run.id,
+        attempt=run.attempt,
+        url=run.url,
+        conclusion=run.conclusion,
+        incomplete=list(run.incomplete),
+        baseline=[past.id for past in report.baseline],
+        others=[past.id for past in report.others],
+        jobs=list(map(_job, report.timing.jobs)),
+        errors=list(map(_error, report.errors)),
+        artifacts=list(map(_artifact, report.artifacts)),
+    )
+
+
+def _job(timing: JobTiming) -> dict[str, object]:
+    return dict(
+        name=timing.job.name,
+        seconds=round(timing.job.seconds),
+        usual=_whole(timing.usual),
+        slower_from=_whole(timing.slower_from),
+        verdict=timing.level or ("usual" if timing.judged else None),
+    )
+
+
+def _error(error: Error) -> dict[str, object]:
+    return dict(message=error.message, origin=error.origin, count=error.count, jobs=[job.name for job, _ in error.jobs])
+
+
+def _artifact(state: ArtifactState) -> dict[str, object]:
+    size = None if state.problem == "missing" else state.artifact.size
+    return dict(name=state.artifact.name, size=size, usual=state.usual_size, problem=state.problem)
+
+
+def _whole(seconds: float | None) -> int | None:
+    return None if seconds is None else round(seconds)

@@ -1,0 +1,170 @@
+"""`backtest` on a repository of the stand-in."""
+
+import re
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+
+from bot import config
+from tests.cli.terminal import fetched_runs, writes
+from tests.standin.payloads import WEB
+from tests.standin.world import Job
+from tests.workflows import history, jobs
+
+
+@pytest.fixture
+def repo(terminal, github):
+    return terminal.sign_in(github)
+
+
+def suggested(result):
+    """The settings at the end of the output, as the bot would read them."""
+    settings, problems = config.load([("suggested", result.out.rpartition("\n\n")[2].encode())])
+    assert not problems
+    return settings
+
+
+def commented(result):
+    return sorted(map(int, re.findall(r"^#(\d+) ", result.out, re.M)))
+
+
+class Page(HTMLParser):
+    def __init__(self, file):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], []
+        self.feed(Path(file).read_text("utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes += [(tag, name, value) for name, value in attrs]
+
+    def handle_data(self, data):
+        self.text.append(data)
+
+
+def test_it_tells_who_would_have_got_a_comment_and_repeats_for_free(terminal, github, repo):
+    history(repo, jobs(), ending_hours_ago=12)
+    repo.pull().run(jobs())
+    mended = repo.pull(fork=True)
+    mended.run(jobs(build=2), hours_ago=5)
+    mended.push()
+    mended.run(jobs())
+    repo.pull().run(jobs(test=3), conclusion="cancelled")
+    repo.run(jobs(test=3), branch="experiment")
+    repo.run(jobs(test=3), event="issue_comment")
+
+    first = terminal("backtest", "acme/engine")
+    assert first.status == 0
+    assert first.words.startswith("1 of 2 pull requests would have got a comment acme/engine: 13 runs of 1 workflow")
+    assert "quiet 1 50% normal (current) 1 50% eager 1 50%" in first.words
+    assert commented(first) == [mended.number]
+    smallest = first.words.partition("Smallest slowdown")[2]
+    assert re.findall(r"(\w+) \d+m(?: \d+s)? \+\d+m(?: \d+s)? \+\d+%", smallest) == ["test", "build"]
+    assert max(map(len, first.out.splitlines())) <= 80
+    assert "14/14" in first.err
+    assert suggested(first) == config.Config()
+
+    fetched = fetched_runs(github)
+    assert terminal("backtest", f"{WEB}/acme/engine/").out == first.out
+    assert fetched_runs(github) == fetched
+    assert not writes(github)
+
+
+def test_a_run_is_judged_only_by_what_had_finished(terminal, repo):
+    history(repo, jobs(), 7, ending_hours_ago=20)
+    repo.run([*jobs(), Job("soak", 8 * 3600)], hours_ago=15)  # the eighth starts before both, and ends between them
+    repo.pull().run(jobs(build=2), hours_ago=10)
+    later = repo.pull()
+    later.run(jobs(test=2), hours_ago=5)
+    history(repo, jobs(test=2), 4, ending_hours_ago=-15)
+
+    result = terminal("backtest", "acme/engine")
+    assert commented(result) == [later.number]
+    assert "1 pull request had too little history" in result.words
+
+
+def test_the_oldest_runs_get_a_baseline_from_before_the_replay(terminal, repo):
+    history(repo, jobs(), 8)
+    for hours_ago in 4, 3, 2:
+        repo.pull().run(jobs(build=2), hours_ago=hours_ago)
+    assert commented(terminal("backtest", "acme/engine", "--runs", 2)) == [2, 3]
+
+
+def test_it_stops_before_the_rate_limit_and_resumes(terminal, github, repo):
+    history(repo, jobs(), 24)
+    repo.pull().run(jobs(build=2))
+    repo.installation.remaining = 540
+
+    stopped = terminal("backtest", "acme/engine")
+    assert stopped.status == 2
+    assert re.search(r"run this again after \d+ \w+ \d+, \d\d:\d\d UTC$", stopped.err)
+    assert "Incomplete" in stopped.out
+    assert commented(stopped) == [1]
+    assert repo.installation.remaining > 480
+
+    kept = int(re.search(r"(\d+) runs of", stopped.words)[1])
+    github.seen.clear()
+    repo.installation.remaining = None
+    resumed = terminal("backtest", "acme/engine")
+    assert resumed.status == 0
+    assert "25 runs of" in resumed.words
+    assert len(fetched_runs(github)) == 25 - kept
+
+
+def test_a_run_that_cannot_be_fetched_does_not_cost_the_report(terminal, github, repo):
+    lost, *_ = history(repo, jobs())
+    repo.pull().run(jobs(build=2))
+    github.fail(f"/runs/{lost.id}/artifacts", 502, times=100)
+    result = terminal("backtest", "acme/engine")
+    assert (result.status, commented(result)) == (2, [1])
+    assert "could not be fetched" in result.err
+
+
+def test_it_suggests_ignoring_a_job_that_cries_wolf_and_keeps_other_settings(terminal, repo):
+    wolf = "fuzz [*]: \x1b[2J é"
+    repo.config = "drafts: false\nignore:\n  jobs: [docs]\n"
+    history(repo, [*jobs(), Job(wolf, 400)], 8, ending_hours_ago=30)
+    for n in range(20):
+        repo.pull().run([*jobs(), Job(wolf, 400 if n % 5 else 1600)], hours_ago=25 - n)
+
+    before = terminal("backtest", "acme/engine")
+    assert commented(before) == [1, 6, 11, 16]
+    assert "\x1b" not in before.out
+    settings = suggested(before)
+    assert (settings.sensitivity, settings.drafts, settings.ignore.jobs[0]) == ("eager", False, "docs")
+
+    repo.config = before.out.rpartition("\n\n")[2]
+    assert terminal("backtest", "acme/engine").words.startswith("0 of 20 pull requests")
+
+
+def test_the_page_is_self_contained_and_names_stay_text(terminal, repo):
+    name, workflow = r"$\frac$ <script>x</script> 测试", "</h3><img src=x> $a^$"
+    history(repo, [Job(name, 600)], 9, workflow=workflow)
+    run = repo.pull().run([Job(name, 1800)], workflow=workflow)
+
+    assert terminal("backtest", "acme/engine", "--html", "page.html").status == 0
+    page = Page("page.html")
+    assert {name, workflow, "#1"} <= set(page.text)
+    assert page.tags.count("svg") == 2
+    assert not {"script", "img", "link", "image"} & set(page.tags)
+    assert ("a", "xlink:href", f"{WEB}/acme/engine/actions/runs/{run.id}") in page.attributes
+    assert all(value.startswith("#") for tag, key, value in page.attributes if "href" in key and tag != "a")
+
+
+def test_mistakes_are_refused_before_anything_is_fetched(terminal, github, repo, monkeypatch):
+    assert "'engine' is not OWNER/REPO" in terminal("backtest", "engine").failure
+    assert "a folder that exists" in terminal("backtest", "acme/engine", "--html", "absent/page.html").failure
+    assert terminal("backtest", "acme/engine", "--runs", 2001).status == 2
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert 'pip install ".[plot]"' in terminal("backtest", "acme/engine", "--html", "page.html").failure
+    assert not github.seen
+
+
+def test_a_repository_without_runs_or_without_pull_requests(terminal, repo):
+    assert "acme/engine has no finished runs" in terminal("backtest", "acme/engine").err
+    history(repo, jobs(), 9)
+    result = terminal("backtest", "acme/engine")
+    assert result.words.startswith("No pull request among these runs")
+    assert "Smallest slowdown" in result.out

@@ -1,0 +1,216 @@
+"""`compare` on a pull request or run of the stand-in."""
+
+import stat
+from datetime import timedelta
+
+import pytest
+
+from bot.cli.terminal import connection
+from bot.cli.terminal.address import Address, parse
+from bot.comment.marker import Marker
+from tests.cli.terminal import TOKEN, fetched_runs, writes
+from tests.standin.payloads import WEB
+from tests.standin.world import Artifact, Job, now
+from tests.workflows import history, jobs
+
+PULL = Address("acme", "engine", "github.com", pull=7)
+RUN = Address("acme", "engine", "github.com", run=30000000001)
+
+
+@pytest.fixture
+def repo(terminal, github):
+    return terminal.sign_in(github)
+
+
+def url(run, tail=""):
+    return f"{WEB}/{run.repo.full_name}/actions/runs/{run.id}{tail}"
+
+
+def compared(terminal, *arguments):
+    [run] = terminal("compare", *arguments, "--format", "json").json["runs"]
+    return run
+
+
+def slower(run):
+    return [job["name"] for job in run["jobs"] if job["verdict"] == "slower"]
+
+
+def ids(runs):
+    return [run.id for run in runs]
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("https://github.com/acme/engine/pull/7", PULL),
+        ("https://github.com/acme/engine/pull/7/", PULL),
+        ("https://github.com/acme/engine/pull/7/files?diff=split#diff-1", PULL),
+        ("http://www.GitHub.com/acme/engine/pull/7#issuecomment-5", PULL),
+        (" github.com/acme/engine/pull/7\n", PULL),
+        ("www.github.com/acme/engine/actions/runs/30000000001", RUN),
+        ("https://github.com/acme/engine/actions/runs/30000000001/job/5?pr=7#step:3:1", RUN),
+        ("https://git.corp:8443/a/b.js/actions/runs/1/attempts/2?pr=7", Address("a", "b.js", "git.corp", None, 1, 2)),
+        ("acme/engine#7", Address("acme", "engine", pull=7)),
+        ("acme/.github", Address("acme", ".github")),
+        ("https://github.com/acme/engine.git", Address("acme", "engine", "github.com")),
+        ("https://github.com/acme/engine/pull/7x", Address("acme", "engine", "github.com")),
+        ("saved/acme/engine/pull/7", None),
+        ("acme/..#7", None),
+        ("https://github.com@elsewhere.example/acme/engine/pull/7", None),
+    ],
+)
+def test_addresses_are_read_as_copied(text, address):
+    assert parse(text) == address
+
+
+def test_a_pull_request_in_every_format(terminal, github, repo):
+    baseline = history(repo, jobs(), artifacts=[Artifact("wheel")])
+    pull = repo.pull(fork=True)
+    broken = [Job(name, 30, "failure", errors=["No module named yaml"]) for name in ("a", "b")]
+    run = pull.run([*jobs(build=2), *broken], artifacts=[Artifact("wheel", 2500)])
+
+    text = terminal("compare", "acme/engine#1")
+    assert text.status == 0
+    assert text.words.startswith("CI got slower: +13m")
+    assert f"CI · {pull.sha[:7]} against 10 runs of main" in text.words
+    assert "No module named yaml" in text.out.splitlines()
+    assert max(map(len, text.out.splitlines())) <= 80
+
+    markdown = terminal("compare", f"{WEB}/acme/engine/pull/1/files", "--format", "markdown", "--fail-on-findings")
+    assert markdown.status == 1
+    assert Marker.read(markdown.out) == Marker(pull.sha, "findings", slow=1, errors=1)
+    assert "/ci-compare" not in markdown.out
+
+    found = terminal("compare", "acme/engine#1", "--format", "json").json
+    build, docs, *_ = found["runs"][0].pop("jobs")
+    assert build | {"slower_from": None} == dict(
+        name="build", seconds=1600, usual=pytest.approx(800, abs=20), slower_from=None, verdict="slower"
+    )
+    assert build["usual"] < build["slower_from"] < 1600
+    assert docs["verdict"] == "usual"
+    assert found == dict(head=pull.sha, state="findings", slow=1, errors=1, artifacts=0) | dict(
+        runs=[
+            dict(workflow="CI", id=run.id, attempt=1, url=url(run), conclusion="failure", incomplete=[])
+            | dict(baseline=ids(baseline), others=[])
+            | dict(errors=[dict(message="No module named yaml", origin="new", count=2, jobs=["a", "b"])])
+            | dict(artifacts=[dict(name="wheel", size=2500, usual=2400, problem=None)])
+        ]
+    )
+    assert sorted(fetched_runs(github)) == ids([*baseline, run])
+    assert not writes(github)
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (terminal.cache, *terminal.cache.iterdir())] == [0o700, 0o600]
+
+
+@pytest.mark.parametrize("github", ["/api/v3"], indirect=True)
+def test_a_run_is_held_against_its_target_or_its_branch_or_the_default(terminal, repo):
+    main, release = history(repo, jobs(), 8), history(repo, jobs(build=2), 8, branch="release")
+    merged = repo.pull(base="release", branch="fix")
+    merged.state = "closed"
+    of_pull = merged.run(jobs(build=2))
+    repo.pull(branch="fix").opened = now() - timedelta(hours=1)  # the same name, used again later
+
+    assert compared(terminal, url(of_pull, "/job/1"))["baseline"] == ids(release)
+    assert terminal("compare", url(of_pull), "--fail-on-findings").status == 0
+    assert slower(compared(terminal, url(of_pull), "--against", "main")) == ["build"]
+    assert compared(terminal, url(repo.run(jobs(), branch="release")))["baseline"] == ids(release)
+    assert compared(terminal, url(repo.run(jobs(), branch="experiment")))["baseline"] == ids(main)
+    repo.pulls.pop()
+    after_the_merge = repo.run(jobs(), branch="fix", hours_ago=-1)
+    assert compared(terminal, url(after_the_merge))["baseline"] == ids(main)
+
+
+def test_an_attempt_is_that_attempt_whatever_is_cached(terminal, repo):
+    history(repo, jobs(), 8)
+    run = repo.pull().run(jobs(build=2))
+    run.rerun([Job("build", 800)])
+
+    seen = [compared(terminal, url(run, tail)) for tail in ("/attempts/1", "", "/attempts/1")]
+    assert [(one["attempt"], slower(one)) for one in seen] == [(1, ["build"]), (2, []), (1, ["build"])]
+
+
+def test_a_full_cache_does_not_hide_newer_runs(terminal, repo):
+    old = history(repo, jobs(), 20, ending_hours_ago=30)
+    run = repo.pull(base="release").run(jobs())
+    assert compared(terminal, url(run))["baseline"] == ids(old)
+    for hours_ago, against in (20, ""), (10, "main"):
+        newer = repo.run(jobs(), hours_ago=hours_ago)
+        assert compared(terminal, url(run), "--against", against)["baseline"][-1] == newer.id
+
+
+def test_the_repositorys_settings_apply(terminal, repo):
+    history(repo, jobs(), 8)
+    repo.pull().run(jobs(build=2))
+    repo.config = "ignore:\n  jobs: [build]\nsensitivty: eager\n"
+    result = terminal("compare", "acme/engine#1", "--fail-on-findings")
+    assert result.status == 0
+    assert "sensitivty" in result.out
+
+
+def test_names_are_neither_markup_nor_terminal_codes(terminal, repo):
+    name = "[red]x[/] :smile: `a|b` <br> @me"
+    repo.pull().run([Job(f"\x1b]0;title\x07{name}\x1b[2J", 100)], workflow="**w** [/]")
+    out = terminal("compare", "acme/engine#1").out
+    assert name in out
+    assert "**w** [/]" in out
+    assert not {"\x1b", "\x07"} & set(out)
+
+
+def test_another_hosts_url_is_not_taken_for_this_ones_namesake(terminal, github, repo):
+    repo.pull().run(jobs())
+    for name in "engine", "unknown":
+        line = terminal("compare", f"https://git.corp.example/acme/{name}/pull/1").failure
+        assert "git.corp.example" in line
+        assert "CI_COMPARE_GITHUB_API_URL" in line
+    assert not fetched_runs(github)
+
+
+def test_github_com_never_sees_the_token_that_came_with_another_hosts_url(terminal, github, repo, monkeypatch):
+    monkeypatch.setattr(connection, "PUBLIC_API", github.url)
+    assert "is not the API of git.corp.example" in terminal("compare", "git.corp.example/acme/engine/pull/1").failure
+    assert not github.seen
+
+
+def test_a_wrong_target_gets_one_line(terminal, repo):
+    run, running = repo.pull().run(jobs()), repo.run(jobs())
+    running.running = True
+    causes = {
+        ("acme/engine#9",): "acme/engine has no pull request #9",
+        ("acme/motor#1",): "no repository acme/motor that GH_TOKEN may read",
+        (url(run, "0"),): f"has no run {run.id}0",
+        (url(run, "/attempts/4"),): "has no attempt 4 of run",
+        (url(running),): "has not finished yet",
+        (url(run), "--against", "mian"): "did you mean 'main'?",
+        (url(run), "--baseline", "a.json"): "use --against",
+        (f"{WEB}/acme/engine/issues/1",): "is not a run's or pull request's URL",
+        ("acme/engine",): "is not a run's or pull request's URL",
+        ("https://me:secret@github.example/acme/engine/pull/1",): "'https://github.example/acme/engine/pull/1' is not",
+    }
+    for arguments, cause in causes.items():
+        assert cause in terminal("compare", *arguments).failure
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        (dict(GH_TOKEN=None), "set GH_TOKEN or GITHUB_TOKEN"),
+        (dict(GH_TOKEN="", GITHUB_TOKEN="secret"), "does not accept the token in GITHUB_TOKEN"),
+        (dict(GH_TOKEN="secret", GITHUB_TOKEN=TOKEN), "does not accept the token in GH_TOKEN"),
+        (dict(GH_TOKEN="Bearer secret"), "GH_TOKEN is not a token"),
+        (dict(XDG_CACHE_HOME="/dev/null"), "set XDG_CACHE_HOME"),
+    ],
+)
+def test_a_wrong_environment_gets_one_line(terminal, repo, variables, cause):
+    terminal.export(**variables)
+    line = terminal("compare", "acme/engine#1").failure
+    assert cause in line
+    assert "secret" not in line
+
+
+def test_trouble_at_github_or_in_the_cache_gets_one_line(terminal, github, repo):
+    repo.pull().run(jobs())
+    for status, cause in (403, "needs read access"), (502, "no usable answer"), (429, "run this again after"):
+        github.fail("/pulls/1", status)
+        assert cause in terminal("compare", "acme/engine#1").failure
+    [file] = terminal.cache.iterdir()
+    file.write_text("not a database" * 100)
+    assert f"{file}, which is safe to delete" in terminal("compare", "acme/engine#1").failure
