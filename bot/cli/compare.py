@@ -28,7 +28,7 @@ class CompareCommand(TyperCommand):
 
 def compare(
     target: Annotated[
-        str, typer.Argument(help="A run's or pull request's URL, OWNER/REPO#123, or a file of saved jobs.")
+        str, typer.Argument(metavar="TARGET", help="A run's or pull request's URL, OWNER/REPO#123, or saved jobs.")
     ],
     against: Annotated[
         str, typer.Option(metavar="REF", help="A branch, tag, commit, #123 or run URL. By default, the base branch.")

@@ -6,7 +6,7 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from bot.cli.replay import charts
-from bot.cli.replay.charts import Point, chart
+from bot.cli.replay.charts import Period, Point, chart
 from bot.cli.replay.judging import Outcome
 from bot.cli.replay.tally import JobProfile, Tally, WorkflowProfile, identity
 from bot.comment.text import html_code, plain
@@ -31,6 +31,7 @@ figcaption, .legend {{ color: {charts.INK} }}
 svg {{ width: 100%; height: auto }}
 svg text {{ font-family: inherit !important }}
 """
+WHOLE_RUN = "Runner time of the whole run. Its range is the sum of the jobs' ranges; the verdicts are on jobs."
 LEGEND = (
     ("●", charts.BRANCH, "default branch"),
     ("●", charts.PULL, "pull request"),
@@ -48,7 +49,7 @@ def page(repository: str, overview: str, details: str, settings_file: str, tally
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
         f"<title>ci-compare backtest of {escape(plain(repository))}</title><style>{STYLE}</style><body>",
         markdown.render(overview),
-        *map(_workflow, tally.workflows),
+        *(_workflow(workflow, tally.period) for workflow in tally.workflows),
         markdown.render(details),
         f"<pre>{escape(settings_file)}</pre>",
         "</body></html>\n",
@@ -56,20 +57,21 @@ def page(repository: str, overview: str, details: str, settings_file: str, tally
     return "\n".join(parts)
 
 
-def _workflow(workflow: WorkflowProfile) -> str:
+def _workflow(workflow: WorkflowProfile, period: Period) -> str:
     legend = (f'<span><b style="color: {colour}">{sign}</b> {meaning}</span>' for sign, colour, meaning in LEGEND)
     jobs = sorted(workflow.jobs, key=lambda job: -job.flagged_in)[:JOB_CHARTS]
-    caption = "Runner time of the whole run. The range is the sum of its jobs' ranges."
+    whole = _figure(WHOLE_RUN, chart(list(map(_run_point, workflow.runs)), period, width=WHOLE_WIDTH))
+    parts = (
+        _figure(html_code(job.name), chart(_job_points(job, workflow.runs), period, width=HALF_WIDTH)) for job in jobs
+    )
     return (
         f"<h3>History of {html_code(workflow.name)}</h3>"
-        f'<p class="legend">{" ".join(legend)}</p>'
-        f"{_figure(caption, list(map(_run_point, workflow.runs)), WHOLE_WIDTH)}"
-        f'<div class="jobs">{"".join(_job_figure(job, workflow.runs) for job in jobs)}</div>'
+        f'<p class="legend">{" ".join(legend)}</p>{whole}<div class="jobs">{"".join(parts)}</div>'
     )
 
 
-def _job_figure(job: JobProfile, runs: Sequence[Outcome]) -> str:
-    points = [
+def _job_points(job: JobProfile, runs: Sequence[Outcome]) -> list[Point]:
+    return [
         Point(
             time=outcome.report.run.started,
             seconds=timing.job.seconds,
@@ -83,7 +85,6 @@ def _job_figure(job: JobProfile, runs: Sequence[Outcome]) -> str:
         for timing in outcome.report.timing.jobs
         if identity(timing.job) == identity(job.timing.job)
     ]
-    return _figure(html_code(job.name), points, HALF_WIDTH)
 
 
 def _run_point(outcome: Outcome) -> Point:
@@ -104,5 +105,5 @@ def _run_point(outcome: Outcome) -> Point:
     )
 
 
-def _figure(caption: str, points: Sequence[Point], width: float) -> str:
-    return f"<figure><figcaption>{caption}</figcaption>{chart(points, width=width)}</figure>"
+def _figure(caption: str, svg: str) -> str:
+    return f"<figure><figcaption>{caption}</figcaption>{svg}</figure>"

@@ -32,11 +32,10 @@ def overview(github: Connection, tally: Tally, gap: str) -> str:
 
 def details(tally: Tally, sensitivity: Sensitivity, advice: Advice) -> str:
     """It ends where the settings file is to follow."""
+    smallest = paragraphs(*map(_smallest, tally.workflows))
     return paragraphs(
         _titled("Noisiest jobs", _noisiest(tally)),
-        _titled(
-            f"Smallest slowdown that `{sensitivity}` sees in one job", paragraphs(*map(_smallest, tally.workflows))
-        ),
+        _titled(f"Smallest slowdown that `{sensitivity}` sees in one job", smallest),
         _titled(f"Suggested `{PATH}`", advice.reasons),
     )
 
@@ -46,14 +45,14 @@ def _titled(title: str, body: str) -> str:
 
 
 def _opening(github: Connection, tally: Tally) -> str:
-    starts = [outcome.report.run.started for outcome in tally.outcomes]
+    first, last = tally.period
     commented, pulls = len(tally.comments[github.config.sensitivity]), len(tally.pulls)
     verdict = f"{commented:,} of {counted(pulls, 'pull request')} would have got a comment"
     unjudged = pulls - len(tally.judged_pulls)
     return paragraphs(
         f"### {verdict if pulls else 'No pull request among these runs'}",
-        f"{link(code(github.repository.full_name), github.repository.html_url)}: {counted(len(starts), 'run')} "
-        f"of {counted(len(tally.workflows), 'workflow')}, from {day(min(starts))} to {day(max(starts))}.",
+        f"{link(code(github.repository.full_name), github.repository.html_url)}: {counted(len(tally.outcomes), 'run')} "
+        f"of {counted(len(tally.workflows), 'workflow')}, from {day(first)} to {day(last)}.",
         f"{counted(unjudged, 'pull request')} had too little history to judge durations, "
         f"which takes {LEAST_RUNS} successful runs."
         if unjudged
@@ -87,7 +86,7 @@ def _commented(tally: Tally, github: Connection) -> str:
     for level in SENSITIVITIES:
         for pull in sorted(tally.comments[level], reverse=True):
             quietest.setdefault(pull, level)
-    return table(["Pull request", "Where", "From"], starmap(row, quietest.items()))
+    return table(["Pull request", "Where", "Quietest level"], starmap(row, quietest.items()))
 
 
 def _noisiest(tally: Tally) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from bot.analysis.model import Job
@@ -42,6 +43,11 @@ class WorkflowProfile:
 @dataclass(frozen=True)
 class Tally:
     outcomes: Sequence[Outcome]  # oldest first
+
+    @cached_property
+    def period(self) -> tuple[datetime, datetime]:
+        starts = [outcome.report.run.started for outcome in self.outcomes]
+        return min(starts), max(starts)
 
     @cached_property
     def pulls(self) -> dict[int, list[Mapping[Sensitivity, Report]]]:
