@@ -1,0 +1,47 @@
+"""docs/library.md is true of the package."""
+
+import ast
+import inspect
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+import bot
+
+PAGE = (Path(__file__).parents[1] / "docs" / "library.md").read_text("utf-8")
+
+
+def rows(name):
+    """For each name in the first column of a section's table, the next column."""
+    section = re.search(rf"^#+ `{name}`\n(.*?)(?=^#|\Z)", PAGE, re.M | re.S)[1]
+    cells = re.findall(r"^\| (`.*?) \| (.*?) \|", section, re.M)
+    return {field: second for first, second in cells for field in re.findall(r"`(\w+)`", first)}
+
+
+def test_the_example_prints_what_the_page_says(capsys):
+    example, output = re.findall(r"^```\w+\n(.*?)^```", PAGE, re.M | re.S)
+    exec(example, {})
+    assert capsys.readouterr().out == output
+
+
+def test_the_arguments_are_all_documented():
+    assert list(rows("compare")) == list(inspect.signature(bot.compare).parameters)
+
+
+@pytest.mark.parametrize("name", sorted(set(bot.__all__) - {"compare"}))
+def test_each_public_type_has_the_fields_that_are_documented(name):
+    assert rows(name)
+    assert set(rows(name)) <= set(dir(getattr(bot, name)))
+
+
+def test_the_defaults_are_as_documented():
+    assert (
+        bot.Options(**{name: ast.literal_eval(cell.strip("`")) for name, cell in rows("Options").items()})
+        == bot.Options()
+    )
+
+
+def test_the_package_says_that_it_is_typed():
+    assert (files(bot) / "py.typed").is_file()
