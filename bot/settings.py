@@ -1,12 +1,12 @@
 """The program's settings, from the environment or `.env`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.failure import Failure
@@ -52,8 +52,8 @@ class Settings(DatabaseSettings):
     """All that `serve` needs."""
 
     app_id: str
-    private_key: SecretStr | None = None
     private_key_file: Path | None = None
+    private_key: SecretStr | None = None  # once loaded, the key from either setting
     webhook_secret: SecretStr
     host: str = "127.0.0.1"
     port: int = Field(default=8080, ge=1, le=65535)
@@ -94,31 +94,43 @@ class Settings(DatabaseSettings):
             raise ValueError("must be account names, separated by commas")
         return accounts
 
-    @model_validator(mode="after")
-    def _load_key(self) -> Self:
-        if self.private_key and self.private_key_file:
-            raise ValueError(f"{PREFIX}PRIVATE_KEY and {PREFIX}PRIVATE_KEY_FILE are both set; keep one")
-        if self.private_key:
-            self.private_key = _checked_key(self.pem, "PRIVATE_KEY")
-        elif self.private_key_file:
-            try:
-                text = self.private_key_file.expanduser().read_text("utf-8-sig", errors="replace")
-            except OSError as error:
-                raise ValueError(f"{PREFIX}PRIVATE_KEY_FILE cannot be read: {error.strerror}") from None
-            self.private_key = _checked_key(text, "PRIVATE_KEY_FILE")
-        else:
-            raise ValueError(f"{PREFIX}PRIVATE_KEY is not set, and neither is {PREFIX}PRIVATE_KEY_FILE")
-        return self
+    @field_validator("private_key_file")
+    @classmethod
+    def _holds_a_key(cls, path: Path | None) -> Path | None:
+        if path:
+            _read_key(path)
+        return path
+
+    @field_validator("private_key")
+    @classmethod
+    def _is_the_one_key(cls, key: SecretStr | None, known: ValidationInfo) -> SecretStr | None:
+        if "private_key_file" not in known.data:  # it was at fault itself
+            return key
+        path = known.data["private_key_file"]
+        if key and path:
+            raise ValueError(f"and {PREFIX}PRIVATE_KEY_FILE are both set; keep one")
+        if key:
+            return _checked_key(key.get_secret_value())
+        if path:
+            return _read_key(path)
+        raise ValueError(f"is not set, and neither is {PREFIX}PRIVATE_KEY_FILE")
 
 
-def _checked_key(text: str, setting: str) -> SecretStr:
+def _read_key(path: Path) -> SecretStr:
+    try:
+        return _checked_key(path.expanduser().read_text("utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise ValueError(f"cannot be read: {error.strerror}") from None
+
+
+def _checked_key(text: str) -> SecretStr:
     pem = text.replace("\\r", "").replace("\\n", "\n").strip().strip("\"'")
     try:
         key = load_pem_private_key(pem.encode(), password=None)
     except (ValueError, TypeError):
         key = None
     if not isinstance(key, RSAPrivateKey):
-        raise ValueError(f"{PREFIX}{setting} is not an RSA private key; use the whole .pem file that GitHub gave")
+        raise ValueError("is not an RSA private key; use the whole .pem file that GitHub gave")
     return SecretStr(pem)
 
 
@@ -133,7 +145,7 @@ def load(kind: type[S]) -> S:
     except ValidationError as error:
         lines = []
         for fault in error.errors():
-            name = f"{PREFIX}{str(fault['loc'][0]).upper()} " if fault["loc"] else ""
+            name = f"{PREFIX}{str(fault['loc'][0]).upper()} "
             message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
             lines.append(name + ("is not set" if fault["type"] == "missing" else message))
         raise SettingsError("\n".join(lines)) from None

@@ -37,7 +37,7 @@ def old_runs(connection: Connection, retention: timedelta) -> list[RunKey]:
     teaches = ranked.c.pool.is_not(None) | ranked.c.target.is_not(None)
     kept = teaches & (ranked.c.rank <= KEPT_RUNS) & (ranked.c.finished >= now - LONGEST)
     query = sa.select(ranked.c.installation, ranked.c.repository, ranked.c.id)
-    return list(connection.execute(query.where(ranked.c.finished < now - retention, ~kept)).tuples())
+    return list(connection.execute(query.where(ranked.c.finished < now - retention, ~kept)))
 
 
 def delete_runs(connection: Connection, keys: Sequence[RunKey]) -> None:

@@ -35,7 +35,7 @@ HANDLERS: dict[type[Task], Callable[[Work, Any], Awaitable[None]]] = {
 }
 
 LONGEST_BACKOFF_SECONDS = 600
-PATIENCE = 170  # failures, which at that backoff outlast a day
+PATIENCE = 180  # failures, which at that backoff outlast a day
 PATIENCE_WITH_BUGS = 12
 
 log = structlog.get_logger(__name__)

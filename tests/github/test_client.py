@@ -1,0 +1,115 @@
+"""Requests against the stand-in."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from bot.analysis.baseline import Pool
+from bot.github import artifacts, jobs, pools, pulls, runs
+from bot.github.accounts import by_id
+from bot.github.client import Client, Token, new_session
+from bot.github.details import fetch_run
+from bot.github.errors import Unavailable
+from tests.standin import rest
+from tests.standin.server import GitHub
+from tests.standin.world import Artifact, Job
+from tests.workflows import history
+from tests.workflows import jobs as workflow
+
+
+@pytest.fixture
+def repo(github):
+    github.tokens["token"] = github.install()
+    return github.tokens["token"].repo()
+
+
+@pytest.fixture
+def ask(github, repo):
+    cache = {}
+
+    async def ask(question):
+        async with new_session() as session:
+            return await question(by_id(Client(session, github.url, Token("token"), cache), repo.id))
+
+    return lambda question: asyncio.run(ask(question))
+
+
+def fetched(run, **options):
+    async def question(api):
+        return await fetch_run(api, await runs.get(api, run.id), **options)
+
+    return question
+
+
+def test_a_large_run_arrives_whole_by_either_api(github, repo, ask):
+    many = [Job(f"job {number}", 60, errors=[f"error {number}"], labels=("gpu",), queued=9) for number in range(130)]
+    run = repo.run(many, artifacts=[Artifact(f"wheel {number}") for number in range(120)])
+    whole = ask(fetched(run))
+    assert [job.annotations[0].message for job in whole.jobs] == [job.errors[0] for job in many]
+    assert (whole.jobs[0].labels, whole.jobs[0].queued, len(whole.artifacts), whole.incomplete) == (
+        ("gpu",),
+        9,
+        120,
+        [],
+    )
+    github.fail("graphql", 200, message="neither data nor errors")
+    assert ask(fetched(run)).jobs == whole.jobs
+
+
+def test_past_the_limits_a_run_says_that_it_is_incomplete(monkeypatch, repo, ask):
+    monkeypatch.setattr(jobs, "MAX_JOBS", 3)
+    monkeypatch.setattr(artifacts, "MAX_ARTIFACTS", 1)
+    run = ask(fetched(repo.run(workflow(), artifacts=[Artifact("a"), Artifact("b")])))
+    assert (len(run.jobs), len(run.artifacts), run.incomplete) == (3, 1, ["jobs", "artifacts"])
+
+
+def test_a_listing_that_never_catches_up(github, repo, ask):
+    run = repo.run(workflow())
+    github.lagging_reads[run.id] = 99
+    with pytest.raises(Unavailable):
+        ask(fetched(run, insist=True))
+    assert ask(fetched(run)).incomplete == ["jobs"]
+
+
+def test_a_link_to_another_host_is_followed_on_ours(github, repo, ask):
+    for _ in range(3):
+        repo.pull()
+    with contextlib.closing(GitHub()) as elsewhere:
+        original = rest.Call.page
+
+        def page(call, *arguments):
+            reply = original(call, *arguments)
+            if "page" not in call.query:
+                call.headers["Link"] = f'<{elsewhere.url}{call.request.path}?page=2&per_page=2>; rel="next"'
+            return reply
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(rest.Call, "page", page)
+            assert [pull.number for pull in ask(pulls.recent)] == [3, 2, 1, 1]
+        assert not elsewhere.seen
+
+
+def test_an_unchanged_reply_is_free(github, repo, ask):
+    repo.pull()
+    assert ask(pulls.recent) == ask(pulls.recent)
+    assert [seen.status for seen in github.seen] == [200, 304]
+
+
+def test_a_branch_name_stays_data(repo, ask):
+    branch = "a&state=closed#{b}+c"
+    pull = repo.pull(branch=branch)
+    repo.pull()
+    assert [found.number for found in ask(lambda api: pulls.open_from(api, pulls.Head(0, "acme", branch)))] == [
+        pull.number
+    ]
+
+
+def test_a_stale_search_index_is_made_up_for(monkeypatch, repo, ask):
+    pushed, reviewed = history(repo, workflow(), 5), repo.pull().run(workflow())
+    monkeypatch.setattr(rest, "created_within", lambda moment, term: term == "*" or moment <= pushed[1].created)
+
+    async def question(api):
+        return await pools.find(api, Pool("branch", "main"), (await runs.get(api, reviewed.id)).run, days=30)
+
+    assert [header.run.id for header in ask(question)] == [run.id for run in reversed(pushed)]

@@ -1,0 +1,74 @@
+import os
+
+import pytest
+
+from bot.settings import Settings, SettingsError, load
+from tests.standin.server import PEM
+
+
+@pytest.fixture
+def configure(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("CI_COMPARE_")]:
+        monkeypatch.delenv(name)
+
+    def configure(**changes):
+        for name, value in (dict(APP_ID="1", PRIVATE_KEY=PEM, WEBHOOK_SECRET="hunter2") | changes).items():
+            monkeypatch.setenv(f"CI_COMPARE_{name}", value)
+        return load(Settings)
+
+    return configure
+
+
+@pytest.mark.parametrize("key", [PEM, PEM.replace("\n", "\\n"), '"' + PEM.replace("\n", "\\r\\n") + '"'], ids=range(3))
+def test_keys_as_people_paste_them(configure, key):
+    assert configure(PRIVATE_KEY=key).pem.strip() == PEM.strip()
+
+
+def test_files_as_windows_saves_them(configure, tmp_path):
+    (tmp_path / "key.pem").write_text(PEM, "utf-8-sig", newline="\r\n")
+    (tmp_path / ".env").write_text(
+        "CI_COMPARE_PRIVATE_KEY_FILE=key.pem\nCI_COMPARE_PORT=9\n", "utf-8-sig", newline="\r\n"
+    )
+    settings = configure(PRIVATE_KEY="")
+    assert (settings.pem, settings.port) == (PEM.strip(), 9)
+
+
+def test_addresses_are_normalised(configure):
+    settings = configure(DATABASE_URL="postgres://u:p@db/ci", GITHUB_API_URL="https://ghe.example/api/v3/")
+    assert settings.database_url == "postgresql+psycopg://u:p@db/ci"
+    assert settings.github_api_url == "https://ghe.example/api/v3"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("APP_ID", ""),
+        ("APP_ID", "my-app"),
+        ("WEBHOOK_SECRET", ""),
+        ("WEBHOOK_SECRET", "  "),
+        ("PRIVATE_KEY", ""),
+        ("PRIVATE_KEY", PEM[:300]),
+        ("PRIVATE_KEY_FILE", "beside-the-key.pem"),
+        ("PORT", "http"),
+        ("PORT", "70000"),
+        ("DATABASE_URL", "mysql://root:hunter2@db/ci"),
+        ("DATABASE_URL", "sqlite:///:memory:"),
+        ("GITHUB_API_URL", "github.com"),
+        ("GITHUB_API_URL", "https://host:port"),
+        ("ALLOWED_ACCOUNTS", '["acme"]'),
+        ("RETENTION_DAYS", "0"),
+        ("LOG_LEVEL", "loud"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_fault_is_named_without_any_secret(configure, name, value):
+    with pytest.raises(SettingsError, match=f"CI_COMPARE_{name}") as raised:
+        configure(**{name: value})
+    assert "hunter2" not in str(raised.value) and PEM.splitlines()[1] not in str(raised.value)
+
+
+def test_everything_that_is_missing_is_named_at_once(configure):
+    with pytest.raises(SettingsError) as raised:
+        configure(APP_ID="", PRIVATE_KEY="", WEBHOOK_SECRET="")
+    assert all(name in str(raised.value) for name in ("APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET"))
