@@ -5,6 +5,7 @@ A run is {job name: seconds}, and each list is oldest first.
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import bot
 
@@ -27,8 +28,12 @@ def _runs(history: list[Durations]) -> list[bot.Run]:
 
 
 def _run(durations: Durations, hours_ago: int) -> bot.Run:
-    jobs = [bot.Job(name=name, seconds=seconds) for name, seconds in durations.items()]
-    return bot.Run(started=NOW - timedelta(hours=hours_ago), jobs=jobs)
+    return bot.Run(started=NOW - timedelta(hours=hours_ago), jobs=[_job(*job) for job in durations.items()])
+
+
+@cache  # the scorer hands over the same history thousands of times
+def _job(name: str, seconds: float) -> bot.Job:
+    return bot.Job(name=name, seconds=seconds)
 
 
 flag = detector(bot.Options())

@@ -8,20 +8,18 @@ from bot.analysis.matrix import varying
 from bot.analysis.options import LEAST_RUNS
 from bot.analysis.report import Change, Level
 from bot.analysis.timing.groups import LEAST_JOBS, Group, families
-from bot.analysis.timing.jobs import Judged, ln
-from bot.analysis.timing.patterns import Pattern
+from bot.analysis.timing.jobs import Judged
+from bot.analysis.timing.patterns import LEVELS, Pattern
 from bot.analysis.timing.steps import leading_step
 
-LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
 
-
-def describe(jobs: Sequence[Judged], patterns: Sequence[Pattern], order: Sequence[int]) -> list[Change]:
+def describe(jobs: Sequence[Judged], patterns: Sequence[Pattern]) -> list[Change]:
     taken = {job for pattern in patterns for job in pattern.moved}
     rows = list(patterns)
     for family in families(jobs).values():
         for level in LEVELS:
             rows += _strays(level, [job for job in family if job.timing.level == level and job not in taken], family)
-    changes = [_change(row, order) for row in rows]
+    changes = [_change(row) for row in rows]
     return sorted(changes, key=lambda change: (LEVELS.index(change.level), -abs(change.extra)))
 
 
@@ -36,8 +34,8 @@ def _strays(level: Level, moved: Sequence[Judged], family: Sequence[Judged]) -> 
     yield Pattern(level, Group(family[0].timing.family, ", ".join(v for _, v in common) or None, fitting), moved)
 
 
-def _change(pattern: Pattern, order: Sequence[int]) -> Change:
-    moved = sorted(pattern.moved, key=lambda job: -abs(job.timing.job.seconds - (job.timing.usual or 0)))
+def _change(pattern: Pattern) -> Change:
+    moved = sorted(pattern.moved, key=lambda job: -abs(job.seconds - job.usual_seconds))
     step, step_seconds = leading_step(moved)
     return Change(
         level=pattern.level,
@@ -45,7 +43,7 @@ def _change(pattern: Pattern, order: Sequence[int]) -> Change:
         family=pattern.group.family,
         value=pattern.group.value,
         out_of=len(pattern.group.members),
-        history=moved[0].timing.history if len(moved) == 1 else _mean_history(moved, order),
+        history=moved[0].timing.history if len(moved) == 1 else _mean_history(moved),
         step=step,
         step_seconds=step_seconds,
         seen_before=_seen_before(moved),
@@ -54,18 +52,22 @@ def _change(pattern: Pattern, order: Sequence[int]) -> Change:
 
 def _seen_before(jobs: Sequence[Judged]) -> bool:
     """Whether the previous push showed most of the same change."""
-    shares = [(ln(job.before) - ln(job.timing.usual or 0)) / job.shift for job in jobs if job.before and job.shift]
+    shares = [job.previous_shift / job.shift for job in jobs if job.previous_shift is not None and job.shift]
     return bool(shares) and median(shares) > 0.5
 
 
-def _mean_history(jobs: Sequence[Judged], order: Sequence[int]) -> list[float]:
+def _mean_history(jobs: Sequence[Judged]) -> list[float]:
     """Mean seconds per job. Where a run lacks some of the jobs, the rest stand in for them, in proportion."""
-    usual = fmean(job.timing.usual or 0 for job in jobs)
+    usual = fmean(job.usual_seconds for job in jobs)
     known = [job for job in jobs if job.usual]
     means: list[float | None] = []
     for run in zip(*([*job.track.baseline, *job.track.others] for job in known), strict=True):
-        pairs = [(p.seconds, job.timing.usual or 1) for p, job in zip(run, known, strict=True) if p and p.succeeded]
+        pairs = [(p.seconds, job.usual_seconds) for p, job in zip(run, known, strict=True) if p and p.succeeded]
         enough = 2 * len(pairs) >= len(known)
         means.append(usual * sum(then for then, _ in pairs) / sum(norm for _, norm in pairs) if enough else None)
     baseline = [mean for mean in means[: len(known[0].track.baseline)] if mean is not None]
-    return baseline if len(baseline) >= LEAST_RUNS else [mean for n in order if (mean := means[n]) is not None]
+    return (
+        baseline
+        if len(baseline) >= LEAST_RUNS
+        else [mean for n in known[0].track.order if (mean := means[n]) is not None]
+    )

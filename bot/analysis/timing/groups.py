@@ -16,6 +16,10 @@ class Group:
     value: str | None
     members: Sequence[Judged]
 
+    @property
+    def kind(self) -> str:
+        return "spanning" if not self.family else "slice" if self.value else "family"
+
 
 def families(jobs: Sequence[Judged]) -> dict[str, list[Judged]]:
     found = defaultdict(list)

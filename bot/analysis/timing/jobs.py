@@ -1,20 +1,32 @@
 """The verdict on each job by itself."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import exp, log
-from statistics import median
+from math import exp
+from statistics import median, quantiles
+from typing import NamedTuple
 
 from bot.analysis.model import Job
 from bot.analysis.options import LEAST_RUNS, Options
 from bot.analysis.report import JobTiming, Level
-from bot.analysis.timing.noise import NEW_LEVEL_RUNS, Usual, learn, threshold
+from bot.analysis.timing.levels import MOST_PULLS, NEW_LEVEL_RUNS, RECENT_PULLS
+from bot.analysis.timing.lines import DOUBLED, DOUBLED_SECONDS, JITTER, JITTER_SECONDS, STRICTNESS, Lines, draw
+from bot.analysis.timing.noise import Usual, learn, ln
 from bot.analysis.timing.tracks import Track, successes
 
-BUDGET = {"quiet": 0.005, "normal": 0.03, "eager": 0.15}
-LEAST_SPREAD = 0.025
-RANGE_SPREADS = 3
+# A tiny workflow does not get to spend the whole alarm budget on one job.
+LEAST_TESTS = 4
+
+
+class BadDay(NamedTuple):
+    """A cold cache or a busy fleet slows many jobs at once, and that excuses each of them a little."""
+
+    once: float
+    twice: float
+
+
+# The excuse is a share of how slow the run's slowest quarter is, up to so many of the job's own spreads.
+BAD_DAY_SHARE, BAD_DAY_SPREADS, BAD_DAY_WITNESSES = BadDay(once=0.45, twice=0.8), 3, 5
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,86 +35,112 @@ class Judged:
 
     track: Track
     timing: JobTiming
-    usual: Usual | None = None  # None without a verdict
-    before: float | None = None  # its seconds on the pull request's previous push
+    usual: Usual | None = None  # None without enough history of its own
+
+    @property
+    def seconds(self) -> float:
+        return self.timing.job.seconds
+
+    @property
+    def usual_seconds(self) -> float:
+        return self.timing.usual or 0
 
     @property
     def shift(self) -> float:
-        return ln(self.timing.job.seconds) - ln(self.timing.usual or 0)
+        return ln(self.seconds) - ln(self.usual_seconds)
+
+    @property
+    def previous_shift(self) -> float | None:
+        """On the pull request's previous push."""
+        past = self.track.previous
+        return ln(past.seconds) - ln(self.usual_seconds) if past and (past.succeeded or past.timed_out) else None
+
+    @property
+    def jitter(self) -> float:
+        return JITTER + JITTER_SECONDS / self.usual_seconds if self.usual else 0
+
+    @property
+    def noise(self) -> float:
+        return (self.usual.spread if self.usual else 0) + self.jitter
 
 
-def ln(seconds: float) -> float:
-    return log(max(seconds, 1))
+def judge_jobs(tracks: Sequence[Track], tests: int, options: Options) -> list[Judged]:
+    """`tests` is the number of jobs that share the alarm budget."""
+    jobs = [_with_history(track) for track in tracks if track.job.succeeded or track.job.timed_out]
+    long = [job for job in jobs if job.usual and job.usual_seconds >= options.min_job_seconds]
+    bad_day = _bad_day(long)
+    return [_with_verdict(job, job.usual, tests, bad_day, options) if job.usual else job for job in jobs]
 
 
-def logs(jobs: Iterable[Job | None]) -> list[float]:
+def _with_history(track: Track) -> Judged:
+    history = [past.seconds for past in track.yardstick]
+    timing = JobTiming(
+        job=track.job, family=track.cell.family, values=track.cell.values, basis=track.basis, history=history
+    )
+    if not history:
+        return Judged(track, timing if track.basis == "ambiguous" else replace(timing, basis="none"))
+    if len(history) < LEAST_RUNS:
+        return Judged(track, replace(timing, usual=median(history)))
+    usual = learn(_logs(track.baseline), _logs(track.others))
+    return Judged(track, replace(timing, usual=round(exp(usual.centre), 3)), usual)
+
+
+def _logs(jobs: Iterable[Job | None]) -> list[float]:
     return [ln(job.seconds) for job in successes(jobs)]
 
 
-def judge_jobs(tracks: Sequence[Track], order: Sequence[int], options: Options) -> list[Judged]:
-    tracks = [track for track in tracks if track.job.succeeded or track.job.timed_out]
-    chance = BUDGET[options.sensitivity] / max(len(tracks), 4)
-    judged = [_judge(track, order, chance, options) for track in tracks]
-    families = defaultdict(list)
-    for one in judged:
-        if one.timing.usual is not None:
-            families[one.timing.family, frozenset(one.timing.job.labels)].append(one)
-    return [
-        _estimate(one, families[one.timing.family, frozenset(one.timing.job.labels)])
-        if one.timing.basis == "none"
-        else one
-        for one in judged
-    ]
+def _bad_day(jobs: Sequence[Judged]) -> BadDay:
+    def upper_quartile(shifts: Sequence[float]) -> float:
+        return max(0, quantiles(shifts, method="inclusive")[-1]) if len(shifts) >= BAD_DAY_WITNESSES else 0
+
+    on_both_pushes = [min(job.shift, previous) for job in jobs if (previous := job.previous_shift) is not None]
+    return BadDay(
+        once=BAD_DAY_SHARE.once * upper_quartile([job.shift for job in jobs]),
+        twice=BAD_DAY_SHARE.twice * upper_quartile(on_both_pushes),
+    )
 
 
-def _judge(track: Track, order: Sequence[int], chance: float, options: Options) -> Judged:
-    job = track.job
-    timing = JobTiming(job=job, family=track.cell.family, values=track.cell.values, basis=track.basis)
-    if track.basis == "ambiguous":
-        return Judged(track, timing)
-    baseline, others = logs(track.baseline), logs(track.others)
-    both = [*track.baseline, *track.others]
-    shown = track.baseline if len(baseline) >= LEAST_RUNS else [both[n] for n in order]
-    history = [past.seconds for past in successes(shown)]
-    if not history:
-        return Judged(track, replace(timing, basis="none"))
-    if len(history) < LEAST_RUNS:
-        return Judged(track, replace(timing, usual=median(history), history=history))
-    usual = learn(baseline, others, LEAST_SPREAD)
-    seconds = round(exp(usual.centre), 3)
-    before = next((past.seconds for past in reversed(track.earlier) if past and past.succeeded), None)
-    line = exp(usual.centre + threshold(chance) * usual.spread)
-    twice = exp(usual.centre + threshold(15 * chance) * usual.spread)
-    lines = [line, max(1.9 * seconds, seconds + 180, 1.3 * exp(usual.highest))]
-    if before and before >= twice:
-        lines.append(twice)
-    if options.always_flag_factor:
-        lines.append(seconds * options.always_flag_factor)
-    slower_from = max(min(lines), seconds + options.min_job_seconds)
-    high = min(exp(usual.centre + RANGE_SPREADS * usual.spread), slower_from)
-    low = exp(usual.centre - RANGE_SPREADS * usual.spread)
+def _with_verdict(job: Judged, usual: Usual, tests: int, bad_day: BadDay, options: Options) -> Judged:
+    lines = draw(usual, job.jitter, max(tests, LEAST_TESTS), options.sensitivity)
+    slower_from = _slower_from(job, lines, bad_day, options)
+    low, high = job.usual_seconds / exp(lines.below), min(job.usual_seconds * exp(lines.above), slower_from)
+    gain = job.seconds - job.usual_seconds
     level: Level | None = None
-    inherited = sum(bool(past and past.timed_out) for past in track.baseline[-NEW_LEVEL_RUNS:]) >= 2
-    if job.timed_out:
-        level = None if job.seconds <= seconds else "above" if inherited else "slower"
+    if job.timing.job.timed_out:
+        level = None if gain <= 0 else "above" if _times_out_anyway(job.track) else "slower"
     elif job.seconds >= slower_from:
         level = "slower"
-    elif job.seconds > high and job.seconds >= seconds + options.min_job_seconds:
+    elif job.seconds > high and gain >= options.min_job_seconds:
         level = "above"
-    elif job.seconds <= min(seconds**2 / line, seconds - options.min_job_seconds, min(history)):
+    elif job.shift < -lines.faster and job.seconds <= min(job.timing.history[-LEAST_RUNS:]) - options.min_job_seconds:
         level = "faster"
-    timing = replace(
-        timing, usual=seconds, history=history, usual_range=(low, high), slower_from=slower_from, level=level
+    return replace(job, timing=replace(job.timing, usual_range=(low, high), slower_from=slower_from, level=level))
+
+
+def _slower_from(job: Judged, lines: Lines, bad_day: BadDay, options: Options) -> float:
+    """The shortest duration that any rule calls slower."""
+    usual = job.usual_seconds
+    record = max(past.seconds for past in successes([*job.track.baseline, *job.track.others]))
+    doubled = max(
+        DOUBLED * usual,
+        usual + DOUBLED_SECONDS,
+        JITTER,
+        JITTER_SECONDS,
+        STRICTNESS[options.sensitivity].beyond_record * record,
     )
-    return Judged(track, timing, usual, before)
+    once = lines.once + min(bad_day.once, BAD_DAY_SPREADS * job.noise)
+    twice = lines.twice + min(bad_day.twice, BAD_DAY_SPREADS * job.noise)
+    rules = [doubled, usual * exp(once)]
+    if (job.previous_shift or 0) >= twice:
+        rules.append(usual * exp(twice))
+    if options.always_flag_factor:
+        rules.append(usual * options.always_flag_factor)
+    return max(min(rules), usual + options.min_job_seconds)
 
 
-def _estimate(new: Judged, family: Sequence[Judged]) -> Judged:
-    def shared(sibling: Judged) -> int:
-        return sum(a == b for a, b in zip(new.timing.values, sibling.timing.values, strict=False))
+def _times_out_anyway(track: Track) -> bool:
+    def timeouts(jobs: Sequence[Job | None], latest: int) -> list[bool]:
+        return [past.timed_out for past in jobs if past and (past.succeeded or past.timed_out)][-latest:]
 
-    if not family or not new.timing.values:
-        return new
-    most = max(map(shared, family))
-    usual = median(sibling.timing.usual or 0 for sibling in family if shared(sibling) == most)
-    return replace(new, timing=replace(new.timing, basis="estimate", usual=usual))
+    on_branch = timeouts(track.baseline, NEW_LEVEL_RUNS)
+    return 2 * sum(on_branch) > len(on_branch) or sum(timeouts(track.others, RECENT_PULLS)) >= MOST_PULLS

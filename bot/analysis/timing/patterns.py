@@ -1,19 +1,31 @@
 """The verdict on groups: which of them moved, and which of those explain the run best."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import log1p
+from math import log, log1p, sqrt
 from statistics import fmean, median
 
 from bot.analysis.model import Job
 from bot.analysis.options import LEAST_RUNS, Options
 from bot.analysis.report import Level
 from bot.analysis.timing.groups import LEAST_JOBS, Group, families, groups
-from bot.analysis.timing.jobs import BUDGET, Judged, ln
-from bot.analysis.timing.noise import learn, threshold
+from bot.analysis.timing.jobs import Judged
+from bot.analysis.timing.lines import JITTER, draw
+from bot.analysis.timing.noise import learn, ln
 
-LEAST_SPREAD = 0.008
+LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
+# A group has moved only if this share of its jobs went along.
 LEAST_SHARE = 0.75
+# Shifts within this ratio of each other may have one cause.
+ALIKE = 1.5
+# A group that spans families must explain the run clearly better than a family does.
+SPANNING_HANDICAP = 0.85
+# Most slowdowns of a group hit a whole family, and most bad days hit the whole run.
+BUDGET_SHARE = {"family": 0.9, "slice": 0.05, "spanning": 0.025}
+# A group's second sighting needs nearly all the evidence, since a cold cache comes back on the next push.
+SEEN_TWICE = 0.9
+JITTER_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,52 +36,111 @@ class Pattern:
 
 
 def find_patterns(jobs: Sequence[Judged], options: Options) -> list[Pattern]:
-    candidates = groups(jobs)
-    chance = BUDGET[options.sensitivity] / max(len(candidates), 1)
-    found = [pattern for group in candidates if (pattern := _test(group, chance, options))]
-    found.sort(key=lambda p: -len(p.group.members) * fmean(job.shift for job in p.group.members if job.usual) ** 2)
+    """The best explanation takes its jobs first. A group that overlaps it is tested again on the rest."""
+    candidates = [group for group in groups(jobs) if len(_voters(group.members, options)) >= LEAST_JOBS]
+    kinds = Counter(group.kind for group in candidates)
+
+    def test(group: Group, taken: set[Judged]) -> Pattern | None:
+        free = [job for job in group.members if job not in taken]
+        return _test(group, free, kinds[group.kind] / BUDGET_SHARE[group.kind], options)
+
+    found = [pattern for group in candidates if (pattern := test(group, set()))]
+    found.sort(key=lambda pattern: -_fit(pattern.group, options))
+    found = [_sharpened(pattern, found[n + 1 :]) for n, pattern in enumerate(found)]
     taken: set[Judged] = set()
     chosen = []
-    for pattern in found:
-        if taken.isdisjoint(pattern.moved):
-            chosen.append(pattern)
-            taken.update(pattern.moved)
+    for pattern in sorted(found, key=lambda pattern: LEVELS.index(pattern.level)):
+        if rest := pattern if taken.isdisjoint(pattern.group.members) else test(pattern.group, taken):
+            chosen.append(rest)
+            taken.update(rest.moved)
     return chosen
 
 
-def _test(group: Group, chance: float, options: Options) -> Pattern | None:
-    voters = [
-        job
-        for job in group.members
-        if job.usual and max(job.timing.usual or 0, job.timing.job.seconds) >= options.min_job_seconds
+def _sharpened(pattern: Pattern, worse: Sequence[Pattern]) -> Pattern:
+    """If a wider group is slower and this part of it is the better explanation, the finding is this part's."""
+    if pattern.level != "above":
+        return pattern
+    members = set(pattern.group.members)
+    if not any(wider.level == "slower" and members.issubset(wider.group.members) for wider in worse):
+        return pattern
+    alone = [job for job in pattern.group.members if job.timing.level == "slower"]
+    return Pattern("slower", pattern.group, [*pattern.moved, *alone])
+
+
+def _voters(jobs: Iterable[Judged], options: Options) -> list[Judged]:
+    return [
+        job for job in jobs if job.usual and job.timing.job.succeeded and job.usual_seconds >= options.min_job_seconds
     ]
-    if len(voters) < LEAST_JOBS:
-        return None
-    shift = median(job.shift for job in voters)
+
+
+def _fit(group: Group, options: Options) -> float:
+    """The squared change that one shift of the whole group would account for. Bystanders dilute it."""
+    shifts = [job.shift for job in _voters(group.members, options)]
+    return len(shifts) * fmean(shifts) ** 2 * (1 if group.family else SPANNING_HANDICAP)
+
+
+def _test(group: Group, members: Sequence[Judged], tests: float, options: Options) -> Pattern | None:
+    voters = _voters(members, options)
+    shift = median(job.shift for job in voters) if len(voters) >= LEAST_JOBS else 0
     if not shift or abs(shift) < log1p(options.min_group_percent / 100):
         return None
-    moved = [job for job in voters if job.shift / shift >= 0.45]
-    if len(moved) < LEAST_SHARE * len(voters):
+    along = [job for job in voters if _went_along(job, shift)]
+    if len(along) < LEAST_SHARE * len(voters) or not (group.family or _families_agree(voters, shift)):
         return None
-    if not group.family and any(
-        len(family) >= LEAST_JOBS and not 0.67 < median(job.shift for job in family) / shift < 1.5
+    level = _level(voters, shift, tests, options)
+    if not level:
+        return None
+    moved = [job for job in along if _belongs(job, shift, level)]
+    if len(moved) < LEAST_JOBS or abs(sum(job.seconds - job.usual_seconds for job in moved)) < options.min_job_seconds:
+        return None
+    new = [job for job in members if job.timing.basis == "estimate" and job.timing.job.succeeded]
+    return Pattern(level, group, moved + [job for job in new if 0.5 <= job.shift / shift <= 2])
+
+
+def _went_along(job: Judged, shift: float) -> bool:
+    """It came at least half way, or fell short by no more than its own noise."""
+    return job.shift / shift >= 0.5 or abs(shift - job.shift) <= 2 * job.noise
+
+
+def _belongs(job: Judged, shift: float, level: Level) -> bool:
+    """Whether the group's row tells the truth about the job. One that is far slower still gets its own."""
+    if job.timing.level == "slower" and (level != "slower" or job.shift - shift > log(ALIKE) + 2 * job.noise):
+        return False
+    return job.shift / shift >= (0.5 if job.noise > abs(shift) else 0.1)
+
+
+def _families_agree(voters: Sequence[Judged], shift: float) -> bool:
+    return all(
+        1 / ALIKE < median(job.shift for job in family) / shift < ALIKE
         for family in families(voters).values()
-    ):
-        return None
-    sign = 1 if shift > 0 else -1
+        if len(family) >= LEAST_JOBS
+    )
 
-    def series(columns: Sequence[Sequence[Job | None]]) -> list[float]:
-        runs = (
-            [ln(p.seconds) - ln(j.timing.usual or 0) for p, j in zip(row, voters, strict=True) if p and p.succeeded]
-            for row in zip(*columns, strict=True)
-        )
-        return [sign * median(run) for run in runs if 2 * len(run) >= len(voters)]
 
-    baseline, others = series([j.track.baseline for j in voters]), series([j.track.others for j in voters])
+def _level(voters: Sequence[Judged], shift: float, tests: float, options: Options) -> Level | None:
+    """The group is held against its own history, run by run, because siblings share their runners' bad days."""
+    baseline = _median_shifts(voters, [job.track.baseline for job in voters])
+    others = _median_shifts(voters, [job.track.others for job in voters])
     if len(baseline) + len(others) < LEAST_RUNS:
         return None
-    usual = learn(baseline, others, LEAST_SPREAD)
-    if abs(shift) - usual.centre < threshold(chance) * usual.spread:
-        return None
-    moved += [job for job in group.members if job.timing.basis == "estimate" and 0.5 <= job.shift / shift <= 2]
-    return Pattern("slower" if shift > 0 else "faster", group, moved)
+    usual = learn(baseline, others)
+    jitter = JITTER / sqrt(len(voters)) + JITTER_SECONDS / median(job.usual_seconds for job in voters)
+    lines = draw(usual, jitter, tests, options.sensitivity)
+    if shift < 0:
+        clear = shift - usual.centre < -lines.faster and shift < min((baseline or others)[-LEAST_RUNS:])
+        return "faster" if clear else None
+    excess = shift - usual.centre
+    previous = median(job.previous_shift or 0 for job in voters) - usual.centre
+    if excess >= lines.once or min(excess, previous) >= SEEN_TWICE * lines.once:
+        return "slower"
+    return "above" if excess > lines.above else None
+
+
+def _median_shifts(jobs: Sequence[Judged], tracks: Sequence[Sequence[Job | None]]) -> list[float]:
+    """One figure for each earlier run in which at least half of the jobs succeeded."""
+    centres = [ln(job.usual_seconds) for job in jobs]
+    runs = (
+        [ln(past.seconds) - centre for past, centre in zip(run, centres, strict=True) if past and past.succeeded]
+        for run in zip(*tracks, strict=True)
+    )
+    return [median(shifts) for shifts in runs if 2 * len(shifts) >= len(jobs)]

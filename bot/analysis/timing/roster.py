@@ -67,5 +67,5 @@ def _placeholders(run: Run) -> set[str]:
     return {
         job.name
         for job in run.jobs
-        if job.conclusion in ("skipped", "cancelled") and (not parse(job.name).values or "${{" in job.name)
-    } | {job.name for job in run.jobs if job.conclusion == "skipped" and " / " not in job.name}
+        if job.conclusion == "skipped" or "${{" in job.name or not (job.succeeded or parse(job.name).values)
+    }

@@ -13,7 +13,7 @@ TYPICAL_RUNS = 7
 def leading_step(jobs: Sequence[Judged]) -> tuple[str | None, float]:
     """The step that accounts for most of the jobs' change, if one does, and its change per job."""
     known = [(job, changes) for job in jobs if (changes := _step_changes(job))]
-    whole = sum(job.timing.job.seconds - (job.timing.usual or 0) for job, _ in known)
+    whole = sum(job.seconds - job.usual_seconds for job, _ in known)
     if not whole:
         return None, 0
     totals: dict[str, float] = defaultdict(float)
@@ -25,7 +25,7 @@ def leading_step(jobs: Sequence[Judged]) -> tuple[str | None, float]:
 
 
 def _step_changes(job: Judged) -> dict[str, float]:
-    now, usual = job.timing.job.steps, job.timing.usual or 0
+    now, usual = job.timing.job.steps, job.usual_seconds
     history = [past for past in successes([*job.track.others, *job.track.baseline]) if past.steps]
     # The runs nearest to the usual duration, so that a level which the branch has left behind plays no part.
     typical = sorted(history, key=lambda past: abs(past.seconds - usual))[:TYPICAL_RUNS]

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 from bot.analysis.matrix import Cell, cells, varying
 from bot.analysis.model import Job, Run
-from bot.analysis.names import stable_names
+from bot.analysis.names import BLANK, stable_names
 from bot.analysis.options import LEAST_RUNS
 
 K = TypeVar("K")
@@ -30,7 +30,16 @@ class Track:
     basis: Literal["own", "renamed", "ambiguous"]
     baseline: Sequence[Job | None] = ()
     others: Sequence[Job | None] = ()
-    earlier: Sequence[Job | None] = ()
+    previous: Job | None = None  # on the pull request's previous push
+    order: Sequence[int] = ()  # of the baseline and the others together, by time
+
+    @property
+    def yardstick(self) -> list[Job]:
+        """Its successes on the base branch or, where those are too few, on other pull requests as well."""
+        if len(on_branch := successes(self.baseline)) >= LEAST_RUNS:
+            return on_branch
+        both = [*self.baseline, *self.others]
+        return successes(both[n] for n in self.order)
 
 
 class Roll:
@@ -38,10 +47,7 @@ class Roll:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        # Some runner providers put the run's id in a label.
-        wanted = {tuple(job.labels) for job in run.jobs}
-        stable = {label: label.replace(str(run.id), "#") if run.id > 9999 else label for ls in wanted for label in ls}
-        self._labels = {labels: tuple(sorted(stable[label] for label in labels)) for labels in wanted}
+        self._labels = {labels: _runner(labels) for labels in {tuple(job.labels) for job in run.jobs}}
         self.by_name = _unique((self.key(job), job) for job in run.jobs)
 
     def key(self, job: Job) -> Key:
@@ -78,32 +84,37 @@ class Roll:
 def follow(run: Run, baseline: Sequence[Run], others: Sequence[Run], earlier: Sequence[Run]) -> list[Track]:
     """A track for every job of `run`, in an order that does not depend on theirs."""
     now = Roll(run)
-    pools = [[Roll(past) for past in runs] for runs in (baseline, others, earlier)]
+    pools = [[Roll(past) for past in runs] for runs in (baseline, others, earlier[-1:])]
     jobs = sorted(run.jobs, key=lambda job: (now.key(job), job.seconds, job.conclusion, job.url))
-    return [_track(job, now, *pools) for job in jobs]
+    both = [*baseline, *others]
+    order = sorted(range(len(both)), key=lambda n: both[n].started)
+    return [_track(job, now, pools, order) for job in jobs]
 
 
 def successes(jobs: Iterable[Job | None]) -> list[Job]:
     return [job for job in jobs if job and job.succeeded]
 
 
-def _track(job: Job, now: Roll, baseline: list[Roll], others: list[Roll], earlier: list[Roll]) -> Track:
+def _track(job: Job, now: Roll, pools: list[list[Roll]], order: list[int]) -> Track:
     key, cell = now.key(job), now.cells[job.name]
     if now.by_name[key] is None:
         return Track(job, cell, "ambiguous")
-    found = [_namesakes(key, now, rolls) for rolls in (baseline, others, earlier)]
-    yardstick, own = (baseline, found[0]) if len(baseline) >= LEAST_RUNS else (baseline + others, found[0] + found[1])
-    if len(successes(own)) >= LEAST_RUNS or not (former := _former_names(key, now, yardstick)):
-        return Track(job, cell, "own", *found)
+    baseline, others, earlier = (_namesakes(key, now, rolls) for rolls in pools)
+    own = Track(job, cell, "own", baseline, others, next(iter(earlier), None), order)
+    if len(own.yardstick) >= LEAST_RUNS:
+        return own
+    former = _former_names(key, now, pools[0] if len(pools[0]) >= LEAST_RUNS else pools[0] + pools[1])
+    if not former:
+        return own
 
     def formerly(roll: Roll) -> Job | None:
         return next((past for name in former if (past := roll.by_name.get((name, key[1])))), None)
 
-    bridged = [
+    baseline, others, earlier = (
         [past or formerly(roll) for past, roll in zip(jobs, rolls, strict=True)]
-        for jobs, rolls in zip(found, (baseline, others, earlier), strict=True)
-    ]
-    return Track(job, cell, "renamed", *bridged)
+        for jobs, rolls in zip((baseline, others, earlier), pools, strict=True)
+    )
+    return Track(job, cell, "renamed", baseline, others, next(iter(earlier), None), order)
 
 
 def _namesakes(key: Key, now: Roll, rolls: list[Roll]) -> list[Job | None]:
@@ -129,6 +140,11 @@ def _former_names(key: Key, now: Roll, rolls: list[Roll]) -> list[str]:
         for name in former
         if name not in now.cells and not (alone and re.sub(r"[\d.]+", "", name) != re.sub(r"[\d.]+", "", key[0]))
     ]
+
+
+def _runner(labels: Sequence[str]) -> tuple[str, ...]:
+    """Providers of on-demand runners have the run's id in a label."""
+    return tuple(sorted(re.sub(r"\d{7,}", BLANK, label) for label in labels))
 
 
 def _unique(pairs: Iterable[tuple[K, Job | None]]) -> dict[K, Job | None]:

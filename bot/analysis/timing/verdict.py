@@ -7,6 +7,7 @@ from bot.analysis.options import LEAST_RUNS, Options
 from bot.analysis.report import Timing
 from bot.analysis.timing import totals
 from bot.analysis.timing.changes import describe
+from bot.analysis.timing.estimates import with_estimates
 from bot.analysis.timing.jobs import judge_jobs
 from bot.analysis.timing.patterns import find_patterns
 from bot.analysis.timing.roster import added_jobs, removed_jobs
@@ -17,15 +18,15 @@ def judge_timing(
     run: Run, baseline: Sequence[Run], others: Sequence[Run], earlier: Sequence[Run], options: Options
 ) -> Timing:
     """Each list is oldest first: the base branch, the latest run of each other pull request, and earlier pushes."""
-    both = [*baseline, *others]
-    order = sorted(range(len(both)), key=lambda n: both[n].started)
+    yardstick = baseline if len(baseline) >= LEAST_RUNS else [*baseline, *others]
+    # The budget is the workflow's: a run in which few jobs succeeded must not judge those few more harshly.
+    tests = max(_long_jobs(each, options) for each in [run, *yardstick[-LEAST_RUNS:]])
     tracks = follow(run, baseline, others, earlier)
-    judged = judge_jobs(tracks, order, options)
-    changes = describe(judged, find_patterns(judged, options), order)
+    judged = with_estimates(judge_jobs(tracks, tests, options))
+    changes = describe(judged, find_patterns(judged, options))
     changed = {id(timing.job): timing for change in changes for timing in change.jobs}
     timings = [changed.get(id(job.timing.job), job.timing) for job in judged]
     added, removed = added_jobs(tracks, baseline, others), removed_jobs(run, tracks, baseline, others)
-    yardstick = baseline if len(baseline) >= LEAST_RUNS else both
     return Timing(
         jobs=timings,
         changes=changes,
@@ -35,3 +36,7 @@ def judge_timing(
         wait=totals.wait(run, yardstick),
         queue_time=totals.queue_time(run, yardstick),
     )
+
+
+def _long_jobs(run: Run, options: Options) -> int:
+    return sum(job.seconds >= options.min_job_seconds for job in run.jobs)
