@@ -7,7 +7,7 @@ from datetime import datetime
 from bot.analysis.artifacts import rerun_deadline, review_artifacts
 from bot.analysis.errors import fixed_errors, repeated_errors
 from bot.analysis.model import Run
-from bot.analysis.options import LEAST_RUNS, Options, matches
+from bot.analysis.options import Options, matches
 from bot.analysis.report import Report
 from bot.analysis.timing import judge_timing
 
@@ -36,14 +36,12 @@ def compare(
     baseline, others, earlier = prepared(baseline), prepared(others), prepared(earlier)
     run = _without_ignored(run, options)
     judged = run if run.has_result else replace(run, jobs=(), artifacts=())
-    # Other pull requests show which errors are usual only where the baseline is too short to.
-    peers = others if len(baseline) < LEAST_RUNS else []
     return Report(
         run=run,
         baseline=baseline,
         others=others,
         timing=judge_timing(judged, baseline, others, earlier, options),
-        errors=repeated_errors(judged, baseline, peers, earlier, options),
+        errors=repeated_errors(judged, baseline, others, earlier, options),
         fixed_errors=fixed_errors(judged, baseline, earlier, options),
         artifacts=review_artifacts(judged, baseline, others, now),
         rerun_by=rerun_deadline(judged, now),

@@ -10,7 +10,7 @@ from typing import Literal
 from bot.analysis.fingerprint import LONGEST_MESSAGE, fingerprint, is_noise
 from bot.analysis.model import Annotation, Job, Run
 from bot.analysis.names import stable_names
-from bot.analysis.options import Options, matches
+from bot.analysis.options import LEAST_RUNS, Options, matches
 from bot.analysis.report import Error
 
 # An error is repeated from this many jobs, times, or pushes in a row.
@@ -58,10 +58,7 @@ def repeated_errors(
     if not repeated:
         return []
     base, others = [read(past) for past in baseline], [read(peer) for peer in peers]
-    errors = [
-        _described(log, error, in_a_row, _origin(error, log.jobs_showing(error), base, others))
-        for error, in_a_row in repeated.items()
-    ]
+    errors = [_described(log, error, in_a_row, base, others) for error, in_a_row in repeated.items()]
     return sorted(errors, key=lambda error: (-len(error.jobs), -error.count, error.message))
 
 
@@ -140,6 +137,9 @@ def _origin(
     error: str, jobs: set[str], baseline: Sequence[_Log], peers: Sequence[_Log]
 ) -> Literal["new", "inherited", "unknown"]:
     on_base, on_peers = _record(error, jobs, baseline), _record(error, jobs, peers)
+    # Other pull requests stand in for a baseline that is short, or that does not run these jobs.
+    if on_base and len(baseline) >= LEAST_RUNS:
+        on_peers = []
     if _still_occurs(on_base) or (sum(on_peers) >= LEAST_PEERS and _still_occurs(on_peers)):
         return "inherited"
     if on_base or on_peers.count(False) >= LEAST_PEERS:
@@ -158,12 +158,13 @@ def _still_occurs(record: Sequence[bool]) -> bool:
     return len(record) - 1 - seen[-1] < max(GONE_AFTER_RUNS, 2 * longest_absence)
 
 
-def _described(log: _Log, error: str, pushes: int, origin: Literal["new", "inherited", "unknown"]) -> Error:
+def _described(log: _Log, error: str, pushes: int, baseline: Sequence[_Log], peers: Sequence[_Log]) -> Error:
     typical, jobs = _typical(log.errors[error]), _per_job(log.errors[error])
     return Error(
         message=_wording(typical),
         jobs=sorted(jobs, key=lambda pair: (-pair[1], pair[0].name, pair[0].url)),
-        origin=origin,
+        origin=_origin(error, log.jobs_showing(error), baseline, peers),
+        in_baseline=any(error in past.errors for past in baseline),
         pushes=pushes,
         at_least=log.incomplete or any(_at_cap(job) for job, _ in jobs),
         path=typical.path,

@@ -86,6 +86,7 @@ class Error:
     message: str  # one of them, as it was written
     jobs: Sequence[tuple[Job, int]]  # with how often each showed it, most first
     origin: Literal["new", "inherited", "unknown"]
+    in_baseline: bool = False  # if not, an inherited error is one that other pull requests show
     pushes: int = 1  # how many of the pull request's pushes in a row showed it
     at_least: bool = False  # a job reached GitHub's cap on annotations, so there may be more
     path: str | None = None

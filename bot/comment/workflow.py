@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.analysis.options import LEAST_RUNS
 from bot.analysis.report import Change, Error
 from bot.comment.artifacts import artifact_findings, artifacts_summary, artifacts_table, by_urgency
 from bot.comment.durations import by_difference, changes_table, jobs_table, roster, roster_summary
@@ -81,7 +80,10 @@ class Workflow:
             ),
             (roster_summary(timing), roster(timing, room.evidence)),
             ("Timeline of the jobs that decided the wait", timeline(report) if room.evidence else ""),
-            (f"{counted(len(inherited), 'error')} {self._elsewhere()}", capped(inherited, self._errors, room.evidence)),
+            (
+                f"{counted(len(inherited), 'error')} {self._elsewhere(inherited)}",
+                capped(inherited, self._errors, room.evidence),
+            ),
             self._settled(room.evidence),
             (
                 artifacts_summary(report),
@@ -142,8 +144,8 @@ class Workflow:
             capped(fixed, lambda shown: bullets(f"Fixed: {code(message, 200)}" for message in shown), most),
         )
 
-    def _elsewhere(self) -> str:
-        report, source = self.section.report, self.section.source
-        if source.kind != "branch" or (report.others and len(report.baseline) < LEAST_RUNS):
+    def _elsewhere(self, inherited: Sequence[Error]) -> str:
+        source = self.section.source
+        if source.kind != "branch" or not all(error.in_baseline for error in inherited):
             return "also seen without this change"
         return f"also on {html_code(source.name, 60)}"

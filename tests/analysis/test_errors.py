@@ -137,6 +137,8 @@ def test_error_on_three_pushes_in_a_row_is_repeated(record, pushes):
         ("", "..x", "new"),
         ("", "x", "unknown"),
         ("", ".x.x", "inherited"),
+        ("ssssssss", "xxx", "inherited"),
+        ("........", "xxx", "new"),
     ],
 )
 def test_whose_error_it_is(baseline, peers, origin):
