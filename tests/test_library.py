@@ -37,10 +37,8 @@ def test_each_public_type_has_the_fields_that_are_documented(name):
 
 
 def test_the_defaults_are_as_documented():
-    assert (
-        bot.Options(**{name: ast.literal_eval(cell.strip("`")) for name, cell in rows("Options").items()})
-        == bot.Options()
-    )
+    documented = {name: ast.literal_eval(cell.strip("`")) for name, cell in rows("Options").items()}
+    assert bot.Options(**documented) == bot.Options()
 
 
 def test_the_package_says_that_it_is_typed():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot import config
+from bot import Report, config
 from tests.cli.terminal import fetched_runs, writes
 from tests.standin.payloads import WEB
 from tests.standin.world import Job
@@ -168,3 +168,11 @@ def test_a_repository_without_runs_or_without_pull_requests(terminal, repo):
     result = terminal("backtest", "acme/engine")
     assert result.words.startswith("No pull request among these runs")
     assert "Smallest slowdown" in result.out
+
+
+def test_a_replay_is_not_spelled_out_on_its_way_out_of_the_event_loop(terminal, repo, monkeypatch):
+    spelled = []
+    monkeypatch.setattr(Report, "__repr__", lambda report: spelled.append(report) or "Report")
+    history(repo, jobs(), 2)
+    assert terminal("backtest", "acme/engine").status == 0
+    assert not spelled

@@ -23,7 +23,7 @@ code {{ font-size: .9em; overflow-wrap: anywhere }}
 pre {{ background: #f6f8fa; padding: 1rem; overflow-x: auto }}
 table {{ margin: 1rem 0; border-collapse: collapse; font-variant-numeric: tabular-nums }}
 th, td {{ padding: .3rem 1.5rem .3rem 0; border-bottom: 1px solid #d1d9e0; vertical-align: top }}
-[style*="align:right"] {{ white-space: nowrap }}
+th, [style*="align:right"] {{ white-space: nowrap }}
 figure {{ margin: .5rem 0 }}
 figcaption, .legend {{ color: {charts.INK} }}
 .legend span {{ margin-right: 1.2rem; white-space: nowrap }}

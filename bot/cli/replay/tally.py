@@ -40,7 +40,7 @@ class WorkflowProfile:
     jobs: Sequence[JobProfile]  # the current ones that got a verdict, longest first
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # `asyncio.run` takes the repr of its result, which would run to gigabytes
 class Tally:
     outcomes: Sequence[Outcome]  # oldest first
 
