@@ -25,6 +25,7 @@ Reply = tuple[int, Mapping[str, str], bytes]
 ReplyCache = MutableMapping[tuple[str, str], Reply]
 
 API_VERSION = "2022-11-28"
+SECOND_TRY_SECONDS = 0.3
 PARALLEL_REQUESTS = 16  # GitHub allows 100 for each installation, over all replicas
 _ASKED_AGAIN = re.compile(r"/(pulls|issues|contents)\b")  # runs are read once, so their ETags are not worth keeping
 
@@ -71,6 +72,13 @@ class _Api(gidgethub.aiohttp.GitHubAPI):
         self.slots = asyncio.Semaphore(PARALLEL_REQUESTS)
 
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
+        if method == "GET":  # a second try is cheaper than losing the pages that came before
+            with contextlib.suppress(Unavailable):
+                return await self._try(method, url, headers, body)
+            await self.sleep(SECOND_TRY_SECONDS)
+        return await self._try(method, url, headers, body)
+
+    async def _try(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         # Whatever host a `Link` header names, credentials go to the configured one.
         home = urlsplit(self.base_url)
         url = urlsplit(url)._replace(scheme=home.scheme, netloc=home.netloc).geturl()

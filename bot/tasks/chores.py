@@ -18,7 +18,7 @@ EXPIRY_SECONDS = 10
 REDELIVERY = timedelta(minutes=5)
 DAILY = timedelta(days=1)
 PRUNED_AT_ONCE = 200
-RETRY_SECONDS = 15
+RETRY_SECONDS = 10
 
 log = structlog.get_logger(__name__)
 

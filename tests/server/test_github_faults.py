@@ -22,8 +22,8 @@ def test_one_fault_after_another(bot, pull):
     github = bot.github
     github.tokens.clear()
     faults = [
-        github.fail("/artifacts", 520),
-        github.fail("/pulls", hang_up=True, times=2),
+        github.fail("/artifacts", 520, times=2),
+        github.fail("/pulls", hang_up=True, times=4),
         github.fail("graphql", 502, times=99),
     ]
     run = pull.run([replace(job, errors=["undefined symbol frob"]) for job in jobs(docs=3)])
