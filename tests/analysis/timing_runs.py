@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bot import Job, Report, Run
+from bot import Job, JobTiming, Report, Run
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -50,6 +50,11 @@ def history(
 
 def slow(report: Report) -> set[str]:
     return {job.name for job in report.slow_jobs}
+
+
+def timing_of(report: Report, name: str) -> JobTiming:
+    [timing] = [timing for timing in report.timing.jobs if timing.job.name == name]
+    return timing
 
 
 def rows(report: Report) -> list[tuple[str, str | None, str | None, int, int]]:

@@ -48,7 +48,7 @@ def _stretches(series: Sequence[float], least_shift: float) -> list[Sequence[flo
         key=lambda n: (sums[n - 1] - n * sums[-1] / count) ** 2 / (n * (count - n)),
     )
     before, after = series[:cut], series[cut:]
-    old, new = median(before), median(after)
+    old, new = median(before[-NEW_LEVEL_RUNS:]), median(after[:NEW_LEVEL_RUNS])
     settled = all(abs(value - new) < abs(value - old) for value in after[:NEW_LEVEL_RUNS])
     if abs(new - old) < least_shift or not settled:
         return [series]

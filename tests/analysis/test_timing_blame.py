@@ -1,0 +1,72 @@
+"""What a pull request inherited is not its doing, and what it shows twice is."""
+
+import pytest
+
+from bot import compare
+from tests.analysis.timing_runs import history, recorded, rows, run, slow, slowed, timing_of, workflow
+
+
+@pytest.mark.parametrize("before", [5, 25])
+@pytest.mark.parametrize("since", [3, 10])
+def test_a_new_level_on_the_base_branch_is_the_usual(before, since):
+    baseline = history(workflow(), before, until=24) + history(workflow(compile=1.8), since)
+    innocent = compare(run(workflow(compile=1.8)), baseline)
+    assert not rows(innocent)
+    assert timing_of(innocent, "compile").usual == pytest.approx(1620, rel=0.03)
+    assert slow(compare(run(workflow(compile=2.4)), baseline)) == {"compile"}
+
+
+@pytest.mark.parametrize("since", [1, 2])
+def test_a_slowdown_that_was_only_just_merged_is_not_blamed(since):
+    baseline = history(workflow(), until=24) + history(workflow(compile=1.6), since)
+    assert not slow(compare(run(workflow(compile=1.6)), baseline))
+
+
+def test_undoing_a_speed_up_is_slower():
+    baseline = history(workflow(), until=24) + history(workflow(compile=0.6), 4)
+    assert slow(compare(run(workflow()), baseline)) == {"compile"}
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_freak_or_a_reverted_slowdown_does_not_blind_the_verdict(count):
+    baseline = (
+        history(workflow(), 10, until=48) + history(workflow(compile=3), count, until=24) + history(workflow(), 8)
+    )
+    assert slow(compare(run(workflow(compile=1.6)), baseline)) == {"compile"}
+
+
+def test_a_whole_matrix_inherits_a_level():
+    usual = recorded("cuda-7447")
+    baseline = history(usual, until=24) + history(slowed(usual, 1.1), 3)
+    assert not rows(compare(run(slowed(usual, 1.1)), baseline))
+
+
+@pytest.mark.parametrize("usual_pulls", [0, 20])
+def test_most_other_pull_requests_being_slow_lately_is_an_excuse(usual_pulls):
+    others = history(workflow(), usual_pulls, until=10) + history(workflow(compile=1.6), 6)
+    assert not rows(compare(run(workflow(compile=1.6)), history(workflow()), others=others))
+    assert slow(compare(run(workflow(compile=2.4)), history(workflow()), others=others)) == {"compile"}
+
+
+def test_running_like_the_base_branch_is_no_speed_up_when_other_pull_requests_are_slow():
+    assert not rows(compare(run(workflow()), history(workflow()), others=history(workflow(compile=1.6), 9)))
+
+
+@pytest.mark.parametrize(("branch_runs", "usual_pulls"), [(20, 0), (8, 10), (0, 17), (0, 8), (2, 10)])
+@pytest.mark.parametrize("slow_pulls", [1, 3, 4])
+def test_a_few_slow_pull_requests_do_not_hide_the_next(branch_runs, usual_pulls, slow_pulls):
+    others = history(workflow(), usual_pulls, until=10) + history(workflow(compile=1.6), slow_pulls)
+    assert slow(compare(run(workflow(compile=1.6)), history(workflow(), branch_runs), others=others)) == {"compile"}
+
+
+def test_a_slowdown_seen_twice_needs_less_evidence():
+    baseline = history(workflow(), noise=0.06)
+    line = timing_of(compare(run(workflow()), baseline), "unittests").slower_from
+    nearly = workflow(unittests=(line - 10) / 1200)
+    assert not slow(compare(run(nearly), baseline, earlier=[run(workflow(), 1)]))
+    [change] = compare(run(nearly), baseline, earlier=[run(nearly, 1)]).slowdowns
+    assert change.seen_before
+
+
+def test_a_slow_earlier_push_alone_is_nothing():
+    assert not rows(compare(run(workflow()), history(workflow()), earlier=[run(workflow(compile=3), 1)]))
