@@ -35,9 +35,11 @@ class Watchdog:
         self._beating_since = self._beating_since or time.monotonic()
 
     async def patrol(self) -> None:
+        running = set(self._engine.running)
         started = await self._engine.started()
+        running |= set(self._engine.running)
+        await self._free_stuck_lanes({id for id in started.keys() - running if started[id] == self._engine.replica})
         await self._take_over_from_the_dead(set(started.values()))
-        await self._free_stuck_lanes({id for id, replica in started.items() if replica == self._engine.replica})
         await self._restart_stranded_tasks()
 
     async def leave(self) -> None:
@@ -56,9 +58,8 @@ class Watchdog:
         for replica in dead:
             await self._database.write(replicas.remove, replica)
 
-    async def _free_stuck_lanes(self, ours: set[str]) -> None:
+    async def _free_stuck_lanes(self, idle: set[str]) -> None:
         """If DBOS could not record an attempt's end, on a full disk say, the lane would stay taken for good."""
-        idle = ours - set(self._engine.running)
         stuck, self._suspects = idle & self._suspects, idle  # seen once, it may just be starting or ending
         if stuck:
             log.warning("freeing stuck lanes", count=len(stuck))

@@ -39,7 +39,7 @@ class Chores:
     def __init__(self, services: Services, retention_days: int) -> None:
         self._database, self._engine, self._app = services.database, services.engine, services.app
         self._retention = timedelta(days=retention_days)
-        self._must_redeliver = True  # at start-up, and after a sweep that failed
+        self._must_redeliver = True  # at start-up, and until a sweep finds nothing to do
 
     def loops(self) -> list[Coroutine[None, None, None]]:
         return [
@@ -60,8 +60,7 @@ class Chores:
     async def redeliver(self) -> None:
         self._must_redeliver |= await self._database.write(replicas.take_turn, "redeliver", REDELIVERY)
         if self._must_redeliver:
-            await redeliver_failed(self._database, self._app.client)
-            self._must_redeliver = False
+            self._must_redeliver = await redeliver_failed(self._database, self._app.client)
 
     async def clean_up(self) -> None:
         if not await self._database.write(replicas.take_turn, "clean up", DAILY):

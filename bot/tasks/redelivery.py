@@ -21,21 +21,24 @@ HOPELESS = (400, 413)  # the same body would get the same answer
 log = structlog.get_logger(__name__)
 
 
-async def redeliver_failed(database: Database, app: Client) -> None:
-    """A redelivery that fails is itself a recent failure, so the next sweep tries it again."""
+async def redeliver_failed(database: Database, app: Client) -> bool:
+    """Whether any were asked for. One that fails again is a recent failure, which the next sweep finds."""
     now = datetime.now(UTC)
     checked = await database.read(replicas.mark, MARK)
     since = max(now - REDELIVERY_WINDOW, checked - OVERLAP) if checked else now - REDELIVERY_WINDOW
+    asked = False
     for delivery in reversed(await _failed(app, since)):
         if await database.read(tasks.is_delivered, delivery.guid):  # only our answer was lost
             continue
         try:
             await deliveries.redeliver(app, delivery.id)
             log.info("redelivery requested", delivery=delivery.guid)
+            asked = True
         except Refused as error:
             log.warning("redelivery refused", delivery=delivery.guid, error=str(error))
         await asyncio.sleep(limits.WRITE_GAP.total_seconds())
     await database.write(replicas.set_mark, MARK, now)
+    return asked
 
 
 async def _failed(app: Client, since: datetime) -> list[Delivery]:
