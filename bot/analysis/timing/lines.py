@@ -13,14 +13,14 @@ class Strictness:
 
 
 STRICTNESS: dict[Sensitivity, Strictness] = {
-    "quiet": Strictness(spreads=3.6, beyond_record=2.2),
+    "quiet": Strictness(spreads=3.7, beyond_record=2.3),
     "normal": Strictness(spreads=2.37, beyond_record=1.38),
     "eager": Strictness(spreads=1.8, beyond_record=1.2),
 }
 # Noise has a heavy tail: going twice as far is only 2**TAIL times as rare.
 TAIL = 6
 # The second sighting of a slowdown needs this share of the evidence.
-SEEN_TWICE = 0.8
+SEEN_TWICE = 0.77
 # Learning from n runs widens the line by DOUBT / n.
 DOUBT = 2.5
 RANGE_SPREADS = 2.5
