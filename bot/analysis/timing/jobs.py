@@ -124,8 +124,6 @@ def _slower_from(job: Judged, lines: Lines, bad_day: BadDay, options: Options) -
     doubled = max(
         DOUBLED * usual,
         usual + DOUBLED_SECONDS,
-        JITTER,
-        JITTER_SECONDS,
         STRICTNESS[options.sensitivity].beyond_record * record,
     )
     once = lines.once + min(bad_day.once, BAD_DAY_SPREADS * job.noise)
