@@ -266,7 +266,8 @@ class GitHub:
 
         async def together() -> list[Delivery]:
             posts = (
-                self._post(replace(d, id=new_id()), targets[n % len(targets)], secret) for n, d in enumerate(deliveries)
+                self._post(replace(d, id=new_id(), at=now()), targets[n % len(targets)], secret)
+                for n, d in enumerate(deliveries)
             )
             return await asyncio.gather(*posts)
 
