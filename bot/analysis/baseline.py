@@ -24,7 +24,7 @@ class Pool:
     branch: str
 
     def holds(self, run: Run) -> bool:
-        if not run.ran_to_the_end:
+        if not run.has_result:
             return False
         if self.kind == "pulls":
             return run.target == self.branch and run.event in PULL_EVENTS
@@ -118,13 +118,13 @@ def choose(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[
 def pushes(runs: Iterable[Run], head: str) -> list[list[Run]]:
     """A pull request's runs by workflow: one for each commit, ending with the one to judge.
 
-    That is the head's, if the workflow ran on it. Of several runs on a commit, one that ran to the end beats one
-    that did not, `pull_request` beats `push`, and the later beats the earlier.
+    That is the head's, if the workflow ran on it. Of several runs on a commit, one with a result beats one
+    without, `pull_request` beats `push`, and the later beats the earlier.
     """
     best: dict[int, dict[str, Run]] = {}
     ranked = sorted(
-        (run for run in runs if run.event in PULL_EVENTS and (run.ran_to_the_end or run.sha == head)),
-        key=lambda run: (run.ran_to_the_end, -PULL_EVENTS.index(run.event), run.started, run.id),
+        (run for run in runs if run.event in PULL_EVENTS and (run.has_result or run.sha == head)),
+        key=lambda run: (run.has_result, -PULL_EVENTS.index(run.event), run.started, run.id),
     )
     for run in ranked:
         best.setdefault(run.workflow_id, {})[run.sha] = run

@@ -31,11 +31,16 @@ def compare(
 
     def prepared(runs: Iterable[Run]) -> list[Run]:
         usable = sorted((past for past in runs if past.has_result), key=lambda past: (past.started, past.id))
-        return [_without_ignored(past, options) for past in usable[-options.baseline_runs :]]
+        return [_without_ignored_artifacts(past, options) for past in usable[-options.baseline_runs :]]
 
     baseline, others, earlier = prepared(baseline), prepared(others), prepared(earlier)
-    run = _without_ignored(run, options)
+    run = _without_ignored_artifacts(run, options)
     judged = run if run.has_result else replace(run, jobs=(), artifacts=())
+    # Before ignored jobs are dropped: one of them that did not run may be why an artifact is absent.
+    artifacts = review_artifacts(judged, baseline, others, now)
+
+    run, judged = _without_ignored_jobs([run, judged], options)
+    baseline, others, earlier = (_without_ignored_jobs(runs, options) for runs in (baseline, others, earlier))
     return Report(
         run=run,
         baseline=baseline,
@@ -43,16 +48,14 @@ def compare(
         timing=judge_timing(judged, baseline, others, earlier, options),
         errors=repeated_errors(judged, baseline, others, earlier, options),
         fixed_errors=fixed_errors(judged, baseline, earlier, options),
-        artifacts=review_artifacts(judged, baseline, others, now),
+        artifacts=artifacts,
         rerun_by=rerun_deadline(judged, now),
     )
 
 
-def _without_ignored(run: Run, options: Options) -> Run:
-    if not (options.ignore_jobs or options.ignore_artifacts):
-        return run
-    return replace(
-        run,
-        jobs=[job for job in run.jobs if not matches(job.name, options.ignore_jobs)],
-        artifacts=[artifact for artifact in run.artifacts if not matches(artifact.name, options.ignore_artifacts)],
-    )
+def _without_ignored_artifacts(run: Run, options: Options) -> Run:
+    return replace(run, artifacts=[one for one in run.artifacts if not matches(one.name, options.ignore_artifacts)])
+
+
+def _without_ignored_jobs(runs: Iterable[Run], options: Options) -> list[Run]:
+    return [replace(run, jobs=[job for job in run.jobs if not matches(job.name, options.ignore_jobs)]) for run in runs]

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from itertools import pairwise, takewhile
+from posixpath import basename
 from typing import Literal
 
 from bot.analysis.fingerprint import LONGEST_MESSAGE, fingerprint, is_noise
@@ -30,19 +32,42 @@ class _Sighting:
 
 
 @dataclass(frozen=True, slots=True)
+class _Trace:
+    """What to look for in other runs."""
+
+    error: str
+    jobs: set[str]
+    files: set[str]  # without their folders, so that moving a file makes none of its errors new
+
+
+@dataclass(frozen=True, slots=True)
 class _Log:
     """A run's errors by fingerprint, and what their absence proves."""
 
+    started: datetime
     errors: dict[str, list[_Sighting]]
     names: dict[str, str]  # each job's stable name
     incomplete: bool
     fully_read: dict[str, Job]  # by stable name: the jobs that ran to their end and lost no annotation
 
-    def jobs_showing(self, error: str) -> set[str]:
-        return {self.names[sighting.job.name] for sighting in self.errors[error]}
+    def trace(self, error: str) -> _Trace:
+        sightings = self.errors[error]
+        return _Trace(
+            error,
+            jobs={self.names[sighting.job.name] for sighting in sightings},
+            files={basename(sighting.annotation.path) for sighting in sightings if sighting.annotation.path},
+        )
 
-    def can_tell(self, error: str, jobs: Iterable[str]) -> bool:
-        return error in self.errors or any(name in self.fully_read for name in jobs)
+    def shows(self, trace: _Trace) -> bool:
+        """The same words about other files are another error, unless some of the files went unread."""
+        if trace.error not in self.errors:
+            return False
+        own = self.trace(trace.error)
+        elsewhere = own.files and trace.files and own.files.isdisjoint(trace.files)
+        return not (elsewhere and own.jobs <= self.fully_read.keys())
+
+    def can_tell(self, trace: _Trace) -> bool:
+        return self.shows(trace) or any(name in self.fully_read for name in trace.jobs)
 
 
 def repeated_errors(
@@ -79,7 +104,7 @@ def fixed_errors(run: Run, baseline: Sequence[Run], earlier: Sequence[Run], opti
     return sorted(
         _wording(_typical(past.errors[error]))
         for error, past in known.items()
-        if error not in log.errors and past.jobs_showing(error) <= passed
+        if error not in log.errors and past.trace(error).jobs <= passed
     )
 
 
@@ -100,7 +125,8 @@ def _reader(options: Options) -> Callable[[Run], _Log]:
                     errors[error].append(_Sighting(job, annotation))
         ended = [job for job in run.jobs if job.conclusion in ("success", "failure") and not _at_cap(job)]
         names, incomplete = stable_names((job.name for job in run.jobs), run), "annotations" in run.incomplete
-        return _Log(dict(errors), names, incomplete, {} if incomplete else {names[job.name]: job for job in ended})
+        fully_read = {} if incomplete else {names[job.name]: job for job in ended}
+        return _Log(run.started, dict(errors), names, incomplete, fully_read)
 
     return read
 
@@ -120,7 +146,7 @@ def _repeated(log: _Log, pushes: Sequence[_Log]) -> dict[str, int]:
     """The log's repeated errors, each with the number of pushes in a row that showed it."""
     repeated = {}
     for error, sightings in log.errors.items():
-        shown = _record(error, log.jobs_showing(error), pushes)
+        shown = _record(log.trace(error), pushes)
         in_a_row = 1 + sum(takewhile(bool, reversed(shown)))
         jobs = len(_per_job(sightings))
         if jobs >= REPEATED_JOBS or len(sightings) >= REPEATED_TIMES or in_a_row >= REPEATED_PUSHES:
@@ -128,24 +154,23 @@ def _repeated(log: _Log, pushes: Sequence[_Log]) -> dict[str, int]:
     return repeated
 
 
-def _record(error: str, jobs: set[str], logs: Sequence[_Log]) -> list[bool]:
+def _record(trace: _Trace, logs: Iterable[_Log]) -> list[bool]:
     """Whether each run showed the error, leaving out runs that could not have."""
-    return [error in log.errors for log in logs if log.can_tell(error, jobs)]
+    return [log.shows(trace) for log in logs if log.can_tell(trace)]
 
 
-def _origin(
-    error: str, jobs: set[str], baseline: Sequence[_Log], peers: Sequence[_Log]
-) -> Literal["new", "inherited", "unknown"]:
-    on_base, on_peers = _record(error, jobs, baseline), _record(error, jobs, peers)
+def _origin(trace: _Trace, baseline: Sequence[_Log], peers: Sequence[_Log]) -> Literal["new", "inherited", "unknown"]:
+    on_base, on_peers = _record(trace, baseline), _record(trace, peers)
     # Other pull requests stand in for a baseline that is short, or that does not run these jobs.
+    # Otherwise only the very latest count: they show an outage that began after the base branch's last run.
     if on_base and len(baseline) >= LEAST_RUNS:
-        on_peers = []
+        on_peers = _record(trace, (peer for peer in peers if peer.started > baseline[-1].started))[-LEAST_PEERS:]
     if _still_occurs(on_base) or (sum(on_peers) >= LEAST_PEERS and _still_occurs(on_peers)):
         return "inherited"
     if on_base or on_peers.count(False) >= LEAST_PEERS:
         return "new"
     # Jobs that the baseline skips may fail like this for everybody. Jobs that it does not have are new themselves.
-    added = all(jobs.isdisjoint(log.names.values()) for log in baseline)
+    added = all(trace.jobs.isdisjoint(log.names.values()) for log in baseline)
     return "new" if added and any(log.fully_read for log in baseline) else "unknown"
 
 
@@ -159,12 +184,12 @@ def _still_occurs(record: Sequence[bool]) -> bool:
 
 
 def _described(log: _Log, error: str, pushes: int, baseline: Sequence[_Log], peers: Sequence[_Log]) -> Error:
-    typical, jobs = _typical(log.errors[error]), _per_job(log.errors[error])
+    typical, jobs, trace = _typical(log.errors[error]), _per_job(log.errors[error]), log.trace(error)
     return Error(
         message=_wording(typical),
         jobs=sorted(jobs, key=lambda pair: (-pair[1], pair[0].name, pair[0].url)),
-        origin=_origin(error, log.jobs_showing(error), baseline, peers),
-        in_baseline=any(error in past.errors for past in baseline),
+        origin=_origin(trace, baseline, peers),
+        in_baseline=any(past.shows(trace) for past in baseline),
         pushes=pushes,
         at_least=log.incomplete or any(_at_cap(job) for job, _ in jobs),
         path=typical.path,

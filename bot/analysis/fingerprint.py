@@ -12,28 +12,43 @@ LONGEST_MESSAGE = 4096
 
 TERMINAL_CODE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\x1b\([0-B]")
 
-# What differs between two sightings of one error, in the order of removal. Other numbers stay, since they may be
-# all that tells `test_parse[1]` from `test_parse[2]`, or E501 from E502.
+_IN_NAME = r"""[^\s'"`:,;()/]"""
+_TEMPORARY_FOLDER = r"(?:[a-z]:)?(?:/[\w.~-]++){0,8}?/(?:_?te?mp|var/folders(?:/[\w+-]++){1,2}?/t|var/folders)/"
+_WEEKDAY, _MONTH = "(?:mon|tue|wed|thu|fri|sat|sun)", "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+
+# What differs between two sightings of one error, in the order of removal. A group named `kept` is only context.
+# Other numbers stay, since they may be all that tells `test_parse[1]` from `test_parse[2]`, or E501 from E502.
 _VOLATILE = {
-    "temporary path": r"""(?<![\w./~-])(?:[a-z]:)?(?:/[\w.~-]++){0,8}?/(?:_?te?mp|var/folders)/[^\s'"`:,;()]*+""",
+    # A file further down keeps its name: it may be the source that a build unpacked there.
+    "temporary path": rf"(?:(?<![\w./~-])|(?<= -[il])|(?<=file://)){_TEMPORARY_FOLDER}"
+    rf"(?:(?:{_IN_NAME}++/)++(?={_IN_NAME}+\.[a-z])|(?:{_IN_NAME}|/)*+)",
     "workspace": r"(?:/(?:home|users)/runner/work|/__w|\b[a-z]:/a)/[\w.-]++/[\w.-]++/",
-    "temporary name": r"\btmp(?=[a-z_]{0,7}\d)\w{6,10}\b",
+    "temporary name": r"\btmp(?:(?=[a-z_]{0,7}\d)\w{6,10}|[a-z]\w{7}|\.\w{10})\b",
     "uuid": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     "date": r"\b\d{4}[-/]\d\d[-/]\d\d(?:[t ]\d\d:\d\d(?::\d\d)?(?:[.,]\d++)?(?:z|[+-]\d\d:?\d\d)?)?",
+    "compact date": r"(?<!\d)20\d{6}[t_-]\d{4,6}z?(?!\d)",
+    "written date": rf"\b(?:{_WEEKDAY},? )?(?:{_MONTH} \d\d?,?|\d\d? {_MONTH})(?: [\d:]{{8}})?(?: utc)?(?: 20\d\d)?\b",
     "time": r"\b\d\d?:\d\d:\d\d(?:[.,]\d++)?\b",
-    "duration": r"(?<![\w.\[])(?:\d++(?:\.\d++)? ?(?:[nuµm]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?) ?){1,3}\b",
+    "duration": r"(?<![\w.])(?<!\w\[)"
+    r"(?:\d++(?:\.\d++)? ?(?:[nuµm]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?) ?){1,3}\b",
     "memory address": r"\b0x(?![8c]00[0-9a-f]{5}\b)[0-9a-f]{5,}+\b",  # but not Windows' error codes
+    "short address": r"\b(?P<kept>(?:at|address) )0x[0-9a-f]++\b",
     "hash or id": r"\b(?=[a-f]*+\d)[0-9a-f]{7,}+\b",
     "network address": r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?\b",
-    "line or port": r"(?<=[a-z)\]])(?<!code)(?<!status)(?<!error)(?::\d++){1,2}\b|#l\d++(?:-l\d++)?",
-    "line in brackets": r"(?<=[a-z])\(\d++,\d++\)(?= ?:)|(?<=\.c|\.h|pp)\(\d++\)(?= ?:)",
-    "numbered place": r"\b(?:line|column|col|pid|process|thread|port|attempt)[ :=#]{1,2}\d++\b|==\d++==",
+    "line of a file": r"(?<![\w./-])(?P<kept>[\w-]*+[./][\w./-]*+)(?::\d++(?:-\d++)?){1,2}(?!\w|\.\d)",
+    "line or port": r"(?<=[a-z>)\]])(?<!code)(?<!error):(?:\d++:\d++|\d++(?=: )|\d{4,5})\b|(?<=file):\d++\b",
+    "line in a link": r"#l\d++(?:-l\d++)?",
+    "line in brackets": r"(?:(?P<kept>\.[a-z]\w{0,2})\(\d++\)|(?<=\w)\(\d++(?:,\d++){1,3}\))(?= ?:)",
+    "bare time or position": r"(?<![\w:.])(?<!\w\[)\d++:\d++\b",
+    "numbered place": r"\b(?:line|column|col|pid|process|thread|goroutine|worker|port|attempt)[ :=#]{1,2}\d++\b"
+    r"|==\d++==|\bgw\d++\b",
 }
 _VOLATILE_PATTERNS = [re.compile(pattern, re.IGNORECASE) for pattern in _VOLATILE.values()]
 
 _BARE_EXIT_CODE = re.compile(
-    r"(?:error: )?(?:(?:the )?process(?: '[^']*+')?|command|bash|docker \w++)? ?(?:(?:completed|failed|exited) with )?"
-    r"(?:exit (?:code|status)|code):? '?-?\d++'?\.?",
+    r'(?:final attempt failed\. |action failed with ")?'
+    r"(?:(?:the |child_)?process(?: '[^']*+')?|command|bash|docker \w++)? ?(?:(?:completed|failed|exited) with )?"
+    r"(?:exit (?:code|status)|(?:error )?code):? '?-?\d++'?\.?\"?",
     re.IGNORECASE,
 )
 _GITHUB_NOTICE = re.compile(
@@ -49,6 +64,7 @@ _GITHUB_NOTICE = re.compile(
             r"github actions has encountered an internal error",
             r"node(?:\.js)? ?\d++ (?:actions are|is) deprecated",
             r"this is a scheduled .{0,80}(?:brownout|retirement)",
+            r"the .{0,80} (?:runner image|environment) (?:is now retired|is deprecated)",
         ]
     ),
     re.IGNORECASE,
@@ -60,13 +76,13 @@ def fingerprint(message: str) -> str:
     """The message without addresses, temporary paths, times and line numbers."""
     text = _one_line(message).replace("\\", "/")
     for pattern in _VOLATILE_PATTERNS:
-        text = pattern.sub("", text)
+        text = pattern.sub(r"\g<kept>" if pattern.groups else "", text)
     return " ".join(text.split())
 
 
 def is_noise(message: str) -> bool:
     """Whether this only says that a job ended badly, or is GitHub talking about itself."""
-    text = _one_line(message)
+    text = _one_line(message).removeprefix("Error: ").removeprefix("error: ")
     return not text or bool(_BARE_EXIT_CODE.fullmatch(text) or _GITHUB_NOTICE.match(text))
 
 

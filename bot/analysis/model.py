@@ -82,10 +82,6 @@ class Run:
     incomplete: Sequence[str] = ()
 
     @property
-    def ran_to_the_end(self) -> bool:
-        return self.conclusion in ("success", "failure", "timed_out")
-
-    @property
     def has_result(self) -> bool:
         """Whether there is anything to judge. A run that somebody cancelled says nothing about its commit."""
-        return self.ran_to_the_end or any(job.timed_out for job in self.jobs)
+        return self.conclusion in ("success", "failure", "timed_out") or any(job.timed_out for job in self.jobs)

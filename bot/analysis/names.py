@@ -32,18 +32,11 @@ PLATFORM = re.compile(
 BEFORE_ATTEMPT = re.compile(rf"(?:attempt|{BLANK})[-_. ]?$", re.IGNORECASE)
 
 
-def stable_name(name: str, run: Run) -> str:
-    """`name` with the run's number, id and attempt, SHAs, dates and release versions blanked.
+def stable_names(names: Iterable[str], run: Run) -> dict[str, str]:
+    """Each name with the run's number, id and attempt, SHAs, dates and release versions blanked.
 
     Match by exact name first: in run 18, nothing tells a lone `node-18` from `packages-18`.
     """
-    if _blanked(name, run, frozenset()) == name:
-        return name
-    return _blanked(name, run, _matrix_slots(_names_in(run)))
-
-
-def stable_names(names: Iterable[str], run: Run) -> dict[str, str]:
-    """`stable_name` for many names of one run, in linear time."""
     slots = _matrix_slots(_names_in(run))
     return {name: _blanked(name, run, slots) for name in names}
 

@@ -38,7 +38,7 @@ def _extent(error: Error) -> str:
 
 
 def _place(error: Error, repository_url: str, sha: str) -> str:
-    if not error.path or error.path == ".github":  # GitHub's stand-in for no file
+    if not error.path:
         return ""
     path = plain(error.path).replace("\\", "/").removeprefix("./")
     label = code(f"{path}:{error.line}" if error.line else path, 60)

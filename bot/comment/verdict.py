@@ -21,7 +21,7 @@ def marker_of(view: View) -> Marker:
     state: State = "clear"
     if slow or errors or artifacts:
         state = "findings"
-    elif not reports:
+    elif all("jobs" in report.run.incomplete and not report.timing.jobs for report in reports):
         state = "pending"
     elif _lack_history(reports):
         state = "no-baseline"

@@ -32,9 +32,13 @@ async def fetch_run(repo: RepositoryClient, header: Header, *, insist: bool = Fa
         "annotations": annotated is None or more_errors,
         "artifacts": more_artifacts,
     }
+    jobs = [job.job(annotations[job.check_run_id]) for job in listing.jobs]
+    # Baselines are chosen by header, and must hold the runs that show a timeout to be inherited.
+    timed_out = run.conclusion == "cancelled" and any(job.timed_out for job in jobs)
     return replace(
         run,
-        jobs=[job.job(annotations[job.check_run_id]) for job in listing.jobs],
+        conclusion="timed_out" if timed_out else run.conclusion,
+        jobs=jobs,
         artifacts=artifacts,
         collected=now,
         incomplete=[part for part, gap in gaps.items() if gap],

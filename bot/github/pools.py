@@ -1,5 +1,6 @@
 """Finds the runs of a baseline pool on GitHub."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -12,12 +13,13 @@ from bot.github.runs import Header
 BACKFILL_RUNS = 20
 SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' runs
 PAGE = 100
+POSSIBLE_TIMEOUTS = 5
 
 
 async def find(
     repo: RepositoryClient, pool: Pool, run: Run, *, days: float, count: int = BACKFILL_RUNS
 ) -> list[Header]:
-    """Up to `count` runs of the pool that `run` can be held against, newest first. They come without details."""
+    """Up to `count` runs of the pool that `run` can be held against, and a few that may be. They have no details."""
     heads = set()
     if pool.kind == "pulls":
         aimed = await pulls.recent(repo, target=pool.branch, count=PAGE)
@@ -54,4 +56,17 @@ async def find(
     # The search index can be weeks stale; the plain listing never is.
     async for header in runs.listing(repo, workflow=run.workflow_id, limit=PAGE):
         note(header)
-    return [found[past.id] for past in usable()]
+    whole = usable()
+    doubtful = _as_timed_out((header.run for header in found.values()), whole)
+    return [found[past.id] for past in [*whole, *members(pool, doubtful, run, count=POSSIBLE_TIMEOUTS, days=days)]]
+
+
+def _as_timed_out(listed: Iterable[Run], whole: Sequence[Run]) -> list[Run]:
+    """A timeout is listed as a cancellation. Unlike most of those, it lasts as long as a whole run."""
+    shortest = min((_length(past) for past in whole if past.conclusion == "success"), default=timedelta(0))
+    cancelled = (past for past in listed if past.conclusion == "cancelled" and _length(past) >= shortest)
+    return [replace(past, conclusion="timed_out") for past in cancelled]
+
+
+def _length(run: Run) -> timedelta:
+    return (run.finished or run.started) - run.started

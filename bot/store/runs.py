@@ -37,7 +37,7 @@ def _key(pool: Pool) -> str:
 
 def save(connection: Connection, scope: Scope, run: Run) -> None:
     """A later attempt replaces an earlier one, in whatever order they arrive."""
-    pool = home_pool(run) if run.ran_to_the_end else None
+    pool = home_pool(run) if run.has_result else None
     row = {name: getattr(run, name) for name in _HEADER} | {
         "pool": pool and _key(pool),
         "details": zlib.compress(_JSON.dump_json(run)),

@@ -93,7 +93,7 @@ async def _at_run(archive: Archive, ref: str, id: int, reviewed: Sequence[Run]) 
         if header.completed:
             await archive.fetch([header])
         found = [header.run]
-    if not found[0].ran_to_the_end:
+    if not found[0].has_result:
         raise BadRef(ref, "was cancelled or has not finished")
     same = [run for run in reviewed if run.workflow_id == found[0].workflow_id]
     if reviewed and not same:
@@ -104,7 +104,7 @@ async def _at_run(archive: Archive, ref: str, id: int, reviewed: Sequence[Run]) 
 async def _at_pull(archive: Archive, ref: str, number: int, reviewed: Sequence[Run]) -> Histories:
     pull = await pulls.get(archive.repo, number)
     await runs_at_head(archive, pull)
-    finished = [run for run in await own_runs(archive, pull) if run.ran_to_the_end]
+    finished = [run for run in await own_runs(archive, pull) if run.has_result]
     if not finished:
         raise BadRef(ref, "has no finished runs")
     latest = [run for *_, run in pushes(finished, pull.sha)]
@@ -161,7 +161,7 @@ def _as_headers(stored: Iterable[Run]) -> list[Header]:
 
 
 def _finished(headers: Iterable[Header]) -> list[Header]:
-    return [header for header in headers if header.run.ran_to_the_end]
+    return [header for header in headers if header.run.has_result]
 
 
 async def _nearest(archive: Archive, repository: Repository, name: str) -> str:

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from bot import Options, compare
 from bot.analysis.artifacts import rerun_deadline, review_artifacts
 from tests.comment.views import NOW, artifact, history, job, jobs, run
 
@@ -156,3 +157,8 @@ def test_deadline_is_the_next_expiry_once_jobs_failed():
     made = [artifact(str(days), expires=NOW + days * DAY) for days in (-1, 3, 1)]
     assert rerun_deadline(run([job("test", conclusion="failure")], artifacts=made), NOW) == NOW + DAY
     assert rerun_deadline(run([job("test")], artifacts=made), NOW) is None
+
+
+def test_an_ignored_job_that_did_not_run_still_explains_its_artifact():
+    now = run(jobs()[:-1], artifacts=[artifact("wheel")])
+    assert compare(now, BASELINE, options=Options(ignore_jobs=["docs"])).flagged_artifacts == []

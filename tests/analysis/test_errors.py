@@ -43,6 +43,24 @@ def runs(record):
         ("refused by 10.1.0.4:5432, pid 77", "refused by 10.1.0.19:41002, pid 9120"),
         ("no blob 9fceb02d0ae5", "no blob 1a410efbd135"),
         ("request 123e4567-e89b-12d3-a456-426614174000", "request 00000000-aaaa-bbbb-cccc-dddddddddddd"),
+        ("solver.f90:12: bad", "solver.f90:340: bad"),
+        ("at build.ps1:12 char", "at build.ps1:7 char"),
+        ("make: *** [Makefile:12: all]", "make: *** [Makefile:90: all]"),
+        ("Foo.cs(12): bad", "Foo.cs(90): bad"),
+        ("a.py:12-14 bad", "a.py:90-92 bad"),
+        ("12:3 error no-undef", "140:11 error no-undef"),
+        ("localhost:5432 refused", "localhost:41002 refused"),
+        ("[12.3s] gave up", "[7.0s] gave up"),
+        ("gave up at 12:03", "gave up at 9:41"),
+        ("Mon Dec 21 10:11:12 UTC 2026 gave up", "Fri Jan  1 09:00:00 UTC 2027 gave up"),
+        ("Mon, 21 Dec 2026 10:11:12 GMT gave up", "Fri, 01 Jan 2027 09:00:00 GMT gave up"),
+        ("no core_20261225T101112Z.dmp", "no core_20270101T090000Z.dmp"),
+        ("no file:///tmp/abc/x", "no file:///tmp/xyz/x"),
+        ("cc -I/tmp/abc failed", "cc -I/tmp/xyz failed"),
+        ("no /var/folders/x1/ab_c/T/ccQwErTy.s", "no /var/folders/y2/zz/T/ccAsDfGh.s"),
+        ("no tmpabcdefgh", "no tmpzyxwvuts"),
+        ("fault at 0x7f3a", "fault at 0x10"),
+        ("[gw0] goroutine 12 panicked", "[gw3] goroutine 7 panicked"),
         ("\x1b[31mbad\x1b[0m\r\n  thing", "bad thing"),
     ],
 )
@@ -61,6 +79,13 @@ def test_volatile_detail_is_ignored(one, other):
         ("E501 in parser.py", "E502 in parser.py"),
         ("HTTP 404", "HTTP 500"),
         ("status:404", "status:500"),
+        ("HTTP:404", "HTTP:500"),
+        ("errno:2", "errno:13"),
+        ("no image node:18", "no image node:20"),
+        ("no image library/python:3.12", "no image library/python:4.12"),
+        ("FAILED test_slice[1:2]", "FAILED test_slice[1:3]"),
+        ("/tmp/build/src/a.c:1: bad", "/tmp/build/src/b.c:1: bad"),
+        ("FAILED /tmp/x/a.py::test_one", "FAILED /tmp/x/a.py::test_two"),
         ("HRESULT 0x80070005", "HRESULT 0x80070002"),
         ("src/a.c:1: bad", "src/b.c:1: bad"),
         ("src/temp/a.c: bad", "src/temp/b.c: bad"),
@@ -76,7 +101,11 @@ def test_different_errors_stay_apart(one, other):
     [
         "Process completed with exit code 137.",
         "The process '/usr/bin/git' failed with exit code 128",
+        "Final attempt failed. Child_process exited with error code 1",
+        """Action failed with "The process '/usr/bin/git' failed with exit code 128\"""",
         "The operation was canceled.",
+        "Error: The operation was canceled.",
+        "The macOS-13 based runner image is now retired. For more details, see the announcement.",
         'The strategy configuration was canceled because "test._3_9" failed',
         "Canceling since a higher priority waiting request for ci-main exists",
         "The job has exceeded the maximum execution time of 1h0m0s",
@@ -143,6 +172,29 @@ def test_error_on_three_pushes_in_a_row_is_repeated(record, pushes):
 )
 def test_whose_error_it_is(baseline, peers, origin):
     assert [error.origin for error in errors(BROKEN, runs(baseline), runs(peers))] == [origin]
+
+
+@pytest.mark.parametrize(("peers", "origin"), [(".xx", "inherited"), ("..x", "new"), ("xx.", "new")])
+def test_an_outage_since_the_base_branch_last_ran_is_nobodys_fault(peers, origin):
+    baseline = [run(CLEAN, age=age) for age in range(20, 10, -1)]
+    assert [error.origin for error in errors(BROKEN, baseline, runs(peers))] == [origin]
+
+
+@pytest.mark.parametrize(
+    ("on_base", "times", "origin"),
+    [
+        ("src/a.c", 3, "inherited"),
+        ("old/a.c", 3, "inherited"),
+        (None, 3, "inherited"),
+        ("src/b.c", 3, "new"),
+        ("src/b.c", 10, "inherited"),
+    ],
+    ids=["same file", "moved", "no file", "another file", "another file, at the cap"],
+)
+def test_the_same_words_about_another_file_are_new(on_base, times, origin):
+    baseline = [run([job("a", *[Annotation(message=BOOM, path=on_base)] * times)], age=1)]
+    [error] = errors([job("a", *[Annotation(message=BOOM, path="src/a.c")] * 3)], baseline)
+    assert error.origin == origin
 
 
 def test_error_in_an_added_job_is_new():

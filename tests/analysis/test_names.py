@@ -3,7 +3,11 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.analysis.model import Artifact, Job, Run
-from bot.analysis.names import stable_name, stable_names
+from bot.analysis.names import stable_names
+
+
+def stable_name(name, run):
+    return stable_names([name], run)[name]
 
 
 def run_with(*names: str, number: int = 42, attempt: int = 1) -> Run:

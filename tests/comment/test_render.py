@@ -111,6 +111,10 @@ def test_missing_data_is_never_all_clear(other, note):
     assert note in unfolded(view(CLEAR, other))
 
 
+def test_a_run_whose_jobs_could_not_be_read_is_no_result():
+    assert marker_of(view(section(run(incomplete=["jobs"])))).state == "pending"
+
+
 def test_counts_cover_the_heads_workflows_and_each_error_once():
     noisy = [section(run([*jobs(compile=2), job("x", *["boom"] * 3)], workflow=name)) for name in "AB"]
     assert marker_of(view(*noisy, STALE, reply_to=7)) == Marker(HEAD, "findings", 2, 1, 0, 7)

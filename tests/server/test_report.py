@@ -114,6 +114,23 @@ def test_history_is_fetched_once_and_past_cancelled_runs(bot, repo):
     assert not [seen.line for seen in bot.github.seen if seen.line.endswith("/runs")]
 
 
+@pytest.mark.parametrize("heard", [True, False], ids=["by webhook", "by backfill"])
+def test_a_timeout_that_the_base_branch_has_too_is_not_the_pull_requests(bot, repo, heard):
+    history(repo, jobs(), ending_hours_ago=30)
+    lint, build, test, docs = jobs(test=2.4)
+    hung = replace(test, conclusion="cancelled", errors=["The job has exceeded the maximum execution time of 1h0m0s"])
+    guilty = repo.pull()
+    if heard:
+        bot.handle(guilty.run([lint, build, hung, docs], conclusion="cancelled", hours_ago=28))
+        assert report(guilty).slow == 1
+    on_main = history(repo, [lint, build, hung, docs], 3, conclusion="cancelled")
+    if heard:
+        bot.handle(*on_main)
+    innocent = repo.pull()
+    bot.handle(innocent.run([lint, build, hung, docs], conclusion="cancelled"))
+    assert not written(innocent)
+
+
 def test_slow_pull_requests_elsewhere_excuse_this_one_from_the_first_day(bot, repo):
     history(repo, jobs(), 20)
     for age in range(15):

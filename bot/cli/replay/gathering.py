@@ -71,7 +71,7 @@ async def _list(github: Connection, gathered: Gathered, count: int, progress: Pr
             continue
         if pull := pull_of(run, by_branch[run.branch]):
             gathered.entries.append(Entry(replace(header, run=replace(run, target=pull.target)), pull.target, pull))
-        elif (pool := home_pool(run)) and pool.branch in targets and run.ran_to_the_end:
+        elif (pool := home_pool(run)) and pool.branch in targets and run.has_result:
             gathered.entries.append(Entry(header, pool.branch))
         progress.update(task, completed=len(gathered.entries))
         if len(gathered.entries) == count:
@@ -100,7 +100,7 @@ async def _backfill(github: Connection, gathered: Gathered, progress: Progress) 
     first = {
         (entry.run.workflow_id, entry.target): Case(entry.run, entry.target)
         for entry in gathered.entries
-        if entry.pull and entry.run.ran_to_the_end
+        if entry.pull and entry.run.has_result
     }
     task = progress.add_task("Fetching baselines", total=len(first))
     for case in first.values():
