@@ -83,6 +83,18 @@ def test_a_matrix_of_tiny_jobs_is_no_finding():
     assert not rows(compare(run(slowed(jobs, 4)), history(jobs)))
 
 
+@pytest.mark.parametrize(("usual", "now"), [(50, 100), (35, 45), (10, 60)])
+def test_many_short_jobs_add_up_to_a_finding(usual, now):
+    jobs = [Job(name=f"check ({n})", seconds=usual) for n in range(100)]
+    assert rows(compare(run(slowed(jobs, now / usual)), history(jobs))) == [("slower", "check", None, 100, 100)]
+
+
+def test_the_least_gain_of_one_job_does_not_apply_to_groups():
+    jobs = [Job(name=f"test ({n})", seconds=300) for n in range(6)]
+    report = compare(run(slowed(jobs, 1.2)), history(jobs), options=Options(min_job_seconds=600))
+    assert rows(report) == [("slower", "test", None, 6, 6)]
+
+
 @settings(max_examples=20, derandomize=True, deadline=None, database=None)
 @given(st.randoms(use_true_random=True))
 def test_the_order_of_jobs_and_runs_changes_nothing(dice):

@@ -52,6 +52,51 @@ def test_a_new_cell_is_estimated_from_its_nearest_siblings_and_not_accused():
     assert (new.basis, new.usual, new.level) == ("estimate", pytest.approx(1800, rel=0.03), None)
 
 
+def shards(name, count, total=4800):
+    return named(*(name.format(n + 1, count) for n in range(count)), seconds=total / count)
+
+
+@pytest.mark.parametrize("name", ["test ({0}, {1})", "test (linux, {0}, {1})", "test ({0}/{1})", "test ({0})"])
+@pytest.mark.parametrize(("old", "new"), [(4, 2), (2, 4), (8, 3), (4, 3), (4, 1)])
+def test_the_same_work_in_another_number_of_shards_is_no_change(name, old, new):
+    report = compare(run(shards(name, new)), history(shards(name, old)))
+    assert not rows(report)
+    assert report.timing.runner_time == Total(now=4800, usual=pytest.approx(4800, rel=0.03))
+
+
+@pytest.mark.parametrize("name", ["test ({0}, {1})", "test (shard {0} of {1})", "test {0}/{1}"])
+def test_new_shards_are_estimated_at_their_share_of_the_work(name):
+    report = compare(run(shards(name, 3)), history(shards(name, 6)))
+    assert [(t.basis, t.usual) for t in report.timing.jobs] == [("estimate", pytest.approx(1600, rel=0.03))] * 3
+
+
+def test_shards_are_judged_again_once_the_base_branch_has_them():
+    baseline = history(shards("test ({0})", 8), until=24) + history(shards("test ({0})", 4), 3)
+    assert not rows(compare(run(shards("test ({0})", 4)), baseline))
+    assert len(slow(compare(run(shards("test ({0})", 4, total=7200)), baseline))) == 4
+
+
+@pytest.mark.parametrize("numbers", ["123", "134", "12345"])
+def test_numbered_cells_that_are_no_shards_keep_their_verdicts(numbers):
+    report = compare(run(named(*(f"t ({n})" for n in numbers))), history(named(*(f"t ({n})" for n in "1234"))))
+    assert timing_of(report, "t (1)").judged
+
+
+@pytest.mark.parametrize("kept", [[], named("t (3.10)", seconds=60)])
+def test_a_new_axis_is_estimated_from_the_cells_that_it_replaced(kept):
+    old = named("t (3.11)") + named("t (3.12)", seconds=1800)
+    new = named("t (3.11, gcc)", "t (3.11, clang)", "t (3.12, gcc)", "t (3.12, clang)", seconds=5000)
+    report = compare(run(kept + new), history(kept + old))
+    estimates = [timing.usual for timing in report.timing.jobs if timing.basis == "estimate"]
+    assert (estimates, rows(report)) == (pytest.approx([600, 600, 1800, 1800], rel=0.03), [])
+
+
+@pytest.mark.parametrize("old", ["t", "t (3.12)"])
+def test_a_lone_job_that_becomes_a_matrix_is_its_estimate(old):
+    report = compare(run(named("t (3.12, gcc)", "t (3.12, clang)")), history(named(old)))
+    assert [(t.basis, t.usual) for t in report.timing.jobs] == [("estimate", pytest.approx(600, rel=0.03))] * 2
+
+
 def test_names_and_labels_that_hold_the_runs_identity_match():
     def numbered(number, seconds):
         jobs = named(f"image {number} (4f2c{number}e1)", seconds=seconds, labels=[f"runs-on={10**10 + number}/2cpu"])

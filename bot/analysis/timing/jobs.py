@@ -1,6 +1,6 @@
 """The verdict on each job by itself."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import exp
 from statistics import median, quantiles
@@ -27,6 +27,7 @@ class BadDay(NamedTuple):
 
 # The excuse is a share of how slow the run's slowest quarter is, up to so many of the job's own spreads.
 BAD_DAY_SHARE, BAD_DAY_SPREADS, BAD_DAY_WITNESSES = BadDay(once=0.45, twice=0.8), 3, 5
+BAD_DAY_WITNESS_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -64,22 +65,22 @@ class Judged:
         return (self.usual.spread if self.usual else 0) + self.jitter
 
 
-def judge_jobs(tracks: Sequence[Track], tests: int, options: Options) -> list[Judged]:
-    """`tests` is the number of jobs that share the alarm budget."""
-    jobs = [_with_history(track) for track in tracks if track.job.succeeded or track.job.timed_out]
-    long = [job for job in jobs if job.usual and job.usual_seconds >= options.min_job_seconds]
+def judge_jobs(tracks: Sequence[Track], incomparable: Container[str], tests: int, options: Options) -> list[Judged]:
+    """`incomparable` families get figures but no verdict. `tests` is the number of jobs that share the alarm budget."""
+    jobs = [_with_history(track, incomparable) for track in tracks if track.job.succeeded or track.job.timed_out]
+    long = [job for job in jobs if job.usual and job.usual_seconds >= BAD_DAY_WITNESS_SECONDS]
     bad_day = _bad_day(long)
     return [_with_verdict(job, job.usual, tests, bad_day, options) if job.usual else job for job in jobs]
 
 
-def _with_history(track: Track) -> Judged:
+def _with_history(track: Track, incomparable: Container[str]) -> Judged:
     history = [past.seconds for past in track.yardstick]
     timing = JobTiming(
         job=track.job, family=track.cell.family, values=track.cell.values, basis=track.basis, history=history
     )
     if not history:
         return Judged(track, timing if track.basis == "ambiguous" else replace(timing, basis="none"))
-    if len(history) < LEAST_RUNS:
+    if len(history) < LEAST_RUNS or track.cell.family in incomparable:
         return Judged(track, replace(timing, usual=median(history)))
     usual = learn(_logs(track.baseline), _logs(track.others))
     return Judged(track, replace(timing, usual=round(exp(usual.centre), 3)), usual)

@@ -26,6 +26,8 @@ BUDGET_SHARE = {"family": 0.6, "slice": 0.05, "spanning": 0.025}
 # A group's second sighting needs nearly all the evidence, since a cold cache comes back on the next push.
 SEEN_TWICE = 0.9
 JITTER_SECONDS = 2
+# Groups have floors of their own, since `min_job_seconds` is about one job: for a member, and for what all gained.
+TINY_SECONDS, LEAST_GAIN_SECONDS = 30, 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class Pattern:
 
 def find_patterns(jobs: Sequence[Judged], options: Options) -> list[Pattern]:
     """The best explanation takes its jobs first. A group that overlaps it is tested again on the rest."""
-    candidates = [group for group in groups(jobs) if len(_voters(group.members, options)) >= LEAST_JOBS]
+    candidates = [group for group in groups(jobs) if len(_voters(group.members)) >= LEAST_JOBS]
     kinds = Counter(group.kind for group in candidates)
 
     def test(group: Group, taken: set[Judged]) -> Pattern | None:
@@ -45,7 +47,7 @@ def find_patterns(jobs: Sequence[Judged], options: Options) -> list[Pattern]:
         return _test(group, free, kinds[group.kind] / BUDGET_SHARE[group.kind], options)
 
     found = [pattern for group in candidates if (pattern := test(group, set()))]
-    found.sort(key=lambda pattern: -_fit(pattern.group, options))
+    found.sort(key=lambda pattern: -_fit(pattern.group))
     found = [_sharpened(pattern, found[n + 1 :]) for n, pattern in enumerate(found)]
     taken: set[Judged] = set()
     chosen = []
@@ -67,20 +69,22 @@ def _sharpened(pattern: Pattern, worse: Sequence[Pattern]) -> Pattern:
     return Pattern("slower", pattern.group, [*pattern.moved, *alone])
 
 
-def _voters(jobs: Iterable[Judged], options: Options) -> list[Judged]:
-    return [
-        job for job in jobs if job.usual and job.timing.job.succeeded and job.usual_seconds >= options.min_job_seconds
-    ]
+def _voters(jobs: Iterable[Judged]) -> list[Judged]:
+    """Tiny jobs are mostly set-up. They count only in a group of tiny jobs, once most of those are tiny no more."""
+    known = [job for job in jobs if job.usual and job.timing.job.succeeded]
+    if known and median(job.usual_seconds for job in known) < TINY_SECONDS <= median(job.seconds for job in known):
+        return known
+    return [job for job in known if job.usual_seconds >= TINY_SECONDS]
 
 
-def _fit(group: Group, options: Options) -> float:
+def _fit(group: Group) -> float:
     """The squared change that one shift of the whole group would account for. Bystanders dilute it."""
-    shifts = [job.shift for job in _voters(group.members, options)]
+    shifts = [job.shift for job in _voters(group.members)]
     return len(shifts) * fmean(shifts) ** 2 * (1 if group.family else SPANNING_HANDICAP)
 
 
 def _test(group: Group, members: Sequence[Judged], tests: float, options: Options) -> Pattern | None:
-    voters = _voters(members, options)
+    voters = _voters(members)
     shift = median(job.shift for job in voters) if len(voters) >= LEAST_JOBS else 0
     if not shift or abs(shift) < log1p(options.min_group_percent / 100):
         return None
@@ -91,7 +95,7 @@ def _test(group: Group, members: Sequence[Judged], tests: float, options: Option
     if not level:
         return None
     moved = [job for job in along if _belongs(job, shift, level)]
-    if len(moved) < LEAST_JOBS or abs(sum(job.seconds - job.usual_seconds for job in moved)) < options.min_job_seconds:
+    if len(moved) < LEAST_JOBS or abs(sum(job.seconds - job.usual_seconds for job in moved)) < LEAST_GAIN_SECONDS:
         return None
     new = [job for job in members if job.timing.basis == "estimate" and job.timing.job.succeeded]
     return Pattern(level, group, moved + [job for job in new if 0.5 <= job.shift / shift <= 2])

@@ -12,10 +12,11 @@ from bot.analysis.matrix import Cell, cells, varying
 from bot.analysis.model import Job, Run
 from bot.analysis.names import BLANK, stable_names
 from bot.analysis.options import LEAST_RUNS
+from bot.analysis.timing.shards import shard_count
 
 K = TypeVar("K")
 Key = tuple[str, tuple[str, ...]]  # name and runner labels
-Place = tuple[str, tuple[str, ...], tuple[str, ...]]  # family, the values that vary within it, runner labels
+Place = tuple[str, tuple[str, ...], tuple[str, ...], int]  # family, the values that vary in it, runner labels, shards
 
 # A constant that changed more often than this, or changed back, is the axis of a matrix that is computed for each run.
 MOST_FORMER_NAMES = 2
@@ -47,7 +48,7 @@ class Roll:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._labels = {labels: _runner(labels) for labels in {tuple(job.labels) for job in run.jobs}}
+        self._labels = {labels: runner(labels) for labels in {tuple(job.labels) for job in run.jobs}}
         self.by_name = _unique((self.key(job), job) for job in run.jobs)
 
     def key(self, job: Job) -> Key:
@@ -70,11 +71,13 @@ class Roll:
         families: dict[str, list[Key]] = defaultdict(list)
         for key in self.by_name:
             families[self.cells[key[0]].family].append(key)
-        return {
-            key: (family, tuple(value for _, value in own), key[1])
-            for family, keys in families.items()
-            for key, own in zip(keys, varying([self.cells[name] for name, _ in keys]), strict=True)
-        }
+        places = {}
+        for family, keys in families.items():
+            members = [self.cells[name] for name, _ in keys]
+            shards = shard_count(members)
+            for key, own in zip(keys, varying(members), strict=True):
+                places[key] = family, tuple(value for _, value in own), key[1], shards
+        return places
 
     @cached_property
     def by_place(self) -> dict[Place, Job | None]:
@@ -142,7 +145,7 @@ def _former_names(key: Key, now: Roll, rolls: list[Roll]) -> list[str]:
     ]
 
 
-def _runner(labels: Sequence[str]) -> tuple[str, ...]:
+def runner(labels: Sequence[str]) -> tuple[str, ...]:
     """Providers of on-demand runners have the run's id in a label."""
     return tuple(sorted(re.sub(r"\d{7,}", BLANK, label) for label in labels))
 

@@ -9,8 +9,10 @@ from bot.analysis.timing import totals
 from bot.analysis.timing.changes import describe
 from bot.analysis.timing.estimates import with_estimates
 from bot.analysis.timing.jobs import judge_jobs
+from bot.analysis.timing.levels import NEW_LEVEL_RUNS
 from bot.analysis.timing.patterns import find_patterns
 from bot.analysis.timing.roster import added_jobs, removed_jobs
+from bot.analysis.timing.shards import resharded
 from bot.analysis.timing.tracks import follow
 
 
@@ -22,11 +24,13 @@ def judge_timing(
     # The budget is the workflow's: a run in which few jobs succeeded must not judge those few more harshly.
     tests = max(_long_jobs(each, options) for each in [run, *yardstick[-LEAST_RUNS:]])
     tracks = follow(run, baseline, others, earlier)
-    judged = with_estimates(judge_jobs(tracks, tests, options))
+    added, removed = added_jobs(tracks, baseline, others), removed_jobs(run, tracks, baseline, others)
+    # Once the branch has had the new shards for a few runs, they are a level like any other.
+    incomparable = resharded(run, yardstick[-NEW_LEVEL_RUNS:])
+    judged = with_estimates(judge_jobs(tracks, incomparable, tests, options), removed)
     changes = describe(judged, find_patterns(judged, options))
     changed = {id(timing.job): timing for change in changes for timing in change.jobs}
     timings = [changed.get(id(job.timing.job), job.timing) for job in judged]
-    added, removed = added_jobs(tracks, baseline, others), removed_jobs(run, tracks, baseline, others)
     return Timing(
         jobs=timings,
         changes=changes,
