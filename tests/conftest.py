@@ -12,6 +12,11 @@ from tests.standin.server import GitHub
 REQUIRE_ALL = os.environ.get("CI_COMPARE_TEST_REQUIRE_ALL") == "1"
 
 
+def pytest_collection_modifyitems(items):
+    """By database, so that each parallel worker starts as few servers as it can."""
+    items.sort(key=lambda item: item.callspec.params.get("backend", "") if hasattr(item, "callspec") else "")
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     with postgres.server() as url:

@@ -181,9 +181,8 @@ def test_no_file_takes_away_what_it_does_not_name(text):
     ("pattern", "ignored"),
     [("Night*", True), ("nightly.yml", True), (".github/workflows/nightly.yml", True), ("ci.yml", False)],
 )
-@pytest.mark.parametrize("path", [".github/workflows/nightly.yml", ".github/workflows/nightly.yml@refs/heads/main"])
-def test_a_workflow_is_ignored_by_name_path_or_file_name(path, pattern, ignored):
-    run = Run(started=datetime.now(UTC), workflow="Nightly build", workflow_path=path)
+def test_a_workflow_is_ignored_by_name_path_or_file_name(pattern, ignored):
+    run = Run(started=datetime.now(UTC), workflow="Nightly build", workflow_path=".github/workflows/nightly.yml")
     assert valid(f"ignore: {{workflows: '{pattern}'}}").ignores(run) is ignored
 
 

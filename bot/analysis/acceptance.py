@@ -18,10 +18,10 @@ ERROR_NOISE, SIZE_NOISE = 1.5, 1.25
 
 @dataclass(frozen=True, slots=True)
 class Accepted:
-    """Stored for good, so it holds names and messages: how those are matched is free to change."""
+    """Stored for good, so it holds an error's message rather than its fingerprint, which is free to change."""
 
     kind: str  # "job", "error", "artifact-expired", "artifact-missing" or "artifact-grown"
-    name: str
+    name: str  # for a job or an artifact, its stable name
     amount: float  # seconds, times or bytes
     by: str
 

@@ -119,12 +119,13 @@ def pushes(runs: Iterable[Run], head: str) -> list[list[Run]]:
     """A pull request's runs by workflow: one for each commit, ending with the one to judge.
 
     That is the head's, if the workflow ran on it. Of several runs on a commit, one with a result beats one
-    without, `pull_request` beats `push`, and the later beats the earlier.
+    without, `pull_request` beats `push`, and the later beats the earlier, unless it ran fewer jobs: a new label may
+    start only a gate.
     """
     best: dict[int, dict[str, Run]] = {}
     ranked = sorted(
         (run for run in runs if run.event in PULL_EVENTS and (run.has_result or run.sha == head)),
-        key=lambda run: (run.has_result, -PULL_EVENTS.index(run.event), run.started, run.id),
+        key=lambda run: (run.has_result, -PULL_EVENTS.index(run.event), _jobs_started(run), run.started, run.id),
     )
     for run in ranked:
         best.setdefault(run.workflow_id, {})[run.sha] = run
@@ -132,3 +133,7 @@ def pushes(runs: Iterable[Run], head: str) -> list[list[Run]]:
         sorted(by_commit.values(), key=lambda run: (run.sha == head, run.started, run.id))[-EARLIER_PUSHES - 1 :]
         for _, by_commit in sorted(best.items())
     ]
+
+
+def _jobs_started(run: Run) -> int:
+    return sum(job.conclusion != "skipped" for job in run.jobs)

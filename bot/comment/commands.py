@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 Verb = Literal["compare", "accept", "mute", "unmute", "help"]
+WORDS: dict[str, Verb] = {verb: verb for verb in get_args(Verb) if verb != "compare"}  # a comparison needs none
 
 NAME = "/ci-compare"
 
@@ -44,11 +45,7 @@ def parse(body: str) -> Command | None:
 
 def _command(argument: str) -> Command:
     word = argument.replace("\\", "").lstrip("`<\"'").rstrip("`>\"'.,:;!?")
-    match word.lower():
-        case "accept" | "mute" | "unmute" | "help" as verb:
-            return Command(verb)
-        case _:
-            return Command("compare", _REF_PREFIX.sub("", word))
+    return Command(verb) if (verb := WORDS.get(word.lower())) else Command("compare", _REF_PREFIX.sub("", word))
 
 
 def _own_lines(body: str) -> Iterator[str]:

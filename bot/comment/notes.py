@@ -9,7 +9,8 @@ from bot.comment.figures import moment, signed_duration
 from bot.comment.provenance import WORKFLOW_LIMIT, job_link, workflow_link
 from bot.comment.text import bullets, code, counted, listed
 from bot.comment.verdict import acceptors, commit, failed_jobs, has_failed, lacks_history, results, unjudged_jobs
-from bot.comment.view import SettingsProblem, View
+from bot.comment.view import View
+from bot.config import Problem
 
 MOST_PROBLEMS = 3
 
@@ -46,7 +47,7 @@ def notes(view: View, reports: Sequence[Report]) -> str:
     )
 
 
-def settings_problems(problems: Sequence[SettingsProblem]) -> str:
+def settings_problems(problems: Sequence[Problem]) -> str:
     if not problems:
         return ""
     lines = [f"- {_problem(problem)}" for problem in problems[:MOST_PROBLEMS]]
@@ -113,6 +114,6 @@ def _accepted(reports: Sequence[Report]) -> str:
     return _note(f"Accepted by {listed(people, code)}", listed(things, str))
 
 
-def _problem(problem: SettingsProblem) -> str:
+def _problem(problem: Problem) -> str:
     where = f"{code(problem.key, 60)} in {code(problem.file)}" if problem.key else code(problem.file)
     return f"{where}: {code(problem.advice, 240)}"

@@ -19,6 +19,7 @@ The repository's settings are in `.github/ci-compare.yml` on the default branch.
 MUTED = "Muted: the report on this pull request stays as it is until `/ci-compare unmute`."
 UNMUTED = "Unmuted: the report follows this pull request's runs again."
 NEEDS_WRITE_ACCESS = "Nothing was accepted: `/ci-compare accept` needs write access to this repository."
+NEWER_FINDINGS = "Nothing was accepted: CI has reported findings since that command. Repeat it to accept them."
 
 
 def too_many(limit: int) -> str:

@@ -21,7 +21,7 @@ def marker_of(view: View) -> Marker:
     state: State = "clear"
     if slow or errors or artifacts:
         state = "findings"
-    elif all("jobs" in report.run.incomplete and not report.timing.jobs for report in reports):
+    elif view.awaiting_baseline or all(map(_is_unread, reports)):
         state = "pending"
     elif _lack_history(reports):
         state = "no-baseline"
@@ -110,6 +110,10 @@ def acceptors(report: Report) -> set[str]:
 
 def _lack_history(reports: Sequence[Report]) -> bool:
     return not any(map(judged_jobs, reports)) and any(map(lacks_history, reports))
+
+
+def _is_unread(report: Report) -> bool:
+    return "jobs" in report.run.incomplete and not report.timing.jobs
 
 
 def _has_gaps(report: Report) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.analysis.baseline import Source
 from bot.analysis.report import Report
+from bot.config import Problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,13 +16,6 @@ class Section:
     source: Source
 
 
-@dataclass(frozen=True, slots=True)
-class SettingsProblem:
-    file: str
-    key: str  # empty if the whole file is at fault
-    advice: str
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class View:
     head: str
@@ -29,7 +23,7 @@ class View:
     repository_url: str = ""
     awaiting_baseline: Sequence[str] = ()  # workflows that finished, but whose history is still being fetched
     running: Sequence[str] = ()  # workflows known to be running on the head
-    problems: Sequence[SettingsProblem] = ()
+    problems: Sequence[Problem] = ()
     prices: Mapping[str, float] = field(default_factory=dict)  # US dollars per minute, by runner label
     asked: bool = False  # somebody asked for this comparison, so it shows the figures whatever the verdict
     reply_to: int | None = None

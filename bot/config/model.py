@@ -95,6 +95,5 @@ class Config(Section):
         )
 
     def ignores(self, run: Run) -> bool:
-        path = run.workflow_path.partition("@")[0]  # a path may end in @ref
-        names = (run.workflow, path, path.rpartition("/")[2])
+        names = (run.workflow, run.workflow_path, run.workflow_path.rpartition("/")[2])
         return any(matches(name, self.ignore.workflows) for name in names)

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import functools
 import json
+import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
@@ -27,10 +28,12 @@ ReplyCache = MutableMapping[tuple[str, str], Reply]
 API_VERSION = "2022-11-28"
 SECOND_TRY_SECONDS = 0.3
 PARALLEL_REQUESTS = 16  # GitHub allows 100 for each installation, over all replicas
-_ASKED_AGAIN = re.compile(r"/(pulls|issues|contents)\b")  # runs are read once, so their ETags are not worth keeping
+# Worth an ETag. Runs are read once, and an unchanged full page of comments would hide the page that has followed it.
+_ASKED_AGAIN = re.compile(r"(/api/v3)?/(repos/[^/]+|repositories)/[^/]+/(pulls|contents)\b")
 
 
 def new_session() -> aiohttp.ClientSession:
+    os.environ["NETRC"] = os.devnull  # `trust_env` is for proxies, but would also add a login from ~/.netrc
     connector = aiohttp.TCPConnector(limit=0)  # each client has its own limit, so none can starve another
     return aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(total=30), trust_env=True)
 
@@ -82,7 +85,7 @@ class _Api(gidgethub.aiohttp.GitHubAPI):
         # Whatever host a `Link` header names, credentials go to the configured one.
         home = urlsplit(self.base_url)
         url = urlsplit(url)._replace(scheme=home.scheme, netloc=home.netloc).geturl()
-        cache = self.replies if method == "GET" and _ASKED_AGAIN.search(url) else None
+        cache = self.replies if method == "GET" and _ASKED_AGAIN.match(urlsplit(url).path) else None
         known = cache.get((self.credentials.name, url)) if cache is not None else None
         headers = {**headers, "x-github-api-version": API_VERSION}
         if known:
@@ -136,7 +139,7 @@ def _failure(request: str, reply: Reply) -> GitHubError:
         return Unavailable(message)
     if status == 401:
         return Unauthorized(message)
-    return (NotFound if status in (404, 410) else Refused)(message, status)
+    return (NotFound if status in (404, 410) else Refused)(message)
 
 
 class Client:

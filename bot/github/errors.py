@@ -31,10 +31,6 @@ class RateLimited(Postponed):
 class Refused(GitHubError):
     """Asking again will not help."""
 
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
 
 class NotFound(Refused):
     """Gone, or hidden from these credentials."""
@@ -48,5 +44,5 @@ class Suspended(GitHubError):
     pass
 
 
-class Uninstalled(GitHubError):
-    pass
+class Uninstalled(Refused):
+    """Or so it seems: another App's key, or a wrong address, gets the same answer."""

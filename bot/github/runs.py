@@ -49,7 +49,7 @@ class WorkflowRun(BaseModel):
     head_repository: RepositoryName | None = None
 
     def header(self, workflow_name: str | None = None) -> Header:
-        path = self.path.partition("@")[0]
+        path = self.path.partition("@")[0]  # it may end in @ref
         # `run-name` overwrites the name along with the title.
         own_name = self.name if self.name != self.display_title else None
         run = Run(

@@ -9,6 +9,7 @@ from bot.store.database import Connection, upsert
 from bot.store.schema import Scope, commands
 
 Standing = Literal["author", "writer", "stranger"]
+Step = Literal["reacted", "answered"]
 
 
 def record(connection: Connection, scope: Scope, id: int, *, pull: int, login: str, standing: Standing) -> None:
@@ -35,9 +36,9 @@ def taken_before(
     return _count(connection, scope, alike, commands.c.received >= since, commands.c.received < received)
 
 
-def is_answered(connection: Connection, scope: Scope, id: int) -> bool:
-    return bool(_count(connection, scope, commands.c.id == id, commands.c.answered.is_(True)))
+def is_done(connection: Connection, scope: Scope, id: int, step: Step) -> bool:
+    return bool(_count(connection, scope, commands.c.id == id, commands.c[step].is_(True)))
 
 
-def set_answered(connection: Connection, scope: Scope, id: int) -> None:
-    connection.execute(commands.update().where(scope.owns(commands), commands.c.id == id).values(answered=True))
+def set_done(connection: Connection, scope: Scope, id: int, step: Step) -> None:
+    connection.execute(commands.update().where(scope.owns(commands), commands.c.id == id).values({step: True}))

@@ -20,6 +20,7 @@ from bot.store.schema import (
 )
 
 KEPT_RUNS = 100  # of each pool, beyond the retention: the longest baseline that a repository can ask for
+LONG_LIVED_RUNS = 20
 LONGEST = timedelta(days=730)
 DELIVERIES = timedelta(days=8)  # Enterprise Server redelivers for seven
 GIVEN_UP = timedelta(days=30)
@@ -28,14 +29,20 @@ RunKey = tuple[int, int, int]
 
 
 def old_runs(connection: Connection, retention: timedelta) -> list[RunKey]:
-    now = datetime.now(UTC)
-    rank = sa.func.row_number().over(
-        partition_by=[runs.c.installation, runs.c.repository, runs.c.workflow_id, runs.c.target, runs.c.pool],
-        order_by=runs.c.started.desc(),
-    )
-    ranked = sa.select(*runs.primary_key, runs.c.finished, runs.c.pool, runs.c.target, rank.label("rank")).subquery()
-    teaches = ranked.c.pool.is_not(None) | ranked.c.target.is_not(None)
-    kept = teaches & (ranked.c.rank <= KEPT_RUNS) & (ranked.c.finished >= now - LONGEST)
+    """Those past the retention, except what a quiet repository still needs as its baseline."""
+    now, workflow = datetime.now(UTC), [runs.c.installation, runs.c.repository, runs.c.workflow_id]
+
+    def among_newest(column: sa.Column[str]) -> sa.ColumnElement[bool]:
+        rank = sa.func.row_number().over(partition_by=[*workflow, column], order_by=runs.c.started.desc())
+        return column.is_not(None) & (rank <= KEPT_RUNS)
+
+    # Every topic branch and tag is a pool too, but only a target or a long-lived branch is anybody's baseline.
+    other = runs.alias()
+    is_target = sa.exists().where(*(other.c[key.name] == key for key in workflow), other.c.target == runs.c.branch)
+    long_lived = sa.func.count().over(partition_by=[*workflow, runs.c.pool]) >= LONG_LIVED_RUNS
+    teaches = among_newest(runs.c.target) | (among_newest(runs.c.pool) & (is_target | long_lived))
+    ranked = sa.select(*runs.primary_key, runs.c.finished, teaches.label("teaches")).subquery()
+    kept = ranked.c.teaches & (ranked.c.finished >= now - LONGEST)
     query = sa.select(ranked.c.installation, ranked.c.repository, ranked.c.id)
     return list(connection.execute(query.where(ranked.c.finished < now - retention, ~kept)))
 
@@ -51,7 +58,7 @@ def prune_records(connection: Connection) -> None:
     connection.execute(deliveries.delete().where(deliveries.c.received < now - DELIVERIES))
     connection.execute(commands.delete().where(commands.c.received < now - DELIVERIES))
     connection.execute(tasks.delete().where(tasks.c.given_up < now - GIVEN_UP))
-    connection.execute(backfills.delete().where(backfills.c.finished < now - LONGEST))
+    connection.execute(backfills.delete().where(backfills.c.expires < now))
     connection.execute(pulls.delete().where(pulls.c.touched < now - LONGEST))
     its_pull = sa.tuple_(acceptances.c.installation, acceptances.c.repository, acceptances.c.pull)
     connection.execute(acceptances.delete().where(its_pull.not_in(sa.select(*pulls.primary_key))))

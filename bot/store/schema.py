@@ -69,7 +69,9 @@ backfills = _scoped(
     Column("workflow_id", BigInteger, primary_key=True),
     Column("kind", Text, primary_key=True),
     Column("branch", Text, primary_key=True),
-    Column("finished", Moment, nullable=False),
+    Column("until", Moment, primary_key=True),  # it serves runs that started between these two
+    Column("since", Moment, nullable=False),
+    Column("expires", Moment, nullable=False),
 )
 
 pulls = _scoped(
@@ -104,6 +106,7 @@ commands = _scoped(
     Column("login", Text, nullable=False),
     Column("standing", Text, nullable=False),
     Column("received", Moment, nullable=False),
+    Column("reacted", Boolean, nullable=False, server_default=sa.false()),
     Column("answered", Boolean, nullable=False, server_default=sa.false()),
 )
 

@@ -100,6 +100,11 @@ def given_up(connection: Connection) -> list[StoredTask]:
     return _select(connection, tasks.select().where(~_PENDING).order_by(tasks.c.given_up))
 
 
+def failed_alike_before(connection: Connection, task: StoredTask, error: str, moment: datetime) -> bool:
+    alike = (tasks.c.installation == task.installation) & (tasks.c.error == error)
+    return bool(_select(connection, tasks.select().where(alike, tasks.c.given_up < moment).limit(1)))
+
+
 def revive(connection: Connection, ids: Sequence[str]) -> None:
     """Their executions have ended, so a running server finds them stranded and starts them again."""
     connection.execute(tasks.update().where(tasks.c.id.in_(ids), ~_PENDING).values(given_up=None, failures=0))

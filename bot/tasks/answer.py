@@ -16,7 +16,7 @@ from bot.tasks.work import Work
 
 
 async def answer(work: Work, task: Answer) -> None:
-    if await work.read(commands.is_answered, work.scope, task.comment):
+    if await work.read(commands.is_done, work.scope, task.comment, "answered"):
         return
     pull = await pulls.get(work.repo, task.pull)
     installation = work.scope.installation

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from bot.analysis.baseline import History, Pool, choose, members
 from bot.analysis.model import Run
+from bot.analysis.timing.levels import NEW_LEVEL_RUNS
 from bot.config import Config
 from bot.github import pools
 from bot.github.client import RepositoryClient, together
@@ -21,6 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PARALLEL_RUNS = 4
+FRESH = timedelta(days=1)
 
 
 class Storage(Protocol):
@@ -37,12 +40,15 @@ class PartlyFetched(Unavailable):
         self.share = len(errors) / wanted
 
 
-def is_as_recent(stored: Run | None, listed: Run) -> bool:
-    return bool(stored and (stored.attempt, stored.finished) >= (listed.attempt, listed.finished))
+def is_enough(stored: Run | None, listed: Run) -> bool:
+    """Whether fetching the listed run would add nothing."""
+    return bool(
+        stored and not stored.incomplete and (stored.attempt, stored.finished) >= (listed.attempt, listed.finished)
+    )
 
 
 def with_hidden_artifacts(run: Run, before: Run | None) -> Run:
-    """GitHub stops listing an artifact when it expires, but a partial re-run still depends on it."""
+    """GitHub stops listing an artifact when it expires, but the run, or a partial re-run, still depends on it."""
     if not (before and before.finished and run.collected):
         return run
     if not any(job.started and job.started < before.finished for job in run.jobs):  # a full re-run starts afresh
@@ -62,16 +68,18 @@ class Archive:
     hears_webhooks: bool = True  # if not, even a full pool may lack the newest runs
 
     def save(self, connection: Connection, run: Run) -> None:
-        before = runs.load(connection, self.scope, [run.id]).get(run.id) if run.attempt > 1 else None
+        before = runs.load(connection, self.scope, [run.id]).get(run.id)
         runs.save(connection, self.scope, with_hidden_artifacts(run, before))
 
     async def load(self, headers: Sequence[Run]) -> list[Run]:
         loaded = await self.storage.read(runs.load, self.scope, [run.id for run in headers])
         return [loaded[run.id] for run in headers if run.id in loaded]
 
-    async def fetch(self, headers: Sequence[Header]) -> None:
-        """Store those that are not stored yet. Each is kept as it arrives, so a second call does only the rest."""
-        stored = await self.storage.read(runs.headers, self.scope, [header.run.id for header in headers])
+    async def fetch(self, headers: Sequence[Header], *, mend: bool = False) -> None:
+        """Store those that are not stored yet or, to `mend` them, only in part. A second call does only the rest."""
+        stored = await self.storage.read(
+            runs.load if mend else runs.headers, self.scope, [header.run.id for header in headers]
+        )
         slots = asyncio.Semaphore(PARALLEL_RUNS)
         errors: list[Unavailable] = []
 
@@ -84,7 +92,7 @@ class Archive:
                 except Unavailable as error:
                     errors.append(error)
 
-        await together(*(fetch_one(one) for one in headers if not is_as_recent(stored.get(one.run.id), one.run)))
+        await together(*(fetch_one(one) for one in headers if not is_enough(stored.get(one.run.id), one.run)))
         if errors:
             raise PartlyFetched(errors, len(headers))
 
@@ -104,7 +112,12 @@ class Archive:
         return choose(target, default_branch, lambda pool: self.members(connection, pool, run, config))
 
 
-def short_pools(history: History, config: Config) -> list[Pool]:
+def doubtful_pools(history: History, run: Run, config: Config) -> list[Pool]:
     """The pools behind a history that GitHub might add to, in the order in which they matter."""
-    enough = min(pools.BACKFILL_RUNS, config.baseline.runs)
-    return [pool for pool, found in history.consulted.items() if len(found) < enough]
+    return [pool for pool, found in history.consulted.items() if is_doubtful(found, run, config)]
+
+
+def is_doubtful(found: Sequence[Run], run: Run, config: Config) -> bool:
+    """Short, or so old that a change of level may have gone unheard, as during a suspension. Newest first."""
+    short = len(found) < min(pools.BACKFILL_RUNS, config.baseline.runs)
+    return short or run.started - found[NEW_LEVEL_RUNS - 1].started > FRESH

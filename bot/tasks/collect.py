@@ -7,7 +7,7 @@ from bot.github import pulls
 from bot.github.details import fetch_run
 from bot.github.runs import Header
 from bot.store.database import Connection
-from bot.tasks.archive import is_as_recent
+from bot.tasks.archive import is_enough
 from bot.tasks.kinds import Collect, Refresh
 from bot.tasks.work import Work
 
@@ -17,13 +17,13 @@ LAG_PATIENCE = 6  # failures, about a minute; after that the run is stored as in
 async def collect(work: Work, task: Collect) -> None:
     header = await _with_its_branch(work, task.header)
     stored = next(iter(await work.archive.load([header.run])), None)
-    run = None
-    if not (stored and is_as_recent(stored, header.run) and not stored.incomplete):
+    if stored and is_enough(stored, header.run):
+        run = replace(stored, workflow=header.run.workflow)  # with `run-name`, only the webhook has the real one
+    else:
         run = await fetch_run(work.repo, header, insist=work.stored.failures < LAG_PATIENCE)
 
     def store(connection: Connection) -> None:
-        if run:
-            work.archive.save(connection, run)
+        work.archive.save(connection, run)
         if header.run.event in PULL_EVENTS and header.owner and header.run.branch:
             work.follow_with(connection, work.task(Refresh, head=header.head))
 

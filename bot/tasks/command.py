@@ -4,6 +4,7 @@ import contextlib
 from datetime import UTC, datetime, timedelta
 
 from bot.analysis.acceptance import accept
+from bot.analysis.model import Run
 from bot.comment import replies
 from bot.comment.marker import Marker
 from bot.github import comments
@@ -22,10 +23,11 @@ from bot.tasks.work import Work
 # In an hour on one pull request. The author and the maintainers each have their own, so neither can lock out the other.
 COMMANDS_PER_HOUR = 20
 REFUSALS_PER_HOUR = 5  # after that, a stranger's commands no longer cost a request
+CLOCK_SKEW = timedelta(seconds=5)
 
 
 async def command(work: Work, task: Command) -> None:
-    if await work.read(commands.is_answered, work.scope, task.comment):
+    if await work.read(commands.is_done, work.scope, task.comment, "answered"):
         return
     since = datetime.now(UTC) - timedelta(hours=1)
     standing: commands.Standing = "author" if task.by_author else "writer"
@@ -41,9 +43,7 @@ async def command(work: Work, task: Command) -> None:
     if standing == "stranger":
         return
 
-    await work.turn_to_write(creates=True)
-    with contextlib.suppress(Refused):  # the command's comment may be gone already
-        await comments.react(work.repo, task.comment, "eyes")
+    await _react(work, task)
     if task.verb == "compare" and taken < COMMANDS_PER_HOUR:
         await work.write(work.follow_with, Answer(**dict(task)))
         return
@@ -55,6 +55,15 @@ async def command(work: Work, task: Command) -> None:
 async def say(work: Work, task: Command, pull: Pull, text: str) -> None:
     """Reply with words rather than a comparison."""
     await reply(work, task, f"{Marker(pull.sha, 'pending', reply_to=task.comment).line()}\n{text}")
+
+
+async def _react(work: Work, task: Command) -> None:
+    """Once, or each attempt would spend the turn that the reply is waiting for."""
+    if not await work.read(commands.is_done, work.scope, task.comment, "reacted"):
+        await work.turn_to_write(creates=True)
+        with contextlib.suppress(Refused):  # the command's comment may be gone already
+            await comments.react(work.repo, task.comment, "eyes")
+        await work.write(commands.set_done, work.scope, task.comment, "reacted")
 
 
 async def _carry_out(work: Work, task: Command, pull: Pull) -> str:
@@ -83,6 +92,8 @@ async def _accept(work: Work, task: Command, pull: Pull) -> str:
         config, _ = await work.services.settings_files.read(work.repo, pull.repository, installation, fresh=True)
         sections, _ = await report_sections(work, pull, await own_runs(work.archive, pull), config)
         reports = [section.report for section in sections if section.report.run.sha == pull.sha]
+        if any(report.has_findings and _came_after(report.run, task) for report in reports):
+            return replies.NEWER_FINDINGS
         accepted = {report.run.workflow_id: found for report in reports if (found := accept(report, task.login))}
 
         def record(connection: Connection) -> None:
@@ -93,3 +104,8 @@ async def _accept(work: Work, task: Command, pull: Pull) -> str:
 
         await work.write(record)
     return replies.accepted([finding for findings in accepted.values() for finding in findings], task.login, pull.sha)
+
+
+def _came_after(run: Run, task: Command) -> bool:
+    """A command can be carried out hours after it was written, and must not accept what its writer never saw."""
+    return all(moment and moment > task.written + CLOCK_SKEW for moment in (run.finished, run.collected))

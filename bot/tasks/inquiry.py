@@ -8,7 +8,7 @@ from bot.comment.view import View
 from bot.config import Config
 from bot.github.accounts import Repository
 from bot.github.pulls import Pull
-from bot.tasks.archive import Archive, short_pools
+from bot.tasks.archive import Archive, doubtful_pools
 from bot.tasks.judge import Case, cases, judge, own_runs
 from bot.tasks.refs import histories_at, runs_at_head
 
@@ -39,7 +39,7 @@ async def usual_history(archive: Archive, repository: Repository, case: Case, co
     filled: set[Pool] = set()
     while True:
         history = await archive.storage.read(archive.history, case.run, case.target, repository.default_branch, config)
-        doubtful = short_pools(history, config) if archive.hears_webhooks else history.consulted
+        doubtful = doubtful_pools(history, case.run, config) if archive.hears_webhooks else history.consulted
         pool = next((pool for pool in doubtful if pool not in filled), None)
         if pool is None or not case.run.has_result:
             return history

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 
 from bot.analysis.acceptance import Accepted, apply_accepted
 from bot.analysis.baseline import History, pushes
@@ -35,7 +36,11 @@ async def own_runs(archive: Archive, pull: Pull) -> list[Run]:
 
 async def cases(archive: Archive, pull: Pull, own: Sequence[Run], config: Config) -> list[Case]:
     accepted = await archive.storage.read(pulls.accepted, archive.scope, pull.number)
-    loaded = [await archive.load(headers) for headers in pushes(own, pull.sha)]
+    # Which of several runs on the head is judged depends on their jobs.
+    whole = {run.id: run for run in await archive.load([run for run in own if run.sha == pull.sha])}
+    chosen = pushes([whole.get(run.id, run) for run in own], pull.sha)
+    whole |= {run.id: run for run in await archive.load([run for run in chain(*chosen) if run.id not in whole])}
+    loaded = [[whole[run.id] for run in headers if run.id in whole] for headers in chosen]
     return [
         Case(run, pull.target, earlier, accepted.get(run.workflow_id, ()))
         for *earlier, run in filter(None, loaded)

@@ -13,6 +13,7 @@ from bot.store.pulls import PullState
 
 
 def _one_of(lanes: int, name: str, key: object) -> str:
+    """Queued work keeps its lane, so changing a count would let one key run in two lanes during the upgrade."""
     return f"{name}-{zlib.crc32(str(key).encode()) % lanes}"
 
 
@@ -36,6 +37,7 @@ class Refresh(Task):
 
     kind = "refresh"
     head: Head
+    pull: int = 0  # if only this one changed
     may_create: bool = True
 
     @classmethod
@@ -54,7 +56,7 @@ class Refresh(Task):
 
     @property
     def merge_key(self) -> str:
-        return f"{self.head.fork}:{self.head.branch}:{self.may_create}"
+        return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}"
 
     @property
     def subject(self) -> dict[str, str | int]:
@@ -62,7 +64,7 @@ class Refresh(Task):
 
 
 class Backfill(Task):
-    """Fetch the history that a run needs, from before the bot was installed."""
+    """Fetch the history that a run needs, and that no webhook brought."""
 
     kind = "backfill"
     pool: Pool

@@ -73,7 +73,7 @@ async def reply(work: Work, command: Command, body: str) -> None:
         log.info("command answered", verb=command.verb)
         if work.stored.failures:
             await _only(work, await _ours(work, command.pull, command.comment, since))
-    await work.write(commands.set_answered, work.scope, command.comment)
+    await work.write(commands.set_done, work.scope, command.comment, "answered")
 
 
 async def _ours(work: Work, number: int, reply_to: int | None = None, since: datetime | None = None) -> list[Comment]:

@@ -14,11 +14,12 @@ from bot.comment.view import Section, View
 from bot.config import Config
 from bot.github.errors import Refused
 from bot.github.pulls import Pull, open_from
+from bot.github.pulls import get as get_pull
 from bot.store import backfills, pulls, runs
 from bot.store.database import Connection
 from bot.store.pulls import PullState
 from bot.store.schema import Scope
-from bot.tasks.archive import short_pools
+from bot.tasks.archive import doubtful_pools
 from bot.tasks.judge import Case, cases, judge, own_runs
 from bot.tasks.kinds import Backfill, Refresh
 from bot.tasks.publish import publish
@@ -29,7 +30,7 @@ async def refresh(work: Work, task: Refresh) -> None:
     if not await work.read(runs.any_from, work.scope, task.head.fork, task.head.branch):
         return
     refusal = None
-    for pull in await open_from(work.repo, task.head):
+    for pull in await _open_pulls(work, task):
         structlog.contextvars.bind_contextvars(pull=pull.number)
         try:
             await _refresh(work, pull, task.may_create)
@@ -37,6 +38,13 @@ async def refresh(work: Work, task: Refresh) -> None:
             refusal = error
     if refusal:
         raise refusal
+
+
+async def _open_pulls(work: Work, task: Refresh) -> list[Pull]:
+    if not task.pull:
+        return await open_from(work.repo, task.head)
+    pull = await get_pull(work.repo, task.pull)  # the listing may not show what has only just happened
+    return [pull] if pull.state == "open" else []
 
 
 def remember(connection: Connection, scope: Scope, pull: Pull, own: Sequence[Run] = ()) -> PullState:
@@ -93,9 +101,9 @@ async def report_sections(
 
 def _history(connection: Connection, work: Work, case: Case, pull: Pull, config: Config) -> tuple[History, Pool | None]:
     # Read first: a backfill that ends while the history is being read must not pass for one that it includes.
-    fetched = backfills.finished(connection, work.scope, case.run.workflow_id)
+    fetched = backfills.serving(connection, work.scope, case.run)
     history = work.archive.history(connection, case.run, case.target, pull.repository.default_branch, config)
-    return history, next((pool for pool in short_pools(history, config) if pool not in fetched), None)
+    return history, next((pool for pool in doubtful_pools(history, case.run, config) if pool not in fetched), None)
 
 
 def _await_backfill(connection: Connection, work: Work, pull: Pull, pool: Pool, run: Run, config: Config) -> None:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from bot.analysis.baseline import PULL_EVENTS, History, Pool, Source, pushes
 from bot.analysis.model import Run
+from bot.comment.commands import WORDS
 from bot.config import Config
 from bot.failure import Failure
 from bot.github import pulls
@@ -17,13 +18,12 @@ from bot.github.errors import NotFound
 from bot.github.pools import BACKFILL_RUNS
 from bot.github.runs import Header
 from bot.store import runs
-from bot.tasks.archive import Archive
+from bot.tasks.archive import Archive, is_doubtful
 from bot.tasks.judge import own_runs
 
 LONGEST_REF = 300
 LISTED_RUNS = 100
 SCANNED_RUNS = 300
-VERBS = ("accept", "mute", "unmute", "help")
 
 _SHA = re.compile(r"[0-9a-fA-F]{7,40}")
 _PULL = re.compile(r"#(?P<pull>[0-9]{1,9})")
@@ -55,6 +55,8 @@ async def histories_at(
     except NotFound:
         raise BadRef(ref, "does not exist in this repository") from None
     name = unquote(named["branch"]).rstrip("/") if named.get("branch") else named["name"]
+    if not name.isprintable():
+        raise BadRef(ref, "holds characters that no branch or tag can")
     if (histories := await _at_branch(archive, name, reviewed, config)) is not None:
         return histories
     if _SHA.fullmatch(name) and (found := await _at_commit(archive, name.lower())):
@@ -82,7 +84,7 @@ async def runs_at_head(archive: Archive, pull: pulls.Pull) -> list[Header]:
         and header.run.event in PULL_EVENTS
         and header.run.conclusion != "skipped"
     ]
-    await archive.fetch([header for header in own if header.completed])
+    await archive.fetch([header for header in own if header.completed], mend=True)
     return own
 
 
@@ -120,7 +122,7 @@ async def _at_branch(archive: Archive, name: str, reviewed: Sequence[Run], confi
     histories = {}
     for run in reviewed:
         known = await archive.storage.read(archive.members, pool, run, config)
-        if len(known) < BACKFILL_RUNS or not archive.hears_webhooks:
+        if is_doubtful(known, run, config) or not archive.hears_webhooks:
             await archive.fill(pool, run, config.baseline.days)
         if baseline := await archive.storage.read(archive.members, pool, run, config):
             others = await archive.storage.read(archive.members, Pool("pulls", name), run, config)
@@ -167,7 +169,7 @@ def _finished(headers: Iterable[Header]) -> list[Header]:
 async def _nearest(archive: Archive, repository: Repository, name: str) -> str:
     recent = [header.run async for header in api.listing(archive.repo, limit=LISTED_RUNS)]
     stored = await archive.storage.read(runs.branches, archive.scope)
-    known = [*VERBS, *stored, *(run.branch for run in recent if not run.fork), repository.default_branch]
+    known = [*WORDS, *stored, *(run.branch for run in recent if not run.fork), repository.default_branch]
     spellings = {ref.lower(): ref for ref in known if ref != name}
     close = difflib.get_close_matches(name.lower(), spellings, n=1)
     return spellings[close[0]] if close else ""

@@ -33,7 +33,7 @@ def work_for(event: events.Event, settings: Settings) -> list[Task]:
         case events.RunFinished():
             return _after_run(event)
         case events.PullChanged() if event.action != "edited" or "base" in (event.changes or {}):
-            return [Refresh(**_place(event), head=event.pull_request.source)]
+            return [Refresh(**_place(event), head=event.pull_request.source, pull=event.pull_request.number)]
         case events.Commented():
             return _after_comment(event)
     return []

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from cachetools import TTLCache
 
 from bot import config
-from bot.comment.view import SettingsProblem
 from bot.github.accounts import Repository, by_name, read_file
 from bot.github.client import RepositoryClient, together
 
@@ -23,7 +22,7 @@ class SettingsFiles:
 
     async def read(
         self, repo: RepositoryClient, repository: Repository, installation: int = 0, *, fresh: bool = False
-    ) -> tuple[config.Config, Sequence[SettingsProblem]]:
+    ) -> tuple[config.Config, Sequence[config.Problem]]:
         async def content(holder: RepositoryClient) -> bytes:
             found = None if fresh else self._files.get((installation, holder.path))
             if found is None:
@@ -36,5 +35,4 @@ class SettingsFiles:
             f"{repository.full_name}/{PATH}": repo,
         }
         files = list(zip(holders, await together(*map(content, holders.values())), strict=True))
-        settings, problems = await asyncio.to_thread(config.load, files)
-        return settings, [SettingsProblem(problem.file, problem.key, problem.advice) for problem in problems]
+        return await asyncio.to_thread(config.load, files)

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import structlog
@@ -37,6 +38,7 @@ HANDLERS: dict[type[Task], Callable[[Work, Any], Awaitable[None]]] = {
 LONGEST_BACKOFF_SECONDS = 600
 PATIENCE = 180  # failures, which at that backoff outlast a day
 PATIENCE_WITH_BUGS = 12
+GONE_AFTER = timedelta(days=7)  # an installation that GitHub has not known for this long left without a webhook
 
 log = structlog.get_logger(__name__)
 
@@ -91,7 +93,7 @@ class Worker:
             case Suspended():
                 retention.drop_work(connection, stored.installation)
                 return "dropped"
-            case Uninstalled():
+            case Uninstalled() if tasks.failed_alike_before(connection, stored, reason, datetime.now(UTC) - GONE_AFTER):
                 retention.forget_installation(connection, stored.installation)
                 return "dropped"
             case _ if isinstance(error, Refused) or failures > patience:

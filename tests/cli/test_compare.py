@@ -209,7 +209,7 @@ def test_a_wrong_environment_gets_one_line(terminal, repo, variables, cause):
 def test_trouble_at_github_or_in_the_cache_gets_one_line(terminal, github, repo):
     repo.pull().run(jobs())
     for status, cause in (403, "needs read access"), (502, "no usable answer"), (429, "run this again after"):
-        github.fail("/pulls/1", status)
+        github.fail("/pulls/1", status, times=2 if status == 502 else 1)
         assert cause in terminal("compare", "acme/engine#1").failure
     [file] = terminal.cache.iterdir()
     file.write_text("not a database" * 100)

@@ -173,7 +173,7 @@ def test_the_allowance(doctor, github, monkeypatch):
 
 @one_database
 def test_a_check_that_fails_does_not_stop_the_next(doctor, github):
-    github.fail("/app/hook/deliveries", 502)
+    github.fail("/app/hook/deliveries", 502, times=2)
     result = doctor()
     assert_only("fault", result, "Deliveries: could not be checked", "try again")
     assert "Installation on acme" in result.stdout

@@ -9,7 +9,7 @@ from bot.analysis.acceptance import accept, apply_accepted
 from bot.analysis.baseline import Source
 from bot.comment.marker import Marker
 from bot.comment.render import LONGEST_COMMENT, marker_of, render
-from bot.comment.view import SettingsProblem
+from bot.config import Problem
 from tests.comment.page import Page
 from tests.comment.views import (
     EARLIER,
@@ -55,7 +55,7 @@ def test_comment_with_every_kind_of_finding(snapshot):
     shown = view(
         section(run([build(700), old, *failing], artifacts=made), baseline),
         prices={"Ubuntu-Latest": 0.006},
-        problems=[SettingsProblem(".github/ci-compare.yml", "coment", "Did you mean comment?")],
+        problems=[Problem(".github/ci-compare.yml", "coment", "Did you mean comment?")],
     )
     assert render(shown) == snapshot
 
@@ -113,6 +113,10 @@ def test_missing_data_is_never_all_clear(other, note):
 
 def test_a_run_whose_jobs_could_not_be_read_is_no_result():
     assert marker_of(view(section(run(incomplete=["jobs"])))).state == "pending"
+
+
+def test_a_workflow_that_waits_for_its_baseline_keeps_the_commit_pending():
+    assert marker_of(view(CLEAR, awaiting_baseline=["Docs"])).state == "pending"
 
 
 def test_counts_cover_the_heads_workflows_and_each_error_once():

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from bot import Annotation
 from bot.analysis.baseline import Source
 from bot.comment.render import LONGEST_COMMENT, render
-from bot.comment.view import Section, SettingsProblem
+from bot.comment.view import Section
+from bot.config import Problem
 from tests.comment.page import Page
 from tests.comment.views import NOW, REPOSITORY, artifact, history, job, run, section, view
 
@@ -47,9 +48,7 @@ def everywhere(text):
         artifacts=[replace(one, artifact=artifact(text, digest=f"s{text}")) for one in report.artifacts],
     )
     shown = Section(report, Source("branch", text, instead_of=f"b{text}"))
-    return view(
-        shown, shown, running=[text], awaiting_baseline=[text], problems=[SettingsProblem(text, f"k{text}", text)]
-    )
+    return view(shown, shown, running=[text], awaiting_baseline=[text], problems=[Problem(text, f"k{text}", text)])
 
 
 HARMLESS = Page(render(everywhere("harmless")))

@@ -42,6 +42,13 @@ def fetched(run, **options):
     return question
 
 
+def test_a_login_in_netrc_does_not_displace_the_token(repo, ask, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password made-up\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    run = repo.run([])
+    assert ask(lambda api: runs.get(api, run.id)).run.id == run.id
+
+
 def test_a_large_run_arrives_whole_by_either_api(github, repo, ask):
     many = [Job(f"job {number}", 60, errors=[f"error {number}"], labels=("gpu",), queued=9) for number in range(130)]
     run = repo.run(many, artifacts=[Artifact(f"wheel {number}") for number in range(120)])

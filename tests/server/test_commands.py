@@ -1,6 +1,7 @@
 """Slash commands, from the webhook to the reply."""
 
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from bot.comment.commands import parse
 from bot.comment.replies import HELP
 from tests.harness import replies, reply, report, sql, written
+from tests.standin.world import Job
 from tests.workflows import history, jobs
 
 
@@ -46,13 +48,15 @@ def test_a_commit_a_run_a_pull_request_and_a_later_tag(bot, repo, pull):
 
 def test_refs_that_lead_nowhere_are_named(bot, repo, pull):
     elsewhere = f"https://github.example/{repo.full_name}-private/actions/runs/{repo.runs[0].id}"
-    typo, verb, number, foreign = ask_all(
-        bot, pull, *(f"/ci-compare {ref}" for ref in ["mian", "acept", "#99", elsewhere])
+    unprintable = f"{bot.github.json.repo(repo)['html_url']}/tree/a%00b"
+    typo, verb, number, foreign, nul = ask_all(
+        bot, pull, *(f"/ci-compare {ref}" for ref in ["mian", "acept", "#99", elsewhere, unprintable])
     )
     assert "`mian`" in typo.text and "/ci-compare main" in typo.text
     assert "/ci-compare accept" in verb.text
     assert "`#99` does not exist" in number.text
     assert "of this repository" in foreign.text
+    assert "no branch or tag can" in nul.text
 
 
 def test_a_comparison_fetches_the_run_and_says_what_is_still_running(bot, repo):
@@ -96,7 +100,7 @@ def test_the_author_cannot_spend_the_allowance_or_lock_maintainers_out(bot, repo
     for id in range(18):  # as if they had been asked too: each takes seconds, at GitHub's pace for writes
         sql(
             bot.database,
-            "insert into commands select installation, repository, :id, pull, login, standing, received, answered"
+            "insert into commands select installation, repository, :id, pull, login, standing, received, true, true"
             " from commands where repository = :repo limit 1",
             id=id,
             repo=repo.id,
@@ -115,6 +119,27 @@ def test_an_accepted_slowdown_returns_when_it_grows(bot, pull):
         pull.push()
         bot.handle(pull.run(jobs(build=factor), hours_ago=age))
         assert report(pull).slow == expected
+
+
+def test_a_late_accept_does_not_cover_what_its_writer_never_saw(bot, pull):
+    command = pull.comment("maintainer", "/ci-compare accept")
+    command.created -= timedelta(hours=4)
+    bot.handle(command)
+    assert "Nothing was accepted" in reply(command).text and report(pull).slow == 1
+
+
+def test_a_comparison_fetches_what_could_not_be_read_before(bot, repo):
+    refusal = bot.github.fail("graphql|check-", 403, message="Resource not accessible by integration", times=99)
+    pull = repo.pull()
+    bot.handle(pull.run([Job("build", 60, errors=["disk quota reached"] * 3)]))
+    refusal.times = 0
+    assert reply(bot.ask(pull, "/ci-compare")).counts == (0, 1, 0)
+
+
+def test_a_reply_that_has_to_wait_does_not_react_again(bot, repo):
+    bot.github.fail(r"POST .*/issues/\d+/comments$", 502)
+    assert reply(bot.ask(repo.pull(), "/ci-compare help"))
+    assert len([seen for seen in bot.github.seen if seen.line.endswith("/reactions")]) == 1
 
 
 def test_mute_and_unmute_hold_in_the_order_written(bot, pull):

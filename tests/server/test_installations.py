@@ -86,6 +86,17 @@ def test_a_repository_that_leaves_takes_its_data_along(bot, repo, how):
     assert bot.rows("runs", neighbour) == 1
 
 
+def test_an_installation_that_github_does_not_know_is_forgotten_only_after_a_week(bot, repo):
+    bot.handle(repo.run(jobs()))
+    bot.github.tokens.clear()
+    bot.github.fail("access_tokens", 404, message="Not Found", times=99)
+    bot.handle(repo.run(jobs()))
+    assert (bot.rows("runs", repo), bot.rows("tasks", repo)) == (1, 1)
+    sql(bot.database, "update tasks set given_up = '2020-01-01 00:00:00' where repository = :id", id=repo.id)
+    bot.handle(repo.run(jobs()))
+    assert [bot.rows(table, repo) for table in TABLES] == [0, 0, 0, 0]
+
+
 def test_work_in_flight_stores_nothing_after_an_uninstall(bot, repo):
     bot.github.fail("/artifacts", delay=2)
     bot.send(repo.run(jobs()))

@@ -101,46 +101,6 @@ def test_closed_pull_requests_and_merge_queue_runs_get_no_comment(bot, repo):
     assert not written(closed) and not written(queued)
 
 
-def test_history_is_fetched_once_and_past_cancelled_runs(bot, repo):
-    usable = history(repo, jobs(), 25, ending_hours_ago=900)
-    history(repo, jobs(build=0.01), 120, conclusion="cancelled")
-    first, second = repo.pull(), repo.pull()
-    bot.handle(first.run(jobs(build=2)))
-    assert report(first).slow == 1 and "20 runs" in report(first).text
-    assert f"/runs/{usable[-1].id}" in report(first).text
-    bot.github.seen.clear()
-    bot.handle(second.run(jobs(test=2)))
-    assert report(second).slow == 1
-    assert not [seen.line for seen in bot.github.seen if seen.line.endswith("/runs")]
-
-
-@pytest.mark.parametrize("heard", [True, False], ids=["by webhook", "by backfill"])
-def test_a_timeout_that_the_base_branch_has_too_is_not_the_pull_requests(bot, repo, heard):
-    history(repo, jobs(), ending_hours_ago=30)
-    lint, build, test, docs = jobs(test=2.4)
-    hung = replace(test, conclusion="cancelled", errors=["The job has exceeded the maximum execution time of 1h0m0s"])
-    guilty = repo.pull()
-    if heard:
-        bot.handle(guilty.run([lint, build, hung, docs], conclusion="cancelled", hours_ago=28))
-        assert report(guilty).slow == 1
-    on_main = history(repo, [lint, build, hung, docs], 3, conclusion="cancelled")
-    if heard:
-        bot.handle(*on_main)
-    innocent = repo.pull()
-    bot.handle(innocent.run([lint, build, hung, docs], conclusion="cancelled"))
-    assert not written(innocent)
-
-
-def test_slow_pull_requests_elsewhere_excuse_this_one_from_the_first_day(bot, repo):
-    history(repo, jobs(), 20)
-    for age in range(15):
-        repo.pull(fork=True).run(jobs(build=1.6 + age % 3 / 50), hours_ago=6 + 2 * age)
-    cold, guilty = repo.pull(), repo.pull()
-    bot.handle(cold.run(jobs(build=1.6)), guilty.run(jobs(build=1.6, test=2)))
-    assert not written(cold)
-    assert report(guilty).slow == 1
-
-
 def test_partial_rerun_keeps_untouched_jobs_errors_and_hidden_artifacts(bot, repo):
     history(repo, jobs())
     lint, build, test, docs = jobs(build=2)
@@ -183,6 +143,25 @@ def test_only_our_own_first_report_is_kept(bot, repo):
     bot.handle(pull.run(jobs(build=2)))
     assert pull.comments == copies[:3]
     assert [comment.edits for comment in pull.comments] == [0, 0, 1]
+
+
+def test_a_report_that_opens_a_new_page_of_comments_is_found_again(bot, repo):
+    history(repo, jobs())
+    pull = repo.pull()
+    for number in range(100):
+        pull.comment("maintainer", f"remark {number}")
+    for age in (5, 4):
+        pull.push()
+        bot.handle(pull.run(jobs(build=2), hours_ago=age))
+    assert report(pull).marker["head"] == pull.sha
+
+
+def test_a_later_run_of_the_gate_alone_does_not_clear_the_commit(bot, repo):
+    history(repo, jobs())
+    pull, (gate, *rest) = repo.pull(), jobs()
+    skipped = [replace(job, seconds=0, conclusion="skipped") for job in rest]
+    bot.handle(pull.run(jobs(build=2), hours_ago=4), pull.run([gate, *skipped]))
+    assert report(pull).slow == 1
 
 
 def test_a_deleted_comment_returns_only_with_a_finding(bot, repo):

@@ -49,6 +49,8 @@ def test_pruning_keeps_a_quiet_repositorys_baseline(connection):
     kept = [run(id, days_ago=100 + id) for id in range(1, 101)]
     kept += [run(200, days_ago=89, conclusion="cancelled"), run(201, days_ago=200, event="pull_request", target="main")]
     old = [run(300, days_ago=300), run(301, days_ago=91, conclusion="cancelled"), run(302, days_ago=800, branch="old")]
+    old += [run(303, days_ago=91, branch="topic")]
+    kept += [run(202, days_ago=91, branch="lts"), run(203, event="pull_request", target="lts")]
     for one in [*kept, *old]:
         runs.save(connection, SCOPE, one)
     retention.delete_runs(connection, retention.old_runs(connection, timedelta(days=90)))

@@ -13,8 +13,7 @@ from bot import settings
 from bot.cli.terminal.address import Address
 from bot.comment.figures import moment
 from bot.comment.text import plain
-from bot.comment.view import SettingsProblem
-from bot.config import Config
+from bot.config import Config, Problem
 from bot.failure import Failure
 from bot.github.accounts import Repository, by_name, describe
 from bot.github.client import Client, RepositoryClient, Token, new_session
@@ -35,7 +34,7 @@ class Connection:
     archive: Archive
     repository: Repository
     config: Config
-    problems: Sequence[SettingsProblem]
+    problems: Sequence[Problem]
 
 
 @contextlib.asynccontextmanager

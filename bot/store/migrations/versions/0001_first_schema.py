@@ -25,8 +25,10 @@ def upgrade() -> None:
         sa.Column("workflow_id", sa.BigInteger(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("branch", sa.Text(), nullable=False),
-        sa.Column("finished", sa.DateTime(), nullable=False),
-        sa.PrimaryKeyConstraint("installation", "repository", "workflow_id", "kind", "branch"),
+        sa.Column("until", sa.DateTime(), nullable=False),
+        sa.Column("since", sa.DateTime(), nullable=False),
+        sa.Column("expires", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("installation", "repository", "workflow_id", "kind", "branch", "until"),
     )
     op.create_table(
         "commands",
@@ -37,6 +39,7 @@ def upgrade() -> None:
         sa.Column("login", sa.Text(), nullable=False),
         sa.Column("standing", sa.Text(), nullable=False),
         sa.Column("received", sa.DateTime(), nullable=False),
+        sa.Column("reacted", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("answered", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.PrimaryKeyConstraint("installation", "repository", "id"),
     )
