@@ -59,6 +59,58 @@ def test_a_few_slow_pull_requests_do_not_hide_the_next(branch_runs, usual_pulls,
     assert slow(compare(run(workflow(compile=1.6)), history(workflow(), branch_runs), others=others)) == {"compile"}
 
 
+@pytest.mark.parametrize("usual_pulls", [0, 10])
+@pytest.mark.parametrize("slow_pulls", [1, 2, 4])
+class TestSlowPullRequests:
+    """Each is as slow as the one that is being judged."""
+
+    @pytest.fixture
+    def judge(self, usual_pulls, slow_pulls):
+        def slow_jobs(usual, now, **noise):
+            others = history(usual, usual_pulls, until=10, **noise) + history(now, slow_pulls, **noise)
+            return slow(compare(run(now), history(usual, **noise), others=others))
+
+        return slow_jobs
+
+    @pytest.mark.parametrize("factor", [1.07, 1.15])
+    def test_hide_no_small_shift_of_a_matrix(self, judge, factor):
+        usual = recorded("cuda-7447")
+        assert len(judge(usual, slowed(usual, factor, lambda name: name.startswith("test")))) >= 29
+
+    def test_hide_no_real_shift(self, judge):
+        assert len(judge(recorded("cuda-7447"), recorded("cuda-7565"))) >= 29
+
+    def test_hide_no_steady_job(self, judge):
+        assert judge(workflow(), workflow(compile=1.25)) == {"compile"}
+
+    def test_hide_no_noisy_job_that_doubled(self, judge):
+        assert all(judge(workflow(), workflow(compile=2), noise=0.08, seed=seed) == {"compile"} for seed in range(20))
+
+
+def test_a_slightly_slow_pull_request_does_not_make_four_slow_ones_a_level():
+    others = history(workflow(compile=1.1), 1, until=10) + history(workflow(compile=1.6), 4)
+    assert slow(compare(run(workflow(compile=1.6)), history(workflow()), others=others)) == {"compile"}
+
+
+def test_slow_pull_requests_need_not_be_equally_slow():
+    others = [run(workflow(compile=factor), 9 - n) for n, factor in enumerate([1.15, 3, 1.3, 1.6])]
+    assert slow(compare(run(workflow(compile=1.25)), history(workflow()), others=others)) == {"compile"}
+
+
+@pytest.mark.parametrize("since", [1, 8])
+def test_one_freak_on_the_base_branch_hides_no_small_shift_of_a_matrix(since):
+    usual = recorded("cuda-7447")
+    baseline = history(usual, 12, until=48) + history(slowed(usual, 1.5), 1, until=24) + history(usual, since)
+    assert len(slow(compare(run(slowed(usual, 1.1, lambda name: name.startswith("test"))), baseline))) == 30
+
+
+def test_spikes_that_recur_are_no_freaks():
+    spiky = [run(workflow(compile=1.6 if n % 5 == 2 else 1), 30 - n) for n in range(25)]
+    now, steady = run(workflow(compile=1.6)), history(workflow())
+    assert not slow(compare(now, spiky, others=history(workflow(compile=1.6), 1)))
+    assert not slow(compare(now, steady, others=spiky))
+
+
 def test_a_slowdown_seen_twice_needs_less_evidence():
     baseline = history(workflow(), noise=0.06)
     line = timing_of(compare(run(workflow()), baseline), "unittests").slower_from

@@ -32,10 +32,13 @@ def test_each_job_is_judged_by_its_own_noise():
     assert slow(compare(run(workflow(unittests=1.2)), history(workflow()))) == {"unittests"}
 
 
-def test_a_job_that_doubles_beyond_its_record_is_slower_however_noisy():
+@pytest.mark.parametrize(("seconds", "day"), [(1800, 1), (2050, 3)])
+def test_a_job_that_doubles_beyond_its_record_is_slower_however_noisy(seconds, day):
     crowd = [Job(name=f"job {chr(0x100 + n)}", seconds=600) for n in range(200)]
     baseline = [replace(past, jobs=[*past.jobs, *crowd]) for past in erratic_history()[:10]]
-    assert slow(compare(run([Job(name="erratic", seconds=1800), *crowd]), baseline)) == {"erratic"}
+    report = compare(run([Job(name="erratic", seconds=seconds), *slowed(crowd, day)]), baseline)
+    assert timing_of(report, "erratic").slower_from < seconds
+    assert "erratic" in slow(report)
 
 
 @pytest.mark.parametrize("size", [4, 200])

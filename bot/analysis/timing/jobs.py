@@ -26,8 +26,10 @@ class BadDay(NamedTuple):
 
 
 # The excuse is a share of how slow the run's slowest quarter is, up to so many of the job's own spreads.
-BAD_DAY_SHARE, BAD_DAY_SPREADS, BAD_DAY_WITNESSES = BadDay(once=0.45, twice=0.8), 3, 5
+BAD_DAY_SHARE, BAD_DAY_SPREADS, BAD_DAY_WITNESSES = BadDay(once=0.55, twice=0.8), 3, 5
 BAD_DAY_WITNESS_SECONDS = 60
+# A doubled job gets half of the excuse, up to this much, so that it stays a finding on the worst of days.
+BAD_DAY_DOUBLED = 0.15
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -103,7 +105,7 @@ def _bad_day(jobs: Sequence[Judged]) -> BadDay:
 
 def _with_verdict(job: Judged, usual: Usual, tests: int, bad_day: BadDay, options: Options) -> Judged:
     lines = draw(usual, job.jitter, max(tests, LEAST_TESTS), options.sensitivity)
-    slower_from = _slower_from(job, lines, bad_day, options)
+    slower_from = _slower_from(job, _record(job.track, usual), lines, bad_day, options)
     low, high = job.usual_seconds / exp(lines.below), min(job.usual_seconds * exp(lines.above), slower_from)
     gain = job.seconds - job.usual_seconds
     level: Level | None = None
@@ -118,14 +120,13 @@ def _with_verdict(job: Judged, usual: Usual, tests: int, bad_day: BadDay, option
     return replace(job, timing=replace(job.timing, usual_range=(low, high), slower_from=slower_from, level=level))
 
 
-def _slower_from(job: Judged, lines: Lines, bad_day: BadDay, options: Options) -> float:
+def _slower_from(job: Judged, record: float, lines: Lines, bad_day: BadDay, options: Options) -> float:
     """The shortest duration that any rule calls slower."""
     usual = job.usual_seconds
-    record = max(past.seconds for past in successes([*job.track.baseline, *job.track.others]))
     doubled = max(
         DOUBLED * usual,
         usual + DOUBLED_SECONDS,
-        STRICTNESS[options.sensitivity].beyond_record * record,
+        STRICTNESS[options.sensitivity].beyond_record * record * exp(min(bad_day.once / 2, BAD_DAY_DOUBLED)),
     )
     once = lines.once + min(bad_day.once, BAD_DAY_SPREADS * job.noise)
     twice = lines.twice + min(bad_day.twice, BAD_DAY_SPREADS * job.noise)
@@ -135,6 +136,13 @@ def _slower_from(job: Judged, lines: Lines, bad_day: BadDay, options: Options) -
     if options.always_flag_factor:
         rules.append(usual * options.always_flag_factor)
     return max(min(rules), usual + options.min_job_seconds)
+
+
+def _record(track: Track, usual: Usual) -> float:
+    """The longest run, but for freaks among the latest pull requests: a spike from further back may be a habit."""
+    pulls = successes(track.others)
+    latest = [past for past in pulls[-RECENT_PULLS:] if ln(past.seconds) <= usual.freaks_above]
+    return max(past.seconds for past in [*successes(track.baseline), *pulls[:-RECENT_PULLS], *latest])
 
 
 def _times_out_anyway(track: Track) -> bool:

@@ -21,7 +21,8 @@ def at_todays_level(baseline: Sequence[float], others: Sequence[float]) -> tuple
     levels = [median(stretch) for stretch in stretches]
     today = levels[-1]
     slow = [value for value in others[-RECENT_PULLS:] if value > today + least_shift]
-    if len(slow) >= MOST_PULLS:
+    # They must share the level, or one that is a little slow by chance would make up the number.
+    if slow and sum(value > (today + median(slow)) / 2 for value in slow) >= MOST_PULLS:
         today = median(slow)
     elif len(levels) == 1:
         return list(baseline), list(others)

@@ -13,16 +13,16 @@ class Strictness:
 
 
 STRICTNESS: dict[Sensitivity, Strictness] = {
-    "quiet": Strictness(spreads=3.7, beyond_record=2.3),
-    "normal": Strictness(spreads=2.37, beyond_record=1.38),
+    "quiet": Strictness(spreads=3.6, beyond_record=2.3),
+    "normal": Strictness(spreads=2.3, beyond_record=1.4),
     "eager": Strictness(spreads=1.8, beyond_record=1.2),
 }
 # Noise has a heavy tail: going twice as far is only 2**TAIL times as rare.
 TAIL = 6
 # The second sighting of a slowdown needs this share of the evidence.
-SEEN_TWICE = 0.77
+SEEN_TWICE = 0.75
 # Learning from n runs widens the line by DOUBT / n.
-DOUBT = 2.5
+DOUBT = 3
 RANGE_SPREADS = 2.5
 # Noise that every job is assumed to have, even if its history shows none: a share, and seconds of set-up.
 JITTER, JITTER_SECONDS = 0.005, 5

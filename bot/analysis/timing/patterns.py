@@ -16,13 +16,13 @@ from bot.analysis.timing.noise import learn, ln
 
 LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
 # A group has moved only if this share of its jobs went along.
-LEAST_SHARE = 0.75
+LEAST_SHARE = 0.8
 # Shifts within this ratio of each other may have one cause.
 ALIKE = 1.5
 # A group that spans families must explain the run clearly better than a family does.
 SPANNING_HANDICAP = 0.85
 # Most slowdowns of a group hit a whole family, and most bad days hit the whole run.
-BUDGET_SHARE = {"family": 0.6, "slice": 0.05, "spanning": 0.025}
+BUDGET_SHARE = {"family": 0.5, "slice": 0.05, "spanning": 0.025}
 # A group's second sighting needs nearly all the evidence, since a cold cache comes back on the next push.
 SEEN_TWICE = 0.9
 JITTER_SECONDS = 2

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Literal, TypeVar
 
@@ -73,10 +73,9 @@ class Roll:
             families[self.cells[key[0]].family].append(key)
         places = {}
         for family, keys in families.items():
-            members = [self.cells[name] for name, _ in keys]
-            shards = shard_count(members)
-            for key, own in zip(keys, varying(members), strict=True):
-                places[key] = family, tuple(value for _, value in own), key[1], shards
+            shards, values = _layout(tuple(self.cells[name] for name, _ in keys))
+            for key, own in zip(keys, values, strict=True):
+                places[key] = family, own, key[1], shards
         return places
 
     @cached_property
@@ -143,6 +142,12 @@ def _former_names(key: Key, now: Roll, rolls: list[Roll]) -> list[str]:
         for name in former
         if name not in now.cells and not (alone and re.sub(r"[\d.]+", "", name) != re.sub(r"[\d.]+", "", key[0]))
     ]
+
+
+@lru_cache(maxsize=1024)  # a family looks the same in most runs of its history
+def _layout(family: tuple[Cell, ...]) -> tuple[int, tuple[tuple[str, ...], ...]]:
+    """Its number of shards, and the values that tell each of its cells apart."""
+    return shard_count(family), tuple(tuple(value for _, value in own) for own in varying(family))
 
 
 def runner(labels: Sequence[str]) -> tuple[str, ...]:
