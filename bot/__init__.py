@@ -2,8 +2,8 @@
 
 from bot.analysis.comparison import compare
 from bot.analysis.model import Annotation, Artifact, Job, Run
-from bot.analysis.options import Options
-from bot.analysis.report import ArtifactState, Change, Error, JobTiming, Report, Timing, Total
+from bot.analysis.options import Options, Sensitivity
+from bot.analysis.report import ArtifactState, Change, Error, JobTiming, Level, Report, Timing, Total
 
 __all__ = [
     "Annotation",
@@ -13,9 +13,11 @@ __all__ = [
     "Error",
     "Job",
     "JobTiming",
+    "Level",
     "Options",
     "Report",
     "Run",
+    "Sensitivity",
     "Timing",
     "Total",
     "compare",

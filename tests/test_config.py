@@ -186,6 +186,13 @@ def test_a_workflow_is_ignored_by_name_path_or_file_name(pattern, ignored):
     assert valid(f"ignore: {{workflows: '{pattern}'}}").ignores(run) is ignored
 
 
+def test_a_name_that_yaml_splits_at_its_commas_is_named():
+    config, [problem] = loaded("ignore: {jobs: [test (3.12, gcc, arm)]}")
+    assert (config.ignore.jobs, problem.key) == ((), "ignore.jobs")
+    assert "comma" in problem.advice
+    assert valid("ignore: {jobs: ['test (*', '* arm)']}").ignore.jobs == ("test (*", "* arm)")
+
+
 def test_the_published_schema_is_the_models():
     """To renew it: python -m tests.test_config > docs/ci-compare.schema.json"""
     assert Config.model_json_schema() == SCHEMA

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import bot
+from tests.comment.views import history, jobs, run
 
 PAGE = (Path(__file__).parents[1] / "docs" / "library.md").read_text("utf-8")
 
@@ -30,7 +31,7 @@ def test_the_arguments_are_all_documented():
     assert list(rows("compare")) == list(inspect.signature(bot.compare).parameters)
 
 
-@pytest.mark.parametrize("name", sorted(set(bot.__all__) - {"compare"}))
+@pytest.mark.parametrize("name", sorted(set(bot.__all__) - {"compare", "Level", "Sensitivity"}))
 def test_each_public_type_has_the_fields_that_are_documented(name):
     assert rows(name)
     assert set(rows(name)) <= set(dir(getattr(bot, name)))
@@ -39,6 +40,18 @@ def test_each_public_type_has_the_fields_that_are_documented(name):
 def test_the_defaults_are_as_documented():
     documented = {name: ast.literal_eval(cell.strip("`")) for name, cell in rows("Options").items()}
     assert bot.Options(**documented) == bot.Options()
+
+
+def test_one_pattern_needs_no_list_and_wrong_options_are_refused():
+    assert bot.Options(ignore_jobs="docs*") == bot.Options(ignore_jobs=("docs*",))
+    for name, value in dict(sensitivity="Quiet", baseline_runs=0).items():
+        with pytest.raises(ValueError, match=name):
+            bot.Options(**{name: value})
+
+
+def test_a_run_is_no_part_of_its_own_baseline():
+    slow, usual = run(jobs(compile=2)), history(jobs())
+    assert bot.compare(slow, [*usual, slow]).baseline == bot.compare(slow, usual).baseline
 
 
 def test_the_package_says_that_it_is_typed():

@@ -30,7 +30,8 @@ def compare(
     now = now or run.collected or run.finished or run.started
 
     def prepared(runs: Iterable[Run]) -> list[Run]:
-        usable = sorted((past for past in runs if past.has_result), key=lambda past: (past.started, past.id))
+        rest = (past for past in runs if past is not run and not (run.id and past.id == run.id))
+        usable = sorted((past for past in rest if past.has_result), key=lambda past: (past.started, past.id))
         return [_without_ignored_artifacts(past, options) for past in usable[-options.baseline_runs :]]
 
     baseline, others, earlier = prepared(baseline), prepared(others), prepared(earlier)

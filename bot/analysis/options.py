@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Literal, get_args
 
 Sensitivity = Literal["quiet", "normal", "eager"]
 
@@ -21,6 +21,15 @@ class Options:
     ignore_jobs: Sequence[str] = ()
     ignore_errors: Sequence[str] = ()
     ignore_artifacts: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.sensitivity not in get_args(Sensitivity):
+            raise ValueError(f"sensitivity must be one of {get_args(Sensitivity)}, not {self.sensitivity!r}")
+        if self.baseline_runs < 1:
+            raise ValueError("baseline_runs must be at least 1")
+        for name in ("ignore_jobs", "ignore_errors", "ignore_artifacts"):
+            if isinstance(pattern := getattr(self, name), str):  # or its `*` would be a pattern by itself
+                object.__setattr__(self, name, (pattern,))
 
 
 def matches(text: str, patterns: Sequence[str]) -> bool:

@@ -1,6 +1,8 @@
 """The `ci-compare` executable. Each command has a file, and imports what is heavy only when it runs."""
 
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -21,6 +23,21 @@ program = typer.Typer(
 program.command(cls=CompareCommand)(compare)
 for command in (backtest, serve, setup, doctor, tasks):
     program.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ci-compare {metadata.version('ci-compare')}")
+        raise typer.Exit
+
+
+@program.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ def compare(
         str, typer.Option(metavar="REF", help="A branch, tag, commit, #123 or run URL. By default, the base branch.")
     ] = "",
     baseline: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE...", help="For a file: the saved jobs of earlier runs.")
+        list[Path] | None, typer.Option(metavar="FILE...", help="For a file: earlier runs' saved jobs, or a folder.")
     ] = None,
     format: Annotated[Literal["text", "markdown", "json"], typer.Option(help="Markdown suits a job summary.")] = "text",
     fail_on_findings: Annotated[
@@ -62,8 +62,9 @@ def _view(target: str, against: str, baseline: list[Path]) -> View:
         if baseline:
             raise Failure("--baseline is for comparing files; for a run or pull request on GitHub, use --against")
         from bot.cli.terminal.online import compare_online
+        from bot.comment.commands import bare_ref
 
-        return asyncio.run(compare_online(found, against))
+        return asyncio.run(compare_online(found, bare_ref(against)))
 
     if "://" in target or not (baseline or target.endswith(".json") or lexists(target)):
         raise Failure(f"{address.quoted(target)} is not a run's or pull request's URL, OWNER/REPO#123, or a file")

@@ -45,7 +45,11 @@ def parse(body: str) -> Command | None:
 
 def _command(argument: str) -> Command:
     word = argument.replace("\\", "").lstrip("`<\"'").rstrip("`>\"'.,:;!?")
-    return Command(verb) if (verb := WORDS.get(word.lower())) else Command("compare", _REF_PREFIX.sub("", word))
+    return Command(verb) if (verb := WORDS.get(word.lower())) else Command("compare", bare_ref(word))
+
+
+def bare_ref(ref: str) -> str:
+    return _REF_PREFIX.sub("", ref)
 
 
 def _own_lines(body: str) -> Iterator[str]:

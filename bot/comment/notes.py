@@ -33,10 +33,9 @@ def notes(view: View, reports: Sequence[Report]) -> str:
                 listed([report for report in judged if lacks_history(report)], workflow_link),
             ),
             _unjudged(judged),
-            _note(
-                "Could not be read in full, so findings may be missing",
-                listed([report for report in judged if report.run.incomplete], _incomplete),
-            ),
+            _gaps(judged, ["jobs"] if view.from_files else ["jobs", "annotations", "artifacts"]),
+            "Saved jobs hold no errors or artifacts, so only durations were judged" if view.from_files else "",
+            _note("Left out by `ignore.workflows`", listed(sorted(view.ignored), _workflow)),
             _note(
                 "From an earlier commit, and not counted",
                 listed([report for report in reports if report.run.sha != view.head], _earlier),
@@ -93,9 +92,13 @@ def _unfinished(report: Report) -> str:
     return f"{workflow_link(report)} {reasons.get(conclusion) or f'ended as {code(conclusion, 30)}'}"
 
 
-def _incomplete(report: Report) -> str:
-    parts = [part for part in ("jobs", "annotations", "artifacts") if part in report.run.incomplete]
-    return f"the {listed(parts, str) or 'data'} of {workflow_link(report)}"
+def _gaps(reports: Sequence[Report], expected: Sequence[str]) -> str:
+    gaps = [
+        f"the {listed(parts, str)} of {workflow_link(report)}"
+        for report in reports
+        if (parts := [part for part in expected if part in report.run.incomplete])
+    ]
+    return _note("Could not be read in full, so findings may be missing", listed(gaps, str))
 
 
 def _earlier(report: Report) -> str:

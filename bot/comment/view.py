@@ -26,5 +26,7 @@ class View:
     problems: Sequence[Problem] = ()
     prices: Mapping[str, float] = field(default_factory=dict)  # US dollars per minute, by runner label
     asked: bool = False  # somebody asked for this comparison, so it shows the figures whatever the verdict
+    ignored: Sequence[str] = ()  # workflows that ran on the head, and that the settings leave out
+    from_files: bool = False  # saved jobs, which never hold annotations or artifacts
     reply_to: int | None = None
     command_hints: bool = True  # False where slash commands do not work, such as in a job summary

@@ -29,6 +29,7 @@ _ADVICE = {
     "float": "Use a plain number such as 1.5, with no unit.",
     "finite": "Use a finite number.",
     "dict": 'Give one runner label and its price per line, as in "ubuntu-latest: 0.006".',
+    "value_error": "{error}",
     "": f"Give a pattern or a list of patterns. {QUOTE}",
 }
 

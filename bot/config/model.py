@@ -1,9 +1,10 @@
 """The settings, their defaults and their limits. The descriptions reach editors through the JSON Schema."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from bot.analysis.model import Run
 from bot.analysis.options import LEAST_RUNS, Options, Sensitivity, matches
@@ -23,8 +24,20 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _unsplit(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """In `[test (a, b)]`, YAML ends an item at the comma."""
+    surplus = [pattern.count("(") - pattern.count(")") for pattern in patterns if "*" not in pattern]
+    if any(earlier > 0 > later for earlier, later in pairwise(filter(None, surplus))):
+        raise ValueError("Put quotes around a name that has a comma in it.")
+    return patterns
+
+
 When = Annotated[Literal["findings", "always", "never"], BeforeValidator(_off_is_never), BeforeValidator(_lower)]
-Patterns = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=list[str | float] | str | float)]
+Patterns = Annotated[
+    tuple[str, ...],
+    BeforeValidator(_listed, json_schema_input_type=list[str | float] | str | float),
+    AfterValidator(_unsplit),
+]
 
 
 class Section(BaseModel):

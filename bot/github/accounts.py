@@ -6,7 +6,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, RootModel
 
 from bot.github.client import Client, RepositoryClient
-from bot.github.errors import NotFound, Refused
+from bot.github.errors import NotFound
 
 
 class User(BaseModel):
@@ -68,10 +68,10 @@ async def may_write(repo: RepositoryClient, login: str) -> bool:
 
 
 async def read_file(repo: RepositoryClient, path: str, *, limit: int) -> bytes | None:
-    """A file on the default branch, if we may read it. One over `limit` comes back one byte longer than that."""
+    """A file on the default branch, if there is one. One over `limit` comes back one byte longer than that."""
     try:
         entry = (await repo.client.get(_FileOrFolder, repo.path + "/contents/{+path}", path=path)).root
-    except Refused:
+    except NotFound:
         return None
     if not isinstance(entry, _Entry) or entry.type != "file":
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.analysis.baseline import PULL_EVENTS, History, Pool
+from bot.analysis.baseline import History, Pool
 from bot.comment.view import View
 from bot.config import Config
 from bot.github.accounts import Repository
@@ -17,8 +17,9 @@ async def compare_pull(archive: Archive, pull: Pull, ref: str, config: Config) -
     listed = await runs_at_head(archive, pull)
     found = await cases(archive, pull, await own_runs(archive, pull), config)
     view = await compare_cases(archive, pull.repository, pull.sha, found, ref, config)
-    running = [header.run for header in listed if not header.completed and header.run.event in PULL_EVENTS]
-    return replace(view, running=sorted({run.workflow for run in running if not config.ignores(run)}))
+    ignored = {header.run.workflow for header in listed if config.ignores(header.run)}
+    running = {header.run.workflow for header in listed if not header.completed} - ignored
+    return replace(view, running=sorted(running), ignored=sorted(ignored))
 
 
 async def compare_cases(

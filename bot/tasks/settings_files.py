@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import starmap
 
 from cachetools import TTLCache
 
 from bot import config
 from bot.github.accounts import Repository, by_name, read_file
 from bot.github.client import RepositoryClient, together
+from bot.github.errors import Refused
 
 PATH = ".github/ci-compare.yml"
 CACHE_SECONDS = 300
@@ -15,7 +17,9 @@ CACHE_BYTES = 4 * 2**20
 
 
 class SettingsFiles:
-    def __init__(self) -> None:
+    def __init__(self, *, name_refusals: bool = False) -> None:
+        """An admin may take the permission away on purpose, but a user's token lacks it by oversight."""
+        self._name_refusals = name_refusals
         self._files: TTLCache[tuple[int, str], bytes] = TTLCache(
             CACHE_BYTES, CACHE_SECONDS, getsizeof=lambda content: len(content) + 500
         )
@@ -23,10 +27,16 @@ class SettingsFiles:
     async def read(
         self, repo: RepositoryClient, repository: Repository, installation: int = 0, *, fresh: bool = False
     ) -> tuple[config.Config, Sequence[config.Problem]]:
-        async def content(holder: RepositoryClient) -> bytes:
+        refusals = []
+
+        async def content(name: str, holder: RepositoryClient) -> bytes:
             found = None if fresh else self._files.get((installation, holder.path))
             if found is None:
-                found = await read_file(holder, PATH, limit=config.MAX_BYTES) or b""
+                try:
+                    found = await read_file(holder, PATH, limit=config.MAX_BYTES) or b""
+                except Refused:
+                    found = b""
+                    refusals.append(config.Problem(name, "", "The token needs read access to contents to read it."))
                 self._files[installation, holder.path] = found
             return found
 
@@ -34,5 +44,6 @@ class SettingsFiles:
             f"{repository.owner}/.github/{PATH}": by_name(repo.client, repository.owner, ".github"),
             f"{repository.full_name}/{PATH}": repo,
         }
-        files = list(zip(holders, await together(*map(content, holders.values())), strict=True))
-        return await asyncio.to_thread(config.load, files)
+        files = list(zip(holders, await together(*starmap(content, holders.items())), strict=True))
+        settings, problems = await asyncio.to_thread(config.load, files)
+        return settings, [*problems, *refusals] if self._name_refusals else problems

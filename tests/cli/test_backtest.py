@@ -85,6 +85,17 @@ def test_a_run_is_judged_only_by_what_had_finished(terminal, repo):
     assert "1 pull request had too little history" in result.words
 
 
+def test_what_it_could_not_judge_is_named(terminal, github, repo):
+    history(repo, jobs(), 8)
+    pull = repo.pull()
+    pull.run(jobs())
+    pull.run(jobs(), workflow="Young")
+    github.fail("graphql|check-", 403, message="Resource not accessible by personal access token", times=99)
+    words = terminal("backtest", "acme/engine").words
+    assert "1 pull request had too little history to judge durations in Young," in words
+    assert "the annotations of 10 runs were not all read" in words
+
+
 def test_the_oldest_runs_get_a_baseline_from_before_the_replay(terminal, repo):
     history(repo, jobs(), 8)
     for hours_ago in 4, 3, 2:
@@ -122,7 +133,7 @@ def test_a_run_that_cannot_be_fetched_does_not_cost_the_report(terminal, github,
     assert "could not be fetched" in result.err
 
 
-def test_it_suggests_ignoring_a_job_that_cries_wolf_and_keeps_other_settings(terminal, repo):
+def test_it_suggests_ignoring_a_job_that_cries_wolf_and_touches_no_other_key(terminal, repo):
     wolf = "fuzz [*]: \x1b[2J é"
     repo.config = "drafts: false\nignore:\n  jobs: [docs]\n"
     history(repo, [*jobs(), Job(wolf, 400)], 8, ending_hours_ago=30)
@@ -133,7 +144,11 @@ def test_it_suggests_ignoring_a_job_that_cries_wolf_and_keeps_other_settings(ter
     assert commented(before) == [1, 6, 11, 16]
     assert "\x1b" not in before.out
     settings = suggested(before)
-    assert (settings.sensitivity, settings.drafts, settings.ignore.jobs[0]) == ("eager", False, "docs")
+    assert (settings.model_fields_set, settings.sensitivity, settings.ignore.jobs[0]) == (
+        {"ignore", "sensitivity"},
+        "eager",
+        "docs",
+    )
 
     repo.config = before.out.rpartition("\n\n")[2]
     assert terminal("backtest", "acme/engine").words.startswith("0 of 20 pull requests")

@@ -2,6 +2,7 @@
 
 import stat
 from datetime import timedelta
+from importlib import metadata
 
 import pytest
 
@@ -84,17 +85,26 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
     found = terminal("compare", "acme/engine#1", "--format", "json").json
     build, docs, *_ = found["runs"][0].pop("jobs")
     assert build | {"slower_from": None} == dict(
-        name="build", seconds=1600, usual=pytest.approx(800, abs=20), slower_from=None, verdict="slower"
+        name="build",
+        seconds=1600,
+        usual=pytest.approx(800, abs=20),
+        slower_from=None,
+        verdict="slower",
+        labels=["ubuntu-latest"],
+        url=url(run, f"/job/{run.all_jobs[1].id}"),
     )
     assert build["usual"] < build["slower_from"] < 1600
     assert docs["verdict"] == "usual"
     assert found == dict(head=pull.sha, state="findings", slow=1, errors=1, artifacts=0) | dict(
+        running=[],
+        not_compared=[],
+        settings_problems=[],
         runs=[
             dict(workflow="CI", id=run.id, attempt=1, url=url(run), conclusion="failure", incomplete=[])
             | dict(baseline=ids(baseline), others=[])
             | dict(errors=[dict(message="No module named yaml", origin="new", count=2, jobs=["a", "b"])])
-            | dict(artifacts=[dict(name="wheel", size=2500, usual=2400, problem=None)])
-        ]
+            | dict(artifacts=[dict(name="wheel", size=2500, usual_size=2400, problem=None)])
+        ],
     )
     assert sorted(fetched_runs(github)) == ids([*baseline, run])
     assert not writes(github)
@@ -111,7 +121,7 @@ def test_a_run_is_held_against_its_target_or_its_branch_or_the_default(terminal,
 
     assert compared(terminal, url(of_pull, "/job/1"))["baseline"] == ids(release)
     assert terminal("compare", url(of_pull), "--fail-on-findings").status == 0
-    assert slower(compared(terminal, url(of_pull), "--against", "main")) == ["build"]
+    assert slower(compared(terminal, url(of_pull), "--against", "origin/main")) == ["build"]
     assert compared(terminal, url(repo.run(jobs(), branch="release")))["baseline"] == ids(release)
     assert compared(terminal, url(repo.run(jobs(), branch="experiment")))["baseline"] == ids(main)
     repo.pulls.pop()
@@ -144,6 +154,24 @@ def test_the_repositorys_settings_apply(terminal, repo):
     result = terminal("compare", "acme/engine#1", "--fail-on-findings")
     assert result.status == 0
     assert "sensitivty" in result.out
+
+
+def test_what_was_not_compared_is_named(terminal, github, repo):
+    repo.config = "ignore: {workflows: Docs}"
+    pull = repo.pull()
+    pull.run(jobs(), workflow="Docs")
+    pull.run(jobs(), workflow="Lint", conclusion="cancelled")
+    pull.run(jobs(), workflow="Wheels").running = True
+    assert "ignore.workflows: Docs" in terminal("compare", "acme/engine#1").words
+
+    github.fail(f"/{repo.full_name}/contents/", 403, message="Resource not accessible by personal access token")
+    found = terminal("compare", "acme/engine#1", "--format", "json").json
+    assert (found["running"], found["not_compared"]) == (["Wheels"], [dict(workflow="Lint", conclusion="cancelled")])
+    assert [problem["file"] for problem in found["settings_problems"]] == ["acme/engine/.github/ci-compare.yml"]
+
+
+def test_version(terminal):
+    assert terminal("--version").out == f"ci-compare {metadata.version('ci-compare')}\n"
 
 
 def test_names_are_neither_markup_nor_terminal_codes(terminal, repo):

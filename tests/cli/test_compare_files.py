@@ -101,6 +101,13 @@ def test_a_glob_may_hold_the_run_itself_and_a_run_twice(terminal):
     assert result.json["runs"][0]["baseline"] == [1, 2, 3, 4, 5, 6, 7, 8]
 
 
+def test_a_folder_stands_for_its_files(terminal):
+    baseline()
+    result = terminal("compare", save("run.json", page(SLOW)), "--baseline", ".")
+    assert "against 8 runs" in result.words and "only durations were judged" in result.words
+    assert "Could not be read" not in result.words
+
+
 def test_too_few_files_give_figures_but_no_verdict(terminal):
     files = [save(f"{day}.json", viewed(rest(day))) for day in (1, 2)]
     result = terminal("compare", save("run.json", viewed(SLOW)), "--fail-on-findings", "--baseline", *files)
@@ -121,6 +128,7 @@ def test_too_few_files_give_figures_but_no_verdict(terminal):
         ('{"total_count": 0, "artifacts": []}', "holds artifacts"),
         ('[{"annotation_level": "failure", "message": "x"}]', "holds annotations"),
         ('{"message": "Not\\nFound\\u001b[2J"}', "holds an error from GitHub, not a run's jobs: Not Found"),
+        (page(rest(1)[:1], total=2), "holds only part of a run"),
         (page(rest(1)) + page(rest(2)), "several runs"),
         (page([SLOW[0] | dict(started_at="yesterday")]), "at jobs.0.started_at"),
         (page([SLOW[0] | dict(status="queued")]), "no job that has finished"),

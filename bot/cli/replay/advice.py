@@ -26,8 +26,8 @@ class Advice:
 
 
 def advise(tally: Tally, config: Config) -> Advice:
-    """The repository's present settings, changed where the replay gives cause."""
-    settings = config.model_dump(mode="json", exclude_defaults=True)
+    """Only the keys that the replay speaks to: the rest may come from the organisation, or override it."""
+    settings: dict[str, object] = {}
     pulls = len(tally.judged_pulls)
     if pulls < LEAST_PULLS:
         reasons = f"It takes {LEAST_PULLS} pull requests with a verdict to suggest a change; try more `--runs`."
@@ -43,7 +43,7 @@ def advise(tally: Tally, config: Config) -> Advice:
         else f"No level stays within {BEARABLE_SHARE:.0%}, so see whether those slowdowns were real."
     )
     if wolves:
-        settings.setdefault("ignore", {})["jobs"] = [*config.ignore.jobs, *map(glob.escape, wolves)]
+        settings["ignore"] = {"jobs": [*config.ignore.jobs, *map(_pattern, wolves)]}
         reasons += f" Each newly ignored job was flagged by itself on at least {WOLF_SHARE:.0%} of pull requests."
     return Advice(reasons, _dump(settings, level))
 
@@ -58,6 +58,10 @@ def _wolves(tally: Tally) -> list[str]:
     enough = max(WOLF_PULLS, WOLF_SHARE * len(tally.judged_pulls))
     pulls = Counter(sorted(name for name, _ in flagged))
     return [name for name, count in pulls.most_common(MOST_IGNORED) if count >= enough]
+
+
+def _pattern(name: str) -> str:
+    return glob.escape(name) if {"*", "?"} & set(name) else name
 
 
 def _told(tally: Tally, level: Sensitivity, ignored: Collection[str]) -> int:

@@ -24,7 +24,8 @@ def run_backtest(address: Address, count: int, html: Path | None) -> None:
     github, tally, gap = asyncio.run(_replay(address, count))
     name = github.repository.full_name
     if not tally.outcomes:
-        raise Failure(gap or f"{name} has no finished runs of pull requests or of its default branch")
+        but = ", apart from `ignore.workflows`" if github.config.ignore.workflows else ""
+        raise Failure(gap or f"{name} has no finished runs of pull requests or of its default branch{but}")
 
     advice = advise(tally, github.config)
     above, below = overview(github, tally, gap), details(tally, github.config.sensitivity, advice)

@@ -5,14 +5,14 @@ from itertools import starmap
 from bot.analysis.options import LEAST_RUNS, Sensitivity
 from bot.cli.replay.advice import Advice
 from bot.cli.replay.judging import SENSITIVITIES
-from bot.cli.replay.tally import JobProfile, Tally, WorkflowProfile
+from bot.cli.replay.tally import Tally, WorkflowProfile
 from bot.cli.terminal.connection import Connection
 from bot.comment.durations import history, subject
 from bot.comment.figures import day, duration, percent_change, signed_duration
 from bot.comment.notes import settings_problems
-from bot.comment.provenance import WORKFLOW_LIMIT, workflow_link
+from bot.comment.provenance import WORKFLOW_LIMIT, job_link, workflow_link, workflow_name
 from bot.comment.text import code, counted, dotted, link, listed, paragraphs, table
-from bot.comment.verdict import findings
+from bot.comment.verdict import findings, lacks_history
 from bot.tasks.settings_files import PATH
 
 NOISIEST = 5
@@ -36,7 +36,7 @@ def details(tally: Tally, sensitivity: Sensitivity, advice: Advice) -> str:
     return paragraphs(
         _titled("Noisiest jobs", _noisiest(tally)),
         _titled(f"Smallest slowdown that `{sensitivity}` sees in one job", smallest),
-        _titled(f"Suggested `{PATH}`", advice.reasons),
+        _titled(f"Suggested `{PATH}`", f"{advice.reasons} Keep any other keys that your file has."),
     )
 
 
@@ -48,15 +48,34 @@ def _opening(github: Connection, tally: Tally) -> str:
     first, last = tally.period
     commented, pulls = len(tally.comments[github.config.sensitivity]), len(tally.pulls)
     verdict = f"{commented:,} of {counted(pulls, 'pull request')} would have got a comment"
-    unjudged = pulls - len(tally.judged_pulls)
     return paragraphs(
         f"### {verdict if pulls else 'No pull request among these runs'}",
         f"{link(code(github.repository.full_name), github.repository.html_url)}: {counted(len(tally.outcomes), 'run')} "
         f"of {counted(len(tally.workflows), 'workflow')}, from {day(first)} to {day(last)}.",
-        f"{counted(unjudged, 'pull request')} had too little history to judge durations, "
-        f"which takes {LEAST_RUNS} successful runs."
-        if unjudged
-        else "",
+        _unjudged(tally),
+        _partly_read(tally),
+    )
+
+
+def _unjudged(tally: Tally) -> str:
+    short = [outcome for outcome in tally.outcomes if outcome.pull and lacks_history(outcome.report)]
+    if not short:
+        return ""
+    workflows = sorted({workflow_name(outcome.report.run) for outcome in short})
+    return (
+        f"{counted(len({outcome.pull for outcome in short}), 'pull request')} had too little history to judge "
+        f"durations in {listed(workflows, code)}, which takes {LEAST_RUNS} successful runs."
+    )
+
+
+def _partly_read(tally: Tally) -> str:
+    gaps = [outcome.report.run.incomplete for outcome in tally.outcomes if outcome.report.run.incomplete]
+    if not gaps:
+        return ""
+    parts = sorted({part for gap in gaps for part in gap})
+    hint = " Annotations take a token that can read checks, and then a new cache." if "annotations" in parts else ""
+    return (
+        f"**Findings may be missing:** the {listed(parts, str)} of {counted(len(gaps), 'run')} were not all read.{hint}"
     )
 
 
@@ -93,7 +112,7 @@ def _noisiest(tally: Tally) -> str:
     jobs = [(workflow, job) for workflow in tally.workflows for job in workflow.jobs if job.usual >= NOISY_FROM_SECONDS]
     rows = (
         [
-            _name(job),
+            job_link(job.timing.job, 300),  # in full, to be copied into `ignore.jobs`
             code(workflow.name, WORKFLOW_LIMIT) if len(tally.workflows) > 1 else "",
             " – ".join(map(duration, job.usual_range)),
             counted(job.flagged_in, "PR") if job.flagged_in else "",
@@ -107,7 +126,7 @@ def _noisiest(tally: Tally) -> str:
 def _smallest(workflow: WorkflowProfile) -> str:
     rows = (
         [
-            _name(job),
+            link(code(job.name, 120), job.timing.job.url),
             duration(job.usual),
             signed_duration(job.slower_from - job.usual),
             percent_change(job.slower_from, job.usual),
@@ -117,7 +136,3 @@ def _smallest(workflow: WorkflowProfile) -> str:
     )
     figures = ("Usually", "Seen from", "Change")
     return table([f"Jobs of {code(workflow.name, WORKFLOW_LIMIT)}", *figures], rows, figures=figures)
-
-
-def _name(job: JobProfile) -> str:
-    return link(code(job.name, 120), job.timing.job.url)

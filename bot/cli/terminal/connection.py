@@ -49,7 +49,7 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
             client = Client(session, api, token)
             repo = by_name(client, address.owner, address.name)
             repository = await _find(repo, address, api, token)
-            config, problems = await SettingsFiles().read(repo, repository)
+            config, problems = await SettingsFiles(name_refusals=True).read(repo, repository)
             frugal = RepositoryClient(client.leaving(reserve), repo.path)
             with _cache(api) as database:
                 archive = Archive(database, Scope(0, repository.id), frugal, hears_webhooks=False)

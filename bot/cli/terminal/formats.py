@@ -1,7 +1,7 @@
 """A comparison for people, for a job summary, and for scripts."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from bot.analysis.report import ArtifactState, Error, JobTiming, Report
 from bot.comment.durations import roster_summary
@@ -36,15 +36,28 @@ def as_markdown(view: View) -> str:
 def as_json(view: View) -> str:
     """The shape is documented in docs/terminal.md. Fields may be added, but none may change."""
     marker = marker_of(view)
-    counts = dict(head=marker.head, state=marker.state, slow=marker.slow, errors=marker.errors)
-    return json.dumps(counts | dict(artifacts=marker.artifacts, runs=list(map(_run, results(view)))), indent=2)
+    on_head = [section.report.run for section in view.sections if section.report.run.sha == view.head]
+    facts = dict(
+        head=marker.head or None,
+        state=marker.state,
+        slow=marker.slow,
+        errors=marker.errors,
+        artifacts=marker.artifacts,
+        runs=list(map(_run, results(view))),
+        running=list(view.running),
+        not_compared=[
+            dict(workflow=workflow_name(run), conclusion=run.conclusion) for run in on_head if not run.has_result
+        ],
+        settings_problems=list(map(asdict, view.problems)),
+    )
+    return json.dumps(facts, indent=2)
 
 
 def _workflow(view: View, section: Section, rows: int) -> str:
     report = section.report
     screen = Screen(max(rows, len(report.slowdowns)), len(report.errors), len(report.artifacts))
     workflow = Workflow(view, section, screen)
-    return paragraphs(workflow.unfolded(), roster_summary(report.timing), workflow.totals())
+    return paragraphs(workflow.unfolded(), roster_summary(report.timing), workflow.totals().replace(" · ", "<br>"))
 
 
 def _run(report: Report) -> dict[str, object]:
@@ -67,6 +80,8 @@ def _run(report: Report) -> dict[str, object]:
 def _job(timing: JobTiming) -> dict[str, object]:
     return dict(
         name=timing.job.name,
+        labels=list(timing.job.labels),
+        url=timing.job.url,
         seconds=round(timing.job.seconds),
         usual=_whole(timing.usual),
         slower_from=_whole(timing.slower_from),
@@ -80,7 +95,7 @@ def _error(error: Error) -> dict[str, object]:
 
 def _artifact(state: ArtifactState) -> dict[str, object]:
     size = None if state.problem == "missing" else state.artifact.size
-    return dict(name=state.artifact.name, size=size, usual=state.usual_size, problem=state.problem)
+    return dict(name=state.artifact.name, size=size, usual_size=state.usual_size, problem=state.problem)
 
 
 def _whole(seconds: float | None) -> int | None:

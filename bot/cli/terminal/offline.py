@@ -17,13 +17,17 @@ MAX_MEGABYTES = 100
 
 
 def compare_files(file: Path, baseline_files: Sequence[Path]) -> View:
-    run, *given = _comparable([_read(one) for one in (file, *baseline_files)])
+    files = [found for path in baseline_files for found in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
+    run, *given = _comparable([_read(one) for one in (file, *files)])
+    for path, past in zip(files, given, strict=True):
+        if "jobs" in past.incomplete and _identity(past) != _identity(run):
+            raise Failure(f"{quoted(str(path))} holds only part of a run; save it with --paginate once it has finished")
     # A glob may well take in the run itself, or two attempts of one run.
     latest = {_identity(past): past for past in sorted(given, key=lambda past: past.attempt)}
     baseline = [past for identity, past in latest.items() if identity != _identity(run)]
     branches = {past.branch for past in baseline}
     source = Source("branch", branches.pop()) if len(branches) == 1 and all(branches) else Source("files", "")
-    return View(head=run.sha, sections=[Section(compare(run, baseline), source)], asked=True)
+    return View(head=run.sha, sections=[Section(compare(run, baseline), source)], asked=True, from_files=True)
 
 
 def _read(file: Path) -> Run:

@@ -1,12 +1,15 @@
 """Shows the bot's Markdown in a terminal. Names arrive in code spans, so they are never markup or control codes."""
 
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from io import TextIOWrapper
 from typing import ClassVar
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown, MarkdownElement, TableElement
+from rich.measure import Measurement
 from rich.table import Column, Table
 from rich.text import Text
 from rich.theme import Theme
@@ -21,6 +24,22 @@ THEME = Theme(
 )
 # At 80 columns a job's name needs all the room that it can get, so these go beneath it.
 REMARKS = ("Where", "Verdict")
+INDENT = "  "
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """A row's name and its remarks. Lines that wrap are indented, so that they do not pass for rows."""
+
+    lines: Sequence[Text]
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement(1, max(line.cell_len for line in self.lines) + len(INDENT))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width = max(options.max_width - len(INDENT), 1)
+        first, *rest = (part for line in self.lines for part in line.wrap(console, width, overflow="fold"))
+        yield from (first, *(Text.assemble(INDENT, part) for part in rest))
 
 
 class _NarrowTable(TableElement):
@@ -36,9 +55,8 @@ class _NarrowTable(TableElement):
         table = Table(*columns.values(), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for row in self.body.rows:
             cells = [cell.content for cell in row.cells]
-            for remark in filter(None, (cells[index] for index in remarks)):
-                cells[0].append_text(Text.assemble("\n  ↳ ", remark))
-            table.add_row(*(cells[index] for index in columns))
+            said = [Text.assemble("↳ ", cells[index]) for index in remarks if cells[index]]
+            table.add_row(_Subject([cells[0], *said]), *(cells[index] for index in columns if index))
         yield table
 
 
