@@ -42,7 +42,7 @@ def test_every_setting_reaches_the_analysis():
         sensitivity="eager",
         min_job_seconds=30,
         min_group_percent=2.5,
-        always_flag_factor=2,
+        always_factor=2,
         baseline_runs=20,
         ignore_jobs=("a",),
         ignore_errors=("b",),

@@ -76,7 +76,7 @@ class Timing:
     removed: Sequence[Job]  # with their usual seconds; skipped jobs are not among them
     runner_time: Total  # the sum over jobs
     wait: Total | None  # from the first job's creation to the last one's end; None for a re-run
-    queue_time: Total  # the longest that a job waited for a runner
+    queue_time: Total | None  # the longest that a job waited for a runner; None if not known
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

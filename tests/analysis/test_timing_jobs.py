@@ -54,10 +54,8 @@ def test_less_than_a_minute_is_no_finding_unless_the_settings_say_so():
     assert slow(compare(now, baseline, options=Options(min_job_seconds=20))) == {"label"}
 
 
-def test_always_flag_factor_overrules_noise():
-    report = compare(
-        run([Job(name="erratic", seconds=1300)]), erratic_history(), options=Options(always_flag_factor=1.5)
-    )
+def test_always_factor_overrules_noise():
+    report = compare(run([Job(name="erratic", seconds=1300)]), erratic_history(), options=Options(always_factor=1.5))
     assert slow(report) == {"erratic"}
 
 

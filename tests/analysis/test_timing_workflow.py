@@ -149,6 +149,10 @@ def test_what_pull_requests_always_do_differently_is_neither_added_nor_removed()
     assert roster(report) == ([], [])
 
 
+def test_a_queue_time_that_is_not_known_is_not_zero():
+    assert compare(run([Job(name="build", seconds=60)]), []).timing.queue_time is None
+
+
 def test_queue_time_is_part_of_the_wait_but_never_slowness():
     def queued(seconds):
         return [replace(job, started=NOW, queued=seconds) for job in workflow()]

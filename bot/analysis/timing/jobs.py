@@ -133,8 +133,8 @@ def _slower_from(job: Judged, record: float, lines: Lines, bad_day: BadDay, opti
     rules = [doubled, usual * exp(once)]
     if (job.previous_shift or 0) >= twice:
         rules.append(usual * exp(twice))
-    if options.always_flag_factor:
-        rules.append(usual * options.always_flag_factor)
+    if options.always_factor:
+        rules.append(usual * options.always_factor)
     return max(min(rules), usual + options.min_job_seconds)
 
 

@@ -24,8 +24,9 @@ def wait(run: Run, history: Sequence[Run]) -> Total | None:
     return None if now is None else Total(now=now, usual=_usual(_wait, history))
 
 
-def queue_time(run: Run, history: Sequence[Run]) -> Total:
-    return Total(now=_longest_queue(run) or 0, usual=_usual(_longest_queue, history))
+def queue_time(run: Run, history: Sequence[Run]) -> Total | None:
+    now = _longest_queue(run)
+    return None if now is None else Total(now=now, usual=_usual(_longest_queue, history))
 
 
 def _usual(measure: Callable[[Run], float | None], history: Sequence[Run]) -> float | None:
@@ -43,4 +44,5 @@ def _wait(run: Run) -> float | None:
 
 
 def _longest_queue(run: Run) -> float | None:
-    return max((job.queued for job in run.jobs if job.conclusion != "skipped"), default=None)
+    """If no job waited at all, the source does not say."""
+    return max((job.queued for job in run.jobs if job.conclusion != "skipped"), default=0) or None
