@@ -35,5 +35,5 @@ def memory(github: GitHub) -> bool:
             sizes[done + 100] = psutil.Process(bot.process.pid).memory_info().rss / 1e6
         assert sql(bot.database, "select count(*) from runs") == [(RUNS,)]
     early, late = sizes[RUNS // 10], sizes[RUNS]
-    result = f"{late / early:.2f}× ({late:.0f} MB, {early:.0f} MB)"
+    result = f"{late / early:.2f}× ({late:.0f} MB, {early:.0f} MB; {sizes[RUNS // 2]:.0f} MB half way)"
     return show("Memory after 10,000 runs against 1,000", result, late <= 1.2 * early and late < 300)

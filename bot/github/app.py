@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from bot.github.client import Client, ReplyCache
 from bot.github.errors import NotFound, Refused, Suspended, Uninstalled
 
-REPLY_CACHE_BYTES = 8 * 2**20
+REPLY_CACHE_BYTES = 4 * 2**20
 REPLY_OVERHEAD_BYTES = 1000
 # Both are renewed well before they end, after ten minutes and an hour.
 JWT_SECONDS = 5 * 60

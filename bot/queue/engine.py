@@ -48,7 +48,8 @@ class Engine:
                 "application_version": VERSION,
                 "executor_id": self.replica,
                 "system_database_url": self._database.url,
-                "sys_db_pool_size": 8,
+                "sys_db_pool_size": 4 if self._database.file else 8,
+                "max_executor_threads": 8,  # the event loop's too; without a limit, each burst leaves more behind
                 "serializer": DBOSPortableJSONSerializer(),
                 "use_listen_notify": False,
                 "enable_otlp": False,

@@ -33,10 +33,14 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise DatabaseError("CI_COMPARE_DATABASE_URL is not a URL; percent-encode the password") from None
         self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
-        patience = {"timeout": 30} if self.file else {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+        options = (
+            {"timeout": 30, "cached_statements": 16}
+            if self.file
+            else {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+        )
         self._engine = sa.create_engine(
             parsed,
-            connect_args=patience,
+            connect_args=options,
             pool_size=READERS + POSTGRES_WRITERS,
             pool_pre_ping=not self.file,
             hide_parameters=True,
@@ -104,6 +108,8 @@ class Database:
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=FULL")  # an acknowledged webhook outlives a power cut too
+    # For the whole process. Each connection would grow a page cache, which any other's write empties anyway.
+    connection.execute("PRAGMA soft_heap_limit=6000000")
 
 
 def upsert(connection: Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import chain
 
@@ -15,6 +15,9 @@ from bot.config import Config
 from bot.github.pulls import Pull
 from bot.store import pulls, runs
 from bot.tasks.archive import Archive
+
+# A comparison holds its whole history in memory, and Python would run two no faster than one.
+_COMPARING = asyncio.Lock()
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,21 @@ async def cases(archive: Archive, pull: Pull, own: Sequence[Run], config: Config
 
 
 async def judge(archive: Archive, case: Case, history: History, config: Config) -> Section:
-    baseline, others = await archive.load(history.baseline), await archive.load(history.others)
-    report = await asyncio.to_thread(
-        compare, case.run, baseline, others=others, earlier=case.earlier, options=config.options, now=datetime.now(UTC)
-    )
+    async with _COMPARING:
+        baseline, others = await archive.load(history.baseline), await archive.load(history.others)
+        report = await asyncio.to_thread(
+            compare,
+            case.run,
+            baseline,
+            others=others,
+            earlier=case.earlier,
+            options=config.options,
+            now=datetime.now(UTC),
+        )
+    # The report may wait long for its turn to be written, and needs no earlier run's jobs for that.
+    report = replace(report, baseline=_without_jobs(report.baseline), others=_without_jobs(report.others))
     return Section(apply_accepted(report, case.accepted), history.source)
+
+
+def _without_jobs(runs: Sequence[Run]) -> list[Run]:
+    return [replace(run, jobs=()) for run in runs]
