@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import signal
 from collections.abc import AsyncIterator, Coroutine
 
@@ -54,6 +55,7 @@ async def serve(settings: Settings) -> None:
         await parts.enter_async_context(_listening(application(settings, database, intake, watchdog), settings))
         await parts.enter_async_context(_running(*Chores(services, settings.retention_days).loops()))
 
+        gc.freeze()  # or loading a history would have the collector walk every library's objects too
         log.info("serving", host=settings.host, port=settings.port, replica=engine.replica)
         await stop.wait()
         log.info("stopping")

@@ -8,6 +8,7 @@ from functools import lru_cache
 from bot.analysis.model import Run
 
 BLANK = "#"
+Slots = frozenset[tuple[str, str]]
 
 PIECE = re.compile(
     r"""(?<![a-z\d])(?:
@@ -37,47 +38,45 @@ def stable_names(names: Iterable[str], run: Run) -> dict[str, str]:
 
     Match by exact name first: in run 18, nothing tells a lone `node-18` from `packages-18`.
     """
-    slots = _matrix_slots(_names_in(run))
-    return {name: _blanked(name, run, slots) for name in names}
-
-
-def _names_in(run: Run) -> frozenset[str]:
-    return frozenset([job.name for job in run.jobs] + [artifact.name for artifact in run.artifacts])
+    slots = _matrix_slots(frozenset([job.name for job in run.jobs] + [artifact.name for artifact in run.artifacts]))
+    return {name: _blanked(name, _suspects(name, slots), run) for name in names}
 
 
 @lru_cache(maxsize=32)
-def _matrix_slots(names: frozenset[str]) -> frozenset[tuple[str, str]]:
+def _matrix_slots(names: frozenset[str]) -> Slots:
     """The text around each piece in which two names of one run differ. Such a piece is a matrix value."""
-    slots = Counter(_around(piece) for name in names for piece in _pieces(name))
+    slots = Counter(_around(piece) for name in names for piece in PIECE.finditer(name))
     return frozenset(slot for slot, count in slots.items() if count > 1)
 
 
-@lru_cache(maxsize=8192)
-def _pieces(name: str) -> tuple[re.Match[str], ...]:
-    return tuple(PIECE.finditer(name))
+@lru_cache(maxsize=4096)  # a history has the same names in every run
+def _suspects(name: str, matrix_slots: Slots) -> list[re.Match[str]]:
+    """The pieces that change from run to run, and the plain numbers that might."""
+    return [piece for piece in PIECE.finditer(name) if _around(piece) not in matrix_slots and not _is_constant(piece)]
 
 
 def _around(piece: re.Match[str]) -> tuple[str, str]:
     return piece.string[: piece.start()], piece.string[piece.end() :]
 
 
-def _blanked(name: str, run: Run, matrix_slots: frozenset[tuple[str, str]]) -> str:
+def _is_constant(piece: re.Match[str]) -> bool:
+    if piece["release"] or piece["prerelease"]:
+        before, _ = _around(piece)
+        in_matrix = before.count("(") > before.count(")")
+        return bool(PLATFORM.search(before) or (in_matrix and piece["release"]))
+    return bool(piece["decimal"])
+
+
+def _blanked(name: str, suspects: Iterable[re.Match[str]], run: Run) -> str:
     stable, done = "", 0
-    for piece in _pieces(name):
+    for piece in suspects:
         stable += name[done : piece.start()]
-        volatile = _is_volatile(piece, stable, run) and _around(piece) not in matrix_slots
-        stable += BLANK if volatile else piece[0]
+        stable += BLANK if not piece["number"] or _is_of_run(piece[0], stable, run) else piece[0]
         done = piece.end()
     return stable + name[done:]
 
 
-def _is_volatile(piece: re.Match[str], before: str, run: Run) -> bool:
-    text = piece[0]
-    if piece["number"]:
-        of_this_run = text != "0" and text in (str(run.number), str(run.id))
-        attempt = text == str(run.attempt) and BEFORE_ATTEMPT.search(before) is not None
-        return of_this_run or attempt or (len(text) >= 7 and run.sha.startswith(text))
-    if piece["release"] or piece["prerelease"]:
-        in_matrix = before.count("(") > before.count(")")
-        return not (PLATFORM.search(before) or (in_matrix and piece["release"]))
-    return not piece["decimal"]
+def _is_of_run(number: str, before: str, run: Run) -> bool:
+    names_it = number != "0" and number in (str(run.number), str(run.id))
+    attempt = number == str(run.attempt) and BEFORE_ATTEMPT.search(before) is not None
+    return names_it or attempt or (len(number) >= 7 and run.sha.startswith(number))

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import exp
 from statistics import median, quantiles
 from typing import NamedTuple
@@ -32,7 +33,7 @@ BAD_DAY_WITNESS_SECONDS = 60
 BAD_DAY_DOUBLED = 0.15
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Judged:
     """A job's verdict, with what the verdict on its groups needs."""
 
@@ -57,6 +58,12 @@ class Judged:
         """On the pull request's previous push."""
         past = self.track.previous
         return ln(past.seconds) - ln(self.usual_seconds) if past and (past.succeeded or past.timed_out) else None
+
+    @cached_property  # every group that the job is in asks
+    def past_shifts(self) -> list[float | None]:
+        """In each run of the baseline, and then of the others. None where it did not succeed."""
+        centre, both = ln(self.usual_seconds), [*self.track.baseline, *self.track.others]
+        return [ln(past.seconds) - centre if past and past.succeeded else None for past in both]
 
     @property
     def jitter(self) -> float:

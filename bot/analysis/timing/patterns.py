@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from math import log, log1p, sqrt
 from statistics import fmean, median
 
-from bot.analysis.model import Job
 from bot.analysis.options import LEAST_RUNS, Options
 from bot.analysis.report import Level
 from bot.analysis.timing.groups import LEAST_JOBS, Group, families, groups
 from bot.analysis.timing.jobs import Judged
 from bot.analysis.timing.lines import JITTER, draw
-from bot.analysis.timing.noise import learn, ln
+from bot.analysis.timing.noise import learn
 
 LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
 # A group has moved only if this share of its jobs went along.
@@ -123,8 +122,8 @@ def _families_agree(voters: Sequence[Judged], shift: float) -> bool:
 
 def _level(voters: Sequence[Judged], shift: float, tests: float, options: Options) -> Level | None:
     """The group is held against its own history, run by run, because siblings share their runners' bad days."""
-    baseline = _median_shifts(voters, [job.track.baseline for job in voters])
-    others = _median_shifts(voters, [job.track.others for job in voters])
+    runs, on_branch = list(zip(*(job.past_shifts for job in voters), strict=True)), len(voters[0].track.baseline)
+    baseline, others = _median_shifts(runs[:on_branch]), _median_shifts(runs[on_branch:])
     if len(baseline) + len(others) < LEAST_RUNS:
         return None
     usual = learn(baseline, others)
@@ -140,11 +139,6 @@ def _level(voters: Sequence[Judged], shift: float, tests: float, options: Option
     return "above" if excess > lines.above else None
 
 
-def _median_shifts(jobs: Sequence[Judged], tracks: Sequence[Sequence[Job | None]]) -> list[float]:
+def _median_shifts(runs: Iterable[Sequence[float | None]]) -> list[float]:
     """One figure for each earlier run in which at least half of the jobs succeeded."""
-    centres = [ln(job.usual_seconds) for job in jobs]
-    runs = (
-        [ln(past.seconds) - centre for past, centre in zip(run, centres, strict=True) if past and past.succeeded]
-        for run in zip(*tracks, strict=True)
-    )
-    return [median(shifts) for shifts in runs if 2 * len(shifts) >= len(jobs)]
+    return [median(known) for run in runs if 2 * len(known := [one for one in run if one is not None]) >= len(run)]
