@@ -125,7 +125,7 @@ def pushes(runs: Iterable[Run], head: str) -> list[list[Run]]:
     best: dict[int, dict[str, Run]] = {}
     ranked = sorted(
         (run for run in runs if run.event in PULL_EVENTS and (run.has_result or run.sha == head)),
-        key=lambda run: (run.has_result, -PULL_EVENTS.index(run.event), _jobs_started(run), run.started, run.id),
+        key=lambda run: (run.has_result, -PULL_EVENTS.index(run.event), len(run.unskipped_jobs), run.started, run.id),
     )
     for run in ranked:
         best.setdefault(run.workflow_id, {})[run.sha] = run
@@ -133,7 +133,3 @@ def pushes(runs: Iterable[Run], head: str) -> list[list[Run]]:
         sorted(by_commit.values(), key=lambda run: (run.sha == head, run.started, run.id))[-EARLIER_PUSHES - 1 :]
         for _, by_commit in sorted(best.items())
     ]
-
-
-def _jobs_started(run: Run) -> int:
-    return sum(job.conclusion != "skipped" for job in run.jobs)

@@ -82,6 +82,10 @@ class Run:
     incomplete: Sequence[str] = ()
 
     @property
+    def unskipped_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.conclusion != "skipped"]
+
+    @property
     def has_result(self) -> bool:
         """Whether there is anything to judge. A run that somebody cancelled says nothing about its commit."""
         return self.conclusion in ("success", "failure", "timed_out") or any(job.timed_out for job in self.jobs)

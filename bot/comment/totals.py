@@ -33,7 +33,7 @@ def _cost(report: Report, prices: Mapping[str, float]) -> str:
         """The dearest label is the most specific one: `gpu` beside `self-hosted`."""
         return max((prices[label] for label in map(str.casefold, job.labels) if label in prices), default=None)
 
-    priced = [job for job in report.run.jobs if job.conclusion != "skipped" and price(job) is not None]
+    priced = [job for job in report.run.unskipped_jobs if price(job) is not None]
     if not priced:
         return ""
     whole = sum(ceil(job.seconds / 60) * (price(job) or 0) for job in priced)  # GitHub bills whole minutes

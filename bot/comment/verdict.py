@@ -85,7 +85,7 @@ def unjudged_jobs(report: Report) -> list[Job]:
 
 
 def started_jobs(report: Report) -> int:
-    return sum(job.conclusion != "skipped" for job in report.run.jobs)
+    return len(report.run.unskipped_jobs)
 
 
 def failed_jobs(report: Report) -> list[Job]:

@@ -36,7 +36,7 @@ def _usual(measure: Callable[[Run], float | None], history: Sequence[Run]) -> fl
 
 
 def _wait(run: Run) -> float | None:
-    ran = [job for job in run.jobs if job.conclusion != "skipped"]
+    ran = run.unskipped_jobs
     created = [job.started - timedelta(seconds=job.queued) for job in ran if job.started]
     if run.attempt > 1 or not created:
         return None
@@ -45,4 +45,4 @@ def _wait(run: Run) -> float | None:
 
 def _longest_queue(run: Run) -> float | None:
     """If no job waited at all, the source does not say."""
-    return max((job.queued for job in run.jobs if job.conclusion != "skipped"), default=0) or None
+    return max((job.queued for job in run.unskipped_jobs), default=0) or None
