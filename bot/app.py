@@ -15,12 +15,12 @@ from bot.github.client import new_session
 from bot.queue.engine import Engine
 from bot.queue.intake import Intake
 from bot.queue.watchdog import BEAT_SECONDS, Watchdog
+from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import migrate
-from bot.tasks.chores import Chores, every
-from bot.tasks.settings_files import SettingsFiles
-from bot.tasks.work import Services
+from bot.tasks.context import Services
+from bot.tasks.periodic import Chores, every
 from bot.tasks.worker import Worker
 from bot.web import application
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from bot.analysis.artifacts import without_versions
-from bot.analysis.fingerprint import fingerprint
-from bot.analysis.names import stable_names
-from bot.analysis.report import ArtifactState, Change, Error, JobTiming, Report
+from bot.analysis.failures.fingerprint import fingerprint
+from bot.model.failures import Error
+from bot.model.names import stable_names
+from bot.model.report import ArtifactState, Report
+from bot.model.timing import Change, JobTiming
 
 # How far past the accepted amount is still noise. A job's own history sets its factor, within these bounds.
 JOB_NOISE, GROUP_NOISE = (1.15, 1.5), (1.05, 1.25)

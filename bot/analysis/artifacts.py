@@ -8,10 +8,10 @@ from datetime import datetime
 from statistics import median_low
 from typing import Literal
 
-from bot.analysis.model import Artifact, Run
-from bot.analysis.names import BLANK, stable_names
-from bot.analysis.options import LEAST_RUNS
-from bot.analysis.report import ArtifactState
+from bot.model.names import BLANK, stable_names
+from bot.model.options import LEAST_RUNS
+from bot.model.report import ArtifactState
+from bot.model.run import Artifact, Run
 
 RECENT_RUNS = 20
 # Fewer than for durations: sizes are steadier, and a backfill finds only the copies that have not expired.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
-from bot.analysis.model import Run
-from bot.analysis.options import LEAST_RUNS
+from bot.model.options import LEAST_RUNS
+from bot.model.run import Run
 
 # Events whose run can be a pull request's, the most telling first.
 PULL_EVENTS = ("pull_request", "push", "pull_request_target")

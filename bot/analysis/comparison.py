@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.analysis.artifacts import rerun_deadline, review_artifacts
-from bot.analysis.errors import fixed_errors, repeated_errors
-from bot.analysis.model import Run
-from bot.analysis.options import Options, matches
-from bot.analysis.report import Report
+from bot.analysis.failures.errors import fixed_errors, repeated_errors
 from bot.analysis.timing import judge_timing
+from bot.model.options import Options, matches
+from bot.model.report import Report
+from bot.model.run import Run
 
 
 def compare(

@@ -9,9 +9,9 @@ import typer
 from typer.core import TyperCommand
 
 from bot.cli.terminal import address
-from bot.comment.verdict import results
-from bot.comment.view import View
 from bot.failure import Failure
+from bot.render.verdict import results
+from bot.render.view import View
 
 
 class CompareCommand(TyperCommand):
@@ -46,12 +46,13 @@ def compare(
     The token comes from GH_TOKEN or GITHUB_TOKEN. Files need none.
     """
     from bot.cli.terminal import formats, screen
+    from bot.render.json_report import as_json
 
     view = _view(target, against.strip(), baseline or [])
     if format == "text":
         screen.show(formats.for_terminal(view))
     else:
-        screen.write(formats.as_json(view) if format == "json" else formats.as_markdown(view))
+        screen.write(as_json(view) if format == "json" else formats.as_markdown(view))
     if fail_on_findings and any(report.has_findings for report in results(view)):
         raise typer.Exit(1)
 
@@ -62,7 +63,7 @@ def _view(target: str, against: str, baseline: list[Path]) -> View:
         if baseline:
             raise Failure("--baseline is for comparing files; for a run or pull request on GitHub, use --against")
         from bot.cli.terminal.online import compare_online
-        from bot.comment.commands import bare_ref
+        from bot.commands import bare_ref
 
         return asyncio.run(compare_online(found, bare_ref(against)))
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from bot import settings
-from bot.comment.text import counted, plain
 from bot.failure import Failure
+from bot.render.text import counted, plain
 
 ID_LENGTH = 12
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from bot.analysis.model import Run
-from bot.analysis.options import LEAST_RUNS, Options, Sensitivity, matches
+from bot.model.options import LEAST_RUNS, Options, Sensitivity, matches
+from bot.model.run import Run
 
 _DEFAULT = Options()
 

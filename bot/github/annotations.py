@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from bot.analysis.model import Annotation
 from bot.github.client import RepositoryClient, together
 from bot.github.errors import Postponed, RateLimited, Refused, Unavailable
 from bot.github.runs import Header
+from bot.model.annotation import Annotation
 
 MAX_ANNOTATIONS = 20_000
 MAX_CHARACTERS = 4_000_000

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel
 
-from bot.analysis.model import Artifact
 from bot.github.client import RepositoryClient
+from bot.model.run import Artifact
 
 MAX_ARTIFACTS = 2000
 

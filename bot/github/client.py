@@ -18,8 +18,8 @@ import gidgethub.aiohttp
 from pydantic import TypeAdapter, ValidationError
 
 from bot import metrics
-from bot.github.allowance import Allowance, rate_limit_in
 from bot.github.errors import GitHubError, NotFound, Refused, Unauthorized, Unavailable
+from bot.github.rate_limit import Allowance, rate_limit_in
 
 T = TypeVar("T")
 Reply = tuple[int, Mapping[str, str], bytes]

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bot.analysis.model import Run
 from bot.github.annotations import list_annotations, within_limits
 from bot.github.artifacts import list_artifacts
 from bot.github.client import RepositoryClient, together
 from bot.github.errors import Unavailable
 from bot.github.jobs import list_jobs
 from bot.github.runs import Header
+from bot.model.run import Run
 
 JOBLESS = ("action_required", "skipped", "stale", "startup_failure")
 

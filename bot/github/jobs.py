@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel
 
-from bot.analysis.model import Annotation, Job, Run
 from bot.github.client import RepositoryClient, together
 from bot.github.errors import Unavailable
+from bot.model.annotation import Annotation
+from bot.model.run import Job, Run
 
 MAX_JOBS = 2000
 PAGE_SIZES = (50, 25, 10)  # for some runs a large page fails every time

@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.analysis.baseline import BRANCH_EVENTS, Pool, members
-from bot.analysis.model import Run
 from bot.github import pulls, runs
 from bot.github.client import RepositoryClient
 from bot.github.runs import Header
+from bot.model.run import Run
 
 BACKFILL_RUNS = 20
 SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' runs

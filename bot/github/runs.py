@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel
 
-from bot.analysis.model import Run
 from bot.github.accounts import RepositoryName
 from bot.github.client import RepositoryClient
 from bot.github.pulls import Head, fork_id
+from bot.model.run import Run
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_snake
 
-from bot.analysis.model import Run
 from bot.failure import Failure
 from bot.github.client import parse
 from bot.github.jobs import MAX_JOBS, ListedJob, of_attempt
+from bot.model.run import Run
 
 _ZERO_TIME = "0001-01-01T00:00:00Z"  # gh's spelling of null
 _RUN_URL = re.compile(r".*/actions/runs/(?P<id>[0-9]{1,18})(?=/job)")

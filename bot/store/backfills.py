@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from bot.analysis.baseline import Pool
-from bot.analysis.model import Run
+from bot.model.run import Run
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope, backfills
 

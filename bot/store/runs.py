@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from bot.analysis.baseline import Pool, home_pool
-from bot.analysis.model import Run
+from bot.model.run import Run
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope, runs
 

@@ -3,16 +3,16 @@
 import asyncio
 from dataclasses import replace
 
-from bot.comment import replies
-from bot.comment.render import render
 from bot.github import pulls
+from bot.render import replies
+from bot.render.comment import render
+from bot.services.on_demand import compare_pull
+from bot.services.refs import BadRef
 from bot.store import commands
 from bot.tasks.command import say
-from bot.tasks.inquiry import compare_pull
+from bot.tasks.context import Work
 from bot.tasks.kinds import Answer
 from bot.tasks.publish import reply
-from bot.tasks.refs import BadRef
-from bot.tasks.work import Work
 
 
 async def answer(work: Work, task: Answer) -> None:

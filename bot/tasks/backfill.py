@@ -7,11 +7,11 @@ import structlog
 from bot.analysis.baseline import members
 from bot.github.errors import Refused
 from bot.github.pools import BACKFILL_RUNS
+from bot.services.run_repository import FRESH, PartlyFetched
 from bot.store import backfills, pulls, runs
 from bot.store.database import Connection
-from bot.tasks.archive import FRESH, PartlyFetched
+from bot.tasks.context import Work
 from bot.tasks.kinds import Backfill, Refresh
-from bot.tasks.work import Work
 
 # A few runs that GitHub never manages to list must not hold the reports back.
 STRAGGLER_PATIENCE, STRAGGLER_SHARE = 5, 0.25

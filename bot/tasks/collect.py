@@ -6,10 +6,10 @@ from bot.analysis.baseline import PULL_EVENTS
 from bot.github import pulls
 from bot.github.details import fetch_run
 from bot.github.runs import Header
+from bot.services.run_repository import is_enough
 from bot.store.database import Connection
-from bot.tasks.archive import is_enough
+from bot.tasks.context import Work
 from bot.tasks.kinds import Collect, Refresh
-from bot.tasks.work import Work
 
 LAG_PATIENCE = 6  # failures, about a minute; after that the run is stored as incomplete
 

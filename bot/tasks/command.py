@@ -4,21 +4,21 @@ import contextlib
 from datetime import UTC, datetime, timedelta
 
 from bot.analysis.acceptance import accept
-from bot.analysis.model import Run
-from bot.comment import replies
-from bot.comment.marker import Marker
 from bot.github import comments
 from bot.github.accounts import may_write
 from bot.github.errors import Refused
 from bot.github.pulls import Pull
 from bot.github.pulls import get as get_pull
+from bot.model.run import Run
+from bot.render import replies
+from bot.render.marker import Marker
+from bot.services.comparisons import own_runs
 from bot.store import commands, pulls
 from bot.store.database import Connection
-from bot.tasks.judge import own_runs
+from bot.tasks.context import Work
 from bot.tasks.kinds import Answer, Command, Refresh
 from bot.tasks.publish import reply
 from bot.tasks.refresh import remember, report_sections
-from bot.tasks.work import Work
 
 # In an hour on one pull request. The author and the maintainers each have their own, so neither can lock out the other.
 COMMANDS_PER_HOUR = 20

@@ -5,8 +5,8 @@ import structlog
 from bot.github.app import installed_repositories
 from bot.github.errors import Unavailable
 from bot.store import retention
+from bot.tasks.context import RESERVE, Work
 from bot.tasks.kinds import Audit, Remove, Suspend, Transfer, Uninstall
-from bot.tasks.work import RESERVE, Work
 
 log = structlog.get_logger(__name__)
 

@@ -4,10 +4,10 @@ import zlib
 from datetime import datetime
 
 from bot.analysis.baseline import Pool
-from bot.analysis.model import Run
-from bot.comment.commands import Verb
+from bot.commands import Verb
 from bot.github.pulls import Head
 from bot.github.runs import Header
+from bot.model.run import Run
 from bot.queue.task import Task
 from bot.store.pulls import PullState
 

@@ -10,14 +10,14 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from bot.comment.marker import Marker
 from bot.github import comments
 from bot.github.comments import Comment
 from bot.github.errors import NotFound
+from bot.render.marker import Marker
 from bot.store import commands, pulls
 from bot.store.pulls import PullState
+from bot.tasks.context import Work
 from bot.tasks.kinds import Command
-from bot.tasks.work import Work
 
 NO_REPORT = ""
 

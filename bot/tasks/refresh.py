@@ -8,22 +8,22 @@ from datetime import UTC, datetime
 import structlog
 
 from bot.analysis.baseline import History, Pool
-from bot.analysis.model import Run
-from bot.comment.render import render
-from bot.comment.view import Section, View
 from bot.config import Config
 from bot.github.errors import Refused
 from bot.github.pulls import Pull, open_from
 from bot.github.pulls import get as get_pull
+from bot.model.run import Run
+from bot.render.comment import render
+from bot.render.view import Section, View
+from bot.services.comparisons import Case, cases, judge, own_runs
+from bot.services.run_repository import doubtful_pools
 from bot.store import backfills, pulls, runs
 from bot.store.database import Connection
 from bot.store.pulls import PullState
 from bot.store.schema import Scope
-from bot.tasks.archive import doubtful_pools
-from bot.tasks.judge import Case, cases, judge, own_runs
+from bot.tasks.context import Work
 from bot.tasks.kinds import Backfill, Refresh
 from bot.tasks.publish import publish
-from bot.tasks.work import Work
 
 
 async def refresh(work: Work, task: Refresh) -> None:

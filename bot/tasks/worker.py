@@ -19,8 +19,8 @@ from bot.tasks.answer import answer
 from bot.tasks.backfill import backfill
 from bot.tasks.collect import collect
 from bot.tasks.command import command
+from bot.tasks.context import Services, Withdrawn, Work
 from bot.tasks.refresh import refresh
-from bot.tasks.work import Services, Withdrawn, Work
 
 HANDLERS: dict[type[Task], Callable[[Work, Any], Awaitable[None]]] = {
     kinds.Collect: collect,

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.analysis.model import Artifact, Job, Run
-from bot.analysis.names import stable_names
+from bot.model.names import stable_names
+from bot.model.run import Artifact, Job, Run
 
 
 def stable_name(name, run):

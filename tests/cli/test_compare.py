@@ -8,7 +8,7 @@ import pytest
 
 from bot.cli.terminal import connection
 from bot.cli.terminal.address import Address, parse
-from bot.comment.marker import Marker
+from bot.render.marker import Marker
 from tests.cli.terminal import TOKEN, fetched_runs, writes
 from tests.standin.payloads import WEB
 from tests.standin.world import Artifact, Job, now

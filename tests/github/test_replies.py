@@ -6,9 +6,9 @@ import pytest
 
 from bot import Annotation
 from bot.github import annotations
-from bot.github.allowance import rate_limit_in
 from bot.github.artifacts import ListedArtifact, latest
 from bot.github.jobs import ListedJob, of_attempt
+from bot.github.rate_limit import rate_limit_in
 from bot.github.runs import WorkflowRun
 
 

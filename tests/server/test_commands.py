@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.comment.commands import parse
-from bot.comment.replies import HELP
+from bot.commands import parse
+from bot.render.replies import HELP
 from tests.harness import replies, reply, report, sql, written
 from tests.standin.world import Job
 from tests.workflows import history, jobs

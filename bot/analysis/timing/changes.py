@@ -5,12 +5,12 @@ from dataclasses import replace
 from statistics import fmean, median
 
 from bot.analysis.matrix import varying
-from bot.analysis.options import LEAST_RUNS
-from bot.analysis.report import Change, Level
 from bot.analysis.timing.groups import LEAST_JOBS, Group, families
 from bot.analysis.timing.jobs import Judged
 from bot.analysis.timing.patterns import LEVELS, Pattern
 from bot.analysis.timing.steps import leading_step
+from bot.model.options import LEAST_RUNS
+from bot.model.timing import Change, Level
 
 
 def describe(jobs: Sequence[Judged], patterns: Sequence[Pattern]) -> list[Change]:

@@ -7,10 +7,10 @@ from statistics import median
 from typing import NamedTuple
 
 from bot.analysis.matrix import Cell, cells
-from bot.analysis.model import Job
 from bot.analysis.timing.jobs import Judged
 from bot.analysis.timing.shards import SHARD, shard_count
 from bot.analysis.timing.tracks import runner
+from bot.model.run import Job
 
 Kind = tuple[str, tuple[str, ...]]  # family and runner labels
 

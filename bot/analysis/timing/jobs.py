@@ -7,13 +7,13 @@ from math import exp
 from statistics import median, quantiles
 from typing import NamedTuple
 
-from bot.analysis.model import Job
-from bot.analysis.options import LEAST_RUNS, Options
-from bot.analysis.report import JobTiming, Level
 from bot.analysis.timing.levels import MOST_PULLS, NEW_LEVEL_RUNS, RECENT_PULLS
 from bot.analysis.timing.lines import DOUBLED, DOUBLED_SECONDS, JITTER, JITTER_SECONDS, STRICTNESS, Lines, draw
 from bot.analysis.timing.noise import Usual, learn, ln
 from bot.analysis.timing.tracks import Track, successes
+from bot.model.options import LEAST_RUNS, Options
+from bot.model.run import Job
+from bot.model.timing import JobTiming, Level
 
 # A tiny workflow does not get to spend the whole alarm budget on one job.
 LEAST_TESTS = 4

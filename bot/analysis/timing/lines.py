@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.analysis.options import Sensitivity
 from bot.analysis.timing.noise import Usual
+from bot.model.options import Sensitivity
 
 
 @dataclass(frozen=True, slots=True)

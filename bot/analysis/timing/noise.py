@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf, log, sqrt
 
-from bot.analysis.options import LEAST_RUNS
 from bot.analysis.timing.freaks import find_freaks
 from bot.analysis.timing.levels import NEW_LEVEL_RUNS, at_todays_level
+from bot.model.options import LEAST_RUNS
 
 HALF_LIFE_RUNS = 10
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from math import log, log1p, sqrt
 from statistics import fmean, median
 
-from bot.analysis.options import LEAST_RUNS, Options
-from bot.analysis.report import Level
 from bot.analysis.timing.groups import LEAST_JOBS, Group, families, groups
 from bot.analysis.timing.jobs import Judged
 from bot.analysis.timing.lines import JITTER, draw
 from bot.analysis.timing.noise import learn
+from bot.model.options import LEAST_RUNS, Options
+from bot.model.timing import Level
 
 LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
 # A group has moved only if this share of its jobs went along.

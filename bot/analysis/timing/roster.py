@@ -5,8 +5,8 @@ from dataclasses import replace
 from statistics import median
 
 from bot.analysis.matrix import parse, stands_for
-from bot.analysis.model import Job, Run
 from bot.analysis.timing.tracks import Track, follow, successes
+from bot.model.run import Job, Run
 
 # A job is part of the workflow if this many of the latest runs all have it.
 RECENT_RUNS = 3

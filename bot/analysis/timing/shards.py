@@ -7,8 +7,8 @@ from math import fsum, log
 from typing import NamedTuple
 
 from bot.analysis.matrix import Cell, cells
-from bot.analysis.model import Run
 from bot.analysis.timing.noise import ln
+from bot.model.run import Run
 
 # `2`, `part2`, `2/8` or `shard 2 of 8`
 SHARD = re.compile(r"\D*(\d{1,4})(?:\W*(?:/|of)\W*\d+)?\D*")

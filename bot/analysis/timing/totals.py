@@ -5,8 +5,8 @@ from datetime import timedelta
 from math import fsum
 from statistics import median
 
-from bot.analysis.model import Job, Run
-from bot.analysis.report import JobTiming, Total
+from bot.model.run import Job, Run
+from bot.model.timing import JobTiming, Total
 
 
 def runner_time(run: Run, timings: Sequence[JobTiming], added: Sequence[Job], removed: Sequence[Job]) -> Total:

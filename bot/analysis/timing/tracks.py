@@ -9,10 +9,10 @@ from itertools import groupby
 from typing import Literal, TypeVar
 
 from bot.analysis.matrix import Cell, cells, varying
-from bot.analysis.model import Job, Run
-from bot.analysis.names import BLANK, stable_names
-from bot.analysis.options import LEAST_RUNS
 from bot.analysis.timing.shards import shard_count
+from bot.model.names import BLANK, stable_names
+from bot.model.options import LEAST_RUNS
+from bot.model.run import Job, Run
 
 K = TypeVar("K")
 Key = tuple[str, tuple[str, ...]]  # name and runner labels

@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 
-from bot.analysis.model import Run
-from bot.analysis.options import LEAST_RUNS, Options
-from bot.analysis.report import Timing
 from bot.analysis.timing import totals
 from bot.analysis.timing.changes import describe
 from bot.analysis.timing.estimates import with_estimates
@@ -14,6 +11,9 @@ from bot.analysis.timing.patterns import find_patterns
 from bot.analysis.timing.roster import added_jobs, removed_jobs
 from bot.analysis.timing.shards import resharded
 from bot.analysis.timing.tracks import follow
+from bot.model.options import LEAST_RUNS, Options
+from bot.model.run import Run
+from bot.model.timing import Timing
 
 
 def judge_timing(

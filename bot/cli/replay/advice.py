@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import yaml
 
-from bot.analysis.options import Sensitivity
 from bot.cli.replay.judging import SENSITIVITIES
 from bot.cli.replay.tally import Tally
 from bot.config import Config
+from bot.model.options import Sensitivity
 
 LEAST_PULLS = 20  # with fewer, a share says little
 BEARABLE_SHARE = 0.1  # of pull requests that are told of a slowdown

@@ -9,7 +9,7 @@ from matplotlib import dates, rc_context, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bot.comment.figures import duration
+from bot.render.figures import duration
 
 BRANCH, PULL, FLAGGED, RANGE, INK = "#0969da", "#8c959f", "#cf222e", "#d3e8fb", "#57606a"
 HEIGHT = 2.3  # inches

@@ -6,20 +6,20 @@ from dataclasses import dataclass, field, replace
 from rich.progress import Progress
 
 from bot.analysis.baseline import home_pool
-from bot.analysis.model import Run
 from bot.cli.terminal.connection import Connection, when_to_return
 from bot.cli.terminal.online import pull_of
-from bot.comment.text import plain
 from bot.github import pulls
 from bot.github import runs as api
 from bot.github.details import JOBLESS
 from bot.github.errors import Postponed, Unavailable
 from bot.github.pulls import Pull
 from bot.github.runs import Header
+from bot.model.run import Run
+from bot.render.text import plain
+from bot.services.comparisons import Case
+from bot.services.on_demand import usual_history
+from bot.services.run_repository import PartlyFetched
 from bot.store import runs
-from bot.tasks.archive import PartlyFetched
-from bot.tasks.inquiry import usual_history
-from bot.tasks.judge import Case
 
 LISTED_PER_RUN = 10  # how far to look past runs that are neither a pull request's nor a baseline
 BATCH = 20  # runs between two steps of the progress bar

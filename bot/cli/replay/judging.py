@@ -10,11 +10,11 @@ from rich.progress import Progress
 
 from bot.analysis.baseline import History, Pool, choose, pushes
 from bot.analysis.comparison import compare
-from bot.analysis.model import Run
-from bot.analysis.options import Sensitivity
-from bot.analysis.report import Report
 from bot.cli.replay.gathering import Entry
 from bot.cli.terminal.connection import Connection
+from bot.model.options import Sensitivity
+from bot.model.report import Report
+from bot.model.run import Run
 from bot.store import database
 
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)

@@ -9,7 +9,7 @@ from bot.cli.replay import charts
 from bot.cli.replay.charts import Period, Point, chart
 from bot.cli.replay.judging import Outcome
 from bot.cli.replay.tally import JobProfile, Tally, WorkflowProfile, identity
-from bot.comment.text import html_code, plain
+from bot.render.text import html_code, plain
 
 JOB_CHARTS = 4  # for each workflow: the jobs flagged most often, then the longest
 WHOLE_WIDTH, HALF_WIDTH = 10, 4.9  # inches

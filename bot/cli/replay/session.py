@@ -14,8 +14,8 @@ from bot.cli.replay.tally import Tally
 from bot.cli.terminal import screen
 from bot.cli.terminal.address import Address, quoted
 from bot.cli.terminal.connection import Connection, connect
-from bot.comment.text import paragraphs
 from bot.failure import Failure
+from bot.render.text import paragraphs
 
 RESERVE = 0.1  # of the hourly allowance, for whatever else uses the token
 

@@ -2,18 +2,19 @@
 
 from itertools import starmap
 
-from bot.analysis.options import LEAST_RUNS, Sensitivity
+from bot.analysis.counts import lacks_history
 from bot.cli.replay.advice import Advice
 from bot.cli.replay.judging import SENSITIVITIES
 from bot.cli.replay.tally import Tally, WorkflowProfile
 from bot.cli.terminal.connection import Connection
-from bot.comment.durations import history, subject
-from bot.comment.figures import day, duration, percent_change, signed_duration
-from bot.comment.notes import settings_problems
-from bot.comment.provenance import WORKFLOW_LIMIT, job_link, workflow_link, workflow_name
-from bot.comment.text import code, counted, dotted, link, listed, paragraphs, table
-from bot.comment.verdict import findings, lacks_history
-from bot.tasks.settings_files import PATH
+from bot.model.options import LEAST_RUNS, Sensitivity
+from bot.render.durations import history, subject
+from bot.render.figures import day, duration, percent_change, signed_duration
+from bot.render.notes import settings_problems
+from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link, workflow_name
+from bot.render.text import code, counted, dotted, link, listed, paragraphs, table
+from bot.render.verdict import findings
+from bot.services.settings_files import PATH
 
 NOISIEST = 5
 NOISY_FROM_SECONDS = 60  # a shorter job varies much, and matters little

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from bot.analysis.model import Job
-from bot.analysis.options import Sensitivity
-from bot.analysis.report import JobTiming, Report
+from bot.analysis.counts import judged_jobs
 from bot.cli.replay.judging import SENSITIVITIES, Outcome
-from bot.comment.durations import short_name, varying_axes
-from bot.comment.provenance import workflow_name
-from bot.comment.verdict import judged_jobs
+from bot.model.options import Sensitivity
+from bot.model.report import Report
+from bot.model.run import Job
+from bot.model.timing import JobTiming
+from bot.render.durations import short_name, varying_axes
+from bot.render.provenance import workflow_name
 
 CURRENT_RUNS = 10  # a job that none of its workflow's last runs had is gone
 

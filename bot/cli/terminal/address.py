@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from bot.comment.text import plain, shortened
 from bot.failure import Failure
+from bot.render.text import plain, shortened
 
 _REPOSITORY = r"(?P<owner>[\w-]+)/(?!\.\.?(?![\w.-]))(?P<name>[\w.-]+?)(?:\.git)?"
 _SHORT = re.compile(rf"{_REPOSITORY}(?:#(?P<pull>\d{{1,9}}))?/?", re.ASCII)

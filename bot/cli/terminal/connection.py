@@ -11,18 +11,18 @@ from urllib.parse import quote, urlsplit
 
 from bot import settings
 from bot.cli.terminal.address import Address
-from bot.comment.figures import moment
-from bot.comment.text import plain
 from bot.config import Config, Problem
 from bot.failure import Failure
 from bot.github.accounts import Repository, by_name, describe
 from bot.github.client import Client, RepositoryClient, Token, new_session
 from bot.github.errors import NotFound, Postponed, Refused, Unauthorized, Unavailable
+from bot.render.figures import moment
+from bot.render.text import plain
+from bot.services.run_repository import Archive
+from bot.services.settings_files import SettingsFiles
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import migrate
 from bot.store.schema import Scope
-from bot.tasks.archive import Archive
-from bot.tasks.settings_files import SettingsFiles
 
 TOKEN_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
 API_SETTING = f"{settings.PREFIX}GITHUB_API_URL"

@@ -1,17 +1,15 @@
 """A comparison for people, for a job summary, and for scripts."""
 
-import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from bot.analysis.report import ArtifactState, Error, JobTiming, Report
-from bot.comment.durations import roster_summary
-from bot.comment.notes import notes, settings_problems
-from bot.comment.provenance import workflow_name
-from bot.comment.render import render
-from bot.comment.text import paragraphs
-from bot.comment.verdict import headline, marker_of, results
-from bot.comment.view import Section, View
-from bot.comment.workflow import Screen, Workflow
+from bot.render.comment import render
+from bot.render.durations import roster_summary
+from bot.render.notes import notes, settings_problems
+from bot.render.provenance import workflow_name
+from bot.render.text import paragraphs
+from bot.render.verdict import headline
+from bot.render.view import Section, View
+from bot.render.workflow import Screen, Workflow
 
 # Findings are never cut. Other jobs fill a workflow's table up to this many rows.
 ROWS_ALONE, ROWS_AMONG_SEVERAL = 10, 3
@@ -33,70 +31,8 @@ def as_markdown(view: View) -> str:
     return render(replace(view, command_hints=False))
 
 
-def as_json(view: View) -> str:
-    """The shape is documented in docs/terminal.md. Fields may be added, but none may change."""
-    marker = marker_of(view)
-    on_head = [section.report.run for section in view.sections if section.report.run.sha == view.head]
-    facts = dict(
-        head=marker.head or None,
-        state=marker.state,
-        slow=marker.slow,
-        errors=marker.errors,
-        artifacts=marker.artifacts,
-        runs=list(map(_run, results(view))),
-        running=list(view.running),
-        not_compared=[
-            dict(workflow=workflow_name(run), conclusion=run.conclusion) for run in on_head if not run.has_result
-        ],
-        settings_problems=list(map(asdict, view.problems)),
-    )
-    return json.dumps(facts, indent=2)
-
-
 def _workflow(view: View, section: Section, rows: int) -> str:
     report = section.report
     screen = Screen(max(rows, len(report.slowdowns)), len(report.errors), len(report.artifacts))
     workflow = Workflow(view, section, screen)
     return paragraphs(workflow.unfolded(), roster_summary(report.timing), workflow.totals().replace(" · ", "<br>"))
-
-
-def _run(report: Report) -> dict[str, object]:
-    run = report.run
-    return dict(
-        workflow=workflow_name(run),
-        id=run.id,
-        attempt=run.attempt,
-        url=run.url,
-        conclusion=run.conclusion,
-        incomplete=list(run.incomplete),
-        baseline=[past.id for past in report.baseline],
-        others=[past.id for past in report.others],
-        jobs=list(map(_job, report.timing.jobs)),
-        errors=list(map(_error, report.errors)),
-        artifacts=list(map(_artifact, report.artifacts)),
-    )
-
-
-def _job(timing: JobTiming) -> dict[str, object]:
-    return dict(
-        name=timing.job.name,
-        labels=list(timing.job.labels),
-        url=timing.job.url,
-        seconds=round(timing.job.seconds),
-        usual=_whole(timing.usual),
-        slower_from=_whole(timing.slower_from),
-        verdict=timing.level or ("usual" if timing.judged else None),
-    )
-
-
-def _error(error: Error) -> dict[str, object]:
-    return dict(message=error.message, origin=error.origin, count=error.count, jobs=[job.name for job, _ in error.jobs])
-
-
-def _artifact(state: ArtifactState) -> dict[str, object]:
-    size = None if state.problem == "missing" else state.artifact.size
-    return dict(name=state.artifact.name, size=size, usual_size=state.usual_size, problem=state.problem)
-
-
-def _whole(seconds: float | None) -> int | None:
-    return None if seconds is None else round(seconds)

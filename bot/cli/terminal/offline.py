@@ -6,12 +6,12 @@ from pathlib import Path
 
 from bot.analysis.baseline import Source
 from bot.analysis.comparison import compare
-from bot.analysis.model import Run
 from bot.cli.terminal.address import quoted
-from bot.comment.text import plain
-from bot.comment.view import Section, View
 from bot.failure import Failure
 from bot.github.saved import read_run
+from bot.model.run import Run
+from bot.render.text import plain
+from bot.render.view import Section, View
 
 MAX_MEGABYTES = 100
 

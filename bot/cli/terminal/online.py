@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.analysis.baseline import PULL_EVENTS, home_pool, pushes
-from bot.analysis.model import Run
 from bot.cli.terminal.address import Address
 from bot.cli.terminal.connection import Connection, connect
-from bot.comment.view import View
 from bot.failure import Failure
 from bot.github import pulls, runs
 from bot.github.details import fetch_run
 from bot.github.errors import NotFound
 from bot.github.pulls import Pull
 from bot.github.runs import Header
-from bot.tasks.archive import Archive
-from bot.tasks.inquiry import compare_cases, compare_pull
-from bot.tasks.judge import Case, own_runs
+from bot.model.run import Run
+from bot.render.view import View
+from bot.services.comparisons import Case, own_runs
+from bot.services.on_demand import compare_cases, compare_pull
+from bot.services.run_repository import Archive
 
 
 async def compare_online(address: Address, ref: str) -> View:

@@ -1,0 +1,3 @@
+"""Adapters between the product and scorers that replay real data."""
+
+from benchmarks.accuracy.timing import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Why jobs failed, and whether the run under review is the reason."""

@@ -1,0 +1,56 @@
+"""What a comparison found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from bot.model.failures import Error
+from bot.model.run import Artifact, Job, Run
+from bot.model.timing import Change, Timing
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ArtifactState:
+    artifact: Artifact  # for a missing one, the baseline's latest copy
+    # "expired" before the run was collected; "lapsed" since then, which is routine.
+    problem: Literal["expired", "lapsed", "missing", "grown"] | None = None
+    usual_size: int | None = None
+    history: Sequence[int] = ()  # sizes, oldest first
+    digest: Literal["same", "changed"] | None = None  # against the baseline's latest copy
+    baseline_expired: bool = False
+    accepted_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    run: Run
+    baseline: Sequence[Run]  # the runs that were used, oldest first
+    others: Sequence[Run]
+    timing: Timing
+    errors: Sequence[Error]  # the repeated ones
+    fixed_errors: Sequence[str]  # repeated on the previous push or in the baseline, and gone now
+    artifacts: Sequence[ArtifactState]
+    rerun_by: datetime | None = None  # jobs failed, and an artifact that a re-run may need expires then
+
+    @property
+    def slowdowns(self) -> list[Change]:
+        return [change for change in self.timing.changes if change.level == "slower" and not change.accepted_by]
+
+    @property
+    def slow_jobs(self) -> list[Job]:
+        return [timing.job for change in self.slowdowns for timing in change.jobs]
+
+    @property
+    def open_errors(self) -> list[Error]:
+        return [error for error in self.errors if error.origin != "inherited" and not error.accepted_by]
+
+    @property
+    def flagged_artifacts(self) -> list[ArtifactState]:
+        return [state for state in self.artifacts if state.problem and not state.accepted_by]
+
+    @property
+    def has_findings(self) -> bool:
+        """Whether this is worth a new comment."""
+        artifacts = any(state.problem != "lapsed" for state in self.flagged_artifacts)
+        return bool(self.slowdowns or self.open_errors or artifacts)

@@ -1,0 +1,78 @@
+"""What a comparison found about durations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.model.run import Job
+
+# "slower" is a finding. "above" its usual range and "faster" are shown, but never cause a comment.
+Level = Literal["slower", "above", "faster"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobTiming:
+    """A job that succeeded or timed out, beside its history."""
+
+    job: Job
+    family: str  # the name without its matrix values
+    values: Sequence[str] = ()  # its place on each axis of the family's matrix
+    # Where `usual` comes from: the job's own runs, its runs under an earlier name, or its nearest siblings.
+    # "ambiguous": another job has the same name and runner labels. "none": nothing to go by.
+    basis: Literal["own", "renamed", "estimate", "ambiguous", "none"] = "none"
+    usual: float | None = None  # also where the history is too short for a verdict
+    history: Sequence[float] = ()  # oldest first
+    usual_range: tuple[float, float] | None = None  # None if there was no verdict
+    slower_from: float | None = None  # the duration from which this job alone would be a finding
+    level: Level | None = None  # alone, or as a member of a group
+
+    @property
+    def judged(self) -> bool:
+        return self.usual_range is not None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """One job, or a group of jobs that moved together. No job belongs to two changes."""
+
+    level: Level
+    jobs: Sequence[JobTiming]  # largest change first
+    family: str | None = None  # for a group: the family, or None if it spans several
+    value: str | None = None  # for a group: the axis value that singles it out, such as "clang"
+    out_of: int = 1  # how many jobs of this run fit that description
+    history: Sequence[float] = ()  # mean seconds per job in earlier runs, oldest first
+    step: str | None = None  # the step that accounts for most of the change
+    step_seconds: float = 0  # that step's change, per job
+    seen_before: bool = False  # on the pull request's previous push too
+    accepted_by: str | None = None
+
+    @property
+    def usual(self) -> float:
+        """Mean seconds per job."""
+        return sum(timing.usual or 0 for timing in self.jobs) / len(self.jobs)
+
+    @property
+    def now(self) -> float:
+        return sum(timing.job.seconds for timing in self.jobs) / len(self.jobs)
+
+    @property
+    def extra(self) -> float:
+        """Runner seconds over all its jobs; negative when faster."""
+        return (self.now - self.usual) * len(self.jobs)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Total:
+    now: float
+    usual: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Timing:
+    jobs: Sequence[JobTiming]  # by name
+    changes: Sequence[Change]  # by level, then by runner time
+    added: Sequence[Job]  # that the baseline does not have
+    removed: Sequence[Job]  # with their usual seconds; skipped jobs are not among them
+    runner_time: Total  # the sum over jobs
+    wait: Total | None  # from the first job's creation to the last one's end; None for a re-run
+    queue_time: Total | None  # the longest that a job waited for a runner; None if not known

@@ -1,0 +1,1 @@
+"""Results as Markdown, JSON and HTML, for the comment, the terminal and the web. Nothing here does I/O."""

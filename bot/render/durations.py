@@ -1,0 +1,135 @@
+"""Tables of how long jobs took."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+
+from bot.model.run import Job
+from bot.model.timing import Change, JobTiming, Level, Timing
+from bot.render.figures import duration, percent_change, signed_duration, sparkline
+from bot.render.provenance import job_link
+from bot.render.text import capped, code, counted, dotted, link, paragraphs, table
+
+FIGURES = ("Usually", "Now", "Change")
+LONG_NAME = 48
+VERDICTS: dict[Level, str] = {"slower": "slower", "above": "above its usual range", "faster": "faster"}
+
+
+def changes_table(title: str, changes: Sequence[Change]) -> str:
+    """One row for each job or pattern. A group's figures are the mean of its jobs."""
+    rows = (
+        [
+            subject(change),
+            *_figures(change.now, change.usual, change.level, change.jobs),
+            _where(change),
+            history([*change.history, change.now]),
+        ]
+        for change in changes
+    )
+    return table([title, *FIGURES, "Where", "History"], rows, figures=FIGURES)
+
+
+def jobs_table(title: str, whole: Timing, timings: Sequence[JobTiming]) -> str:
+    """One row for each of `timings`, which are some of the whole run's."""
+    varying = varying_axes(whole.jobs)
+    any_verdict = any(timing.judged or timing.level for timing in whole.jobs)
+    rows = (
+        [
+            link(code(short_name(timing, varying), 120), timing.job.url),
+            *_figures(timing.job.seconds, timing.usual, timing.level, [timing]),
+            _verdict(timing) if any_verdict or timing.job.timed_out else "",
+            history([*timing.history, timing.job.seconds]),
+        ]
+        for timing in timings
+    )
+    return table([title, *FIGURES, "Verdict", "History"], rows, figures=FIGURES)
+
+
+def by_difference(timings: Sequence[JobTiming]) -> list[JobTiming]:
+    """Slower jobs first, then the largest differences either way, then the longest jobs without a history."""
+
+    def rank(timing: JobTiming) -> tuple[bool, float, float, str]:
+        difference = -1 if timing.usual is None else abs(timing.job.seconds - timing.usual)
+        return timing.level != "slower", -difference, -timing.job.seconds, timing.job.name
+
+    return sorted(timings, key=rank)
+
+
+def subject(change: Change) -> str:
+    """The job, or the pattern with a link to the job that shows it best."""
+    first, size = change.jobs[0].job, len(change.jobs)
+    if size == 1:
+        return job_link(first)
+    share = f"{size} of {change.out_of}" if size < change.out_of else "both" if size == 2 else f"all {size}"
+    jobs = f"{share} {code(change.value, 40)} jobs" if change.value else f"{share} jobs"
+    return f"{link(code(change.family, 60), first.url)}, {jobs}" if change.family else link(jobs, first.url)
+
+
+def history(values: Sequence[float]) -> str:
+    bars = sparkline(values)
+    return bars and f"`{bars}`"
+
+
+def roster_summary(timing: Timing) -> str:
+    def part(jobs: Sequence[Job], verb: str, sign: int) -> str:
+        seconds = sign * sum(job.seconds for job in jobs)
+        return f"{counted(len(jobs), 'job')} {verb} ({signed_duration(seconds)})" if jobs else ""
+
+    return dotted(part(timing.added, "added", 1), part(timing.removed, "removed", -1))
+
+
+def roster(timing: Timing, most: int) -> str:
+    def block(title: str, column: str, jobs: Sequence[Job]) -> str:
+        def show(shown: Sequence[Job]) -> str:
+            return table([title, column], ([job_link(job), duration(job.seconds)] for job in shown), figures=FIGURES)
+
+        return capped(sorted(jobs, key=lambda job: (-job.seconds, job.name)), show, most)
+
+    return paragraphs(block("Added", "Now", timing.added), block("Removed", "Usually", timing.removed))
+
+
+def varying_axes(timings: Sequence[JobTiming]) -> set[tuple[str, int]]:
+    values = {(timing.family, axis, value) for timing in timings for axis, value in enumerate(timing.values)}
+    return {axis for axis, count in Counter(value[:2] for value in values).items() if count > 1}
+
+
+def short_name(timing: JobTiming, varying: Container[tuple[str, int]]) -> str:
+    """A long name without the matrix values that its whole family shares."""
+    telling = [value for axis, value in enumerate(timing.values) if (timing.family, axis) in varying]
+    if len(timing.job.name) <= LONG_NAME or not 0 < len(telling) < len(timing.values):
+        return timing.job.name
+    return f"{timing.family} (…, {', '.join(telling)})"
+
+
+def _figures(now: float, usual: float | None, level: Level | None, jobs: Sequence[JobTiming]) -> list[str]:
+    def unbroken(seconds: float) -> str:
+        return duration(seconds).replace(" ", "\N{NO-BREAK SPACE}")
+
+    if usual is None:
+        return ["", unbroken(now), ""]
+    change = percent_change(now, usual) or signed_duration(now - usual)
+    estimates = [timing.basis == "estimate" for timing in jobs]
+    return [
+        unbroken(usual) + (" (estimate)" if all(estimates) else " (in part an estimate)" if any(estimates) else ""),
+        unbroken(now),
+        f"**{change}**" if level == "slower" else change,
+    ]
+
+
+def _where(change: Change) -> str:
+    timeouts = sum(timing.job.timed_out for timing in change.jobs)
+    return dotted(
+        f"{code(change.step, 50)} {signed_duration(change.step_seconds)}" if change.step else "",
+        "" if not timeouts else "timed out" if len(change.jobs) == 1 else f"{timeouts} timed out",
+        "on the previous push too" if change.seen_before else "",
+        f"accepted by {code(change.accepted_by)}" if change.accepted_by else "",
+    )
+
+
+def _verdict(timing: JobTiming) -> str:
+    if timing.job.timed_out:
+        return "timed out"
+    if timing.level:
+        return VERDICTS[timing.level]
+    if timing.judged:
+        return ""
+    return "shares its name" if timing.basis == "ambiguous" else "too little history"

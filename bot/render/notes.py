@@ -1,0 +1,123 @@
+"""What the findings leave unsaid. Each kind of note is one line, however many workflows it is about."""
+
+from collections.abc import Sequence
+
+from bot.analysis.counts import acceptors, failed_jobs, has_failed, lacks_history, unjudged_jobs
+from bot.config import Problem
+from bot.model.options import LEAST_RUNS
+from bot.model.report import Report
+from bot.render.durations import subject
+from bot.render.figures import moment, signed_duration
+from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
+from bot.render.text import bullets, code, counted, listed
+from bot.render.verdict import commit, results
+from bot.render.view import View
+
+MOST_PROBLEMS = 3
+
+
+def notes(view: View, reports: Sequence[Report]) -> str:
+    """`reports` are the view's, in the order in which to name them."""
+    on_head = [report for report in reports if report.run.sha == view.head]
+    judged = [report for report in on_head if report.run.has_result]
+    unfinished = [report for report in on_head if not report.run.has_result]
+    fixed = sorted({message for report in results(view) for message in report.fixed_errors})
+    return bullets(
+        [
+            _failures(judged),
+            _deadline(judged),
+            _note("Still running", listed(sorted(view.running), _workflow)),
+            _note("Waiting for its baseline to be fetched", listed(sorted(view.awaiting_baseline), _workflow)),
+            _note("Not compared", listed(unfinished, _unfinished)),
+            _note(
+                f"Too little history to judge durations, which takes {LEAST_RUNS} successful runs",
+                listed([report for report in judged if lacks_history(report)], workflow_link),
+            ),
+            _unjudged(judged),
+            _gaps(judged, ["jobs"] if view.from_files else ["jobs", "annotations", "artifacts"]),
+            "Saved jobs hold no errors or artifacts, so only durations were judged" if view.from_files else "",
+            _note("Left out by `ignore.workflows`", listed(sorted(view.ignored), _workflow)),
+            _note(
+                "From an earlier commit, and not counted",
+                listed([report for report in reports if report.run.sha != view.head], _earlier),
+            ),
+            _accepted(judged),
+            _note("Fixed", listed(fixed, lambda message: code(message, 80), 2)),
+        ]
+    )
+
+
+def settings_problems(problems: Sequence[Problem]) -> str:
+    if not problems:
+        return ""
+    lines = [f"- {_problem(problem)}" for problem in problems[:MOST_PROBLEMS]]
+    if len(problems) > MOST_PROBLEMS:
+        lines.append(f"- and {len(problems) - MOST_PROBLEMS:,} more")
+    return "\n".join(["**Some settings were ignored:**", *lines])
+
+
+def _note(title: str, subjects: str) -> str:
+    return subjects and f"{title}: {subjects}"
+
+
+def _workflow(name: str) -> str:
+    return code(name, WORKFLOW_LIMIT)
+
+
+def _failures(reports: Sequence[Report]) -> str:
+    if jobs := [job for report in reports for job in failed_jobs(report)]:
+        return f"{counted(len(jobs), 'job')} failed: {listed(jobs, lambda job: job_link(job, 60))}"
+    return _note("Failed", listed([report for report in reports if has_failed(report)], workflow_link))
+
+
+def _unjudged(reports: Sequence[Report]) -> str:
+    """Beside findings, the footer's count is enough."""
+    if any(report.has_findings for report in reports):
+        return ""
+    jobs = [job for report in reports if not lacks_history(report) for job in unjudged_jobs(report)]
+    return _note("Without enough history of their own", listed(jobs, lambda job: job_link(job, 60)))
+
+
+def _deadline(reports: Sequence[Report]) -> str:
+    failed = [report for report in reports if failed_jobs(report)]
+    if any(state.problem in ("expired", "lapsed") for report in failed for state in report.artifacts):
+        return "If a failed job needs an artifact that has expired, re-run all jobs to rebuild it"
+    if deadline := min((report.rerun_by for report in reports if report.rerun_by), default=None):
+        return f"Re-run failed jobs before {moment(deadline)}, when an artifact expires; after that, rebuild"
+    return ""
+
+
+def _unfinished(report: Report) -> str:
+    reasons = {"cancelled": "was cancelled", "action_required": "awaits approval", "startup_failure": "did not start"}
+    conclusion = report.run.conclusion
+    return f"{workflow_link(report)} {reasons.get(conclusion) or f'ended as {code(conclusion, 30)}'}"
+
+
+def _gaps(reports: Sequence[Report], expected: Sequence[str]) -> str:
+    gaps = [
+        f"the {listed(parts, str)} of {workflow_link(report)}"
+        for report in reports
+        if (parts := [part for part in expected if part in report.run.incomplete])
+    ]
+    return _note("Could not be read in full, so findings may be missing", listed(gaps, str))
+
+
+def _earlier(report: Report) -> str:
+    outcome = " (had findings)" if report.has_findings else "" if report.run.has_result else " (no result)"
+    return f"{workflow_link(report)} at {commit(report.run.sha)}{outcome}"
+
+
+def _accepted(reports: Sequence[Report]) -> str:
+    people = sorted({person for report in reports for person in acceptors(report)})
+    things = []
+    for report in reports:
+        changes = [change for change in report.timing.changes if change.accepted_by]
+        things += [f"{signed_duration(change.extra)} in {subject(change)}" for change in changes]
+        things += [f"the error {code(error.message, 50)}" for error in report.errors if error.accepted_by]
+        things += [f"the artifact {code(one.artifact.name, 50)}" for one in report.artifacts if one.accepted_by]
+    return _note(f"Accepted by {listed(people, code)}", listed(things, str))
+
+
+def _problem(problem: Problem) -> str:
+    where = f"{code(problem.key, 60)} in {code(problem.file)}" if problem.key else code(problem.file)
+    return f"{where}: {code(problem.advice, 240)}"

@@ -1,0 +1,74 @@
+"""What happens by the clock rather than by webhook."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from datetime import timedelta
+
+import structlog
+
+from bot.failure import Failure
+from bot.github.errors import Postponed
+from bot.store import pulls, replicas, retention
+from bot.store.database import Connection
+from bot.tasks.context import Services
+from bot.tasks.kinds import Audit, Refresh
+from bot.tasks.redelivery import redeliver_failed
+
+EXPIRY_SECONDS = 10
+REDELIVERY = timedelta(minutes=5)
+DAILY = timedelta(days=1)
+PRUNED_AT_ONCE = 200
+RETRY_SECONDS = 10
+
+log = structlog.get_logger(__name__)
+
+
+async def every(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+    """Now and from then on, whatever goes wrong."""
+    while True:
+        wait = seconds
+        try:
+            await chore()
+        except Exception as error:
+            log.warning("chore failed", chore=chore.__name__, error=str(error), exc_info=not isinstance(error, Failure))
+            wait = error.seconds if isinstance(error, Postponed) else min(seconds, RETRY_SECONDS)
+        await asyncio.sleep(wait)
+
+
+class Chores:
+    def __init__(self, services: Services, retention_days: int) -> None:
+        self._database, self._engine, self._app = services.database, services.engine, services.app
+        self._retention = timedelta(days=retention_days)
+        self._must_redeliver = True  # at start-up, and until a sweep finds nothing to do
+
+    def loops(self) -> list[Coroutine[None, None, None]]:
+        return [
+            every(EXPIRY_SECONDS, self.notice_expiries),
+            every(60, self.redeliver),
+            every(60, self._engine.prune),
+            every(3600, self.clean_up),
+        ]
+
+    async def notice_expiries(self) -> None:
+        def refresh_due(connection: Connection) -> None:
+            due = pulls.take_due(connection)
+            self._engine.add(connection, [Refresh.of(pull, may_create=False).stored() for pull in due])
+
+        await self._database.write(refresh_due)
+        self._engine.wake()
+
+    async def redeliver(self) -> None:
+        self._must_redeliver |= await self._database.write(replicas.take_turn, "redeliver", REDELIVERY)
+        if self._must_redeliver:
+            self._must_redeliver = await redeliver_failed(self._database, self._app.client)
+
+    async def clean_up(self) -> None:
+        if not await self._database.write(replicas.take_turn, "clean up", DAILY):
+            return
+        old = await self._database.read(retention.old_runs, self._retention)
+        for start in range(0, len(old), PRUNED_AT_ONCE):  # in short transactions, so that webhooks get their turn
+            await self._database.write(retention.delete_runs, old[start : start + PRUNED_AT_ONCE])
+        await self._database.write(retention.prune_records)
+        installations = {scope.installation for scope in await self._database.read(retention.stored_scopes)}
+        await self._database.write(self._engine.add, [Audit(installation=id).stored() for id in installations])
+        log.info("cleaned up", runs=len(old))

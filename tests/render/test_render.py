@@ -1,0 +1,237 @@
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from bot import Annotation
+from bot.analysis.acceptance import accept, apply_accepted
+from bot.analysis.baseline import Source
+from bot.config import Problem
+from bot.render.comment import LONGEST_COMMENT, marker_of, render
+from bot.render.marker import Marker
+from tests.render.page import Page
+from tests.render.views import (
+    EARLIER,
+    HEAD,
+    NOW,
+    REPOSITORY,
+    artifact,
+    history,
+    job,
+    jobs,
+    recorded_jobs,
+    run,
+    section,
+    view,
+)
+
+CLEAR = section(run(jobs()))
+SLOW = section(run(jobs(compile=2)))
+STALE = section(run(jobs(compile=2), sha=EARLIER, workflow="Docs"))
+CANCELLED = section(run(jobs(), conclusion="cancelled", workflow="Docs"))
+YOUNG = section(run(jobs(), workflow="Docs"), history(jobs(), 3))
+FAILED = section(run([*jobs()[1:], job("lint", conclusion="failure")]))
+
+
+def unfolded(shown):
+    return render(shown).split("<details")[0]
+
+
+def headline(shown):
+    return render(shown).splitlines()[1].removeprefix("### ")
+
+
+def test_comment_with_every_kind_of_finding(snapshot):
+    def build(install):
+        steps = {"Install dependencies": install, "Compile": 600}
+        return job("build", seconds=600 + install, steps=steps, labels=["ubuntu-latest"])
+
+    failure = Annotation(message="expected 3, got 2", title="test_total", path="tests/test cart.py", line=41)
+    old = job("lint", *["deprecated API"] * 3)
+    baseline = history([build(60), old, job("unit (3.11)"), job("unit (3.12)")], 8)
+    failing = [job(f"unit ({python})", failure, conclusion="failure") for python in ("3.11", "3.12")]
+    made = [artifact("wheel", digest="sha256:" + "ab" * 32, expires=NOW)]
+    shown = view(
+        section(run([build(700), old, *failing], artifacts=made), baseline),
+        prices={"Ubuntu-Latest": 0.006},
+        problems=[Problem(".github/ci-compare.yml", "coment", "Did you mean comment?")],
+    )
+    assert render(shown) == snapshot
+
+
+def test_comment_after_a_push(snapshot):
+    stale = section(run([job("docs", seconds=900)], sha=EARLIER, workflow="Docs"), history([job("docs")], 8))
+    assert render(view(stale, running=["CI"])) == snapshot
+
+
+def test_reply_against_one_run(snapshot):
+    asked = section(run(jobs(compile=2)), history(jobs(), 1), Source("commit", EARLIER))
+    assert render(view(asked, asked=True, reply_to=77, running=["Docs"])) == snapshot
+
+
+@pytest.mark.parametrize(
+    ("shown", "state", "title", "note"),
+    [
+        (view(CLEAR), "clear", "All clear: no slowdowns or new repeated errors", "4 of 4 jobs compared"),
+        (view(), "pending", "No result for `4f2c9e1` yet", ""),
+        (view(STALE), "pending", "No result for `4f2c9e1` yet", "From an earlier commit"),
+        (view(CANCELLED), "pending", "No result for `4f2c9e1` yet", "was cancelled"),
+        (view(awaiting_baseline=["CI"]), "pending", "No result for `4f2c9e1` yet", "Waiting for its baseline"),
+        (view(YOUNG), "no-baseline", "Too little history for a verdict", "0 of 4 jobs compared"),
+        (view(section(run(jobs()), [])), "no-baseline", "Too little history for a verdict", "no run of `main`"),
+        (view(CLEAR, running=["Docs"]), "clear", "No findings so far", "Still running: `Docs`"),
+        (view(FAILED), "clear", "No findings, but 1 job failed", "3 of 4 jobs compared"),
+        (
+            view(section(run([job("lint", conclusion="failure")]))),
+            "clear",
+            "No job could be compared · 1 job failed",
+            "",
+        ),
+    ],
+)
+def test_state_and_headline(shown, state, title, note):
+    assert Marker.read(render(shown)) == marker_of(shown) == Marker(HEAD, state)
+    assert headline(shown) == title
+    assert note in render(shown)
+
+
+@pytest.mark.parametrize(
+    ("other", "note"),
+    [
+        (STALE, "at `b7d03aa` (had findings)"),
+        (CANCELLED, "was cancelled"),
+        (YOUNG, "Too little history"),
+        (section(run([*jobs(), job("brand new")])), "Without enough history of their own: [`brand new`]"),
+        (section(run(jobs(), incomplete=["artifacts", "annotations"])), "the annotations and artifacts of"),
+    ],
+)
+def test_missing_data_is_never_all_clear(other, note):
+    assert headline(view(CLEAR, other)) == "No findings in what could be compared"
+    assert note in unfolded(view(CLEAR, other))
+
+
+def test_a_run_whose_jobs_could_not_be_read_is_no_result():
+    assert marker_of(view(section(run(incomplete=["jobs"])))).state == "pending"
+
+
+def test_a_workflow_that_waits_for_its_baseline_keeps_the_commit_pending():
+    assert marker_of(view(CLEAR, awaiting_baseline=["Docs"])).state == "pending"
+
+
+def test_counts_cover_the_heads_workflows_and_each_error_once():
+    noisy = [section(run([*jobs(compile=2), job("x", *["boom"] * 3)], workflow=name)) for name in "AB"]
+    assert marker_of(view(*noisy, STALE, reply_to=7)) == Marker(HEAD, "findings", 2, 1, 0, 7)
+
+
+def test_order_of_workflows_changes_nothing():
+    assert render(view(SLOW, YOUNG, STALE)) == render(view(STALE, YOUNG, SLOW))
+
+
+def test_lapsed_artifact_counts_but_stays_folded():
+    made = [artifact("wheel", expires=NOW)]
+    shown = view(section(run(jobs(), artifacts=made, collected=NOW - timedelta(hours=1))))
+    assert marker_of(shown) == Marker(HEAD, "findings", artifacts=1)
+    assert "wheel" in render(shown)
+    assert "artifact" not in unfolded(shown).split("\n", 1)[1]
+
+
+def test_failed_jobs_get_a_deadline():
+    made = [artifact("wheel", expires=NOW + timedelta(days=1))]
+    assert "before 13 Dec 2026, 15:00 UTC" in unfolded(view(section(replace(FAILED.report.run, artifacts=made))))
+
+
+def test_missing_and_grown_artifacts_are_named():
+    baseline = history(jobs(), artifacts=[artifact("wheel"), artifact("manual", 5)])
+    text = unfolded(view(section(run(jobs(), artifacts=[artifact("wheel", 120)]), baseline)))
+    assert "**Missing artifact:** `manual` (usually 5.0 MB)" in text
+    assert "**Grown artifact:** `wheel` (120 MB, usually 40.0 MB)" in text
+
+
+def test_accepted_findings_name_who_accepted_them():
+    shown = view(replace(SLOW, report=apply_accepted(SLOW.report, accept(SLOW.report, "ada"))))
+    assert (marker_of(shown).state, headline(shown)) == ("clear", "No open findings")
+    assert "Accepted by `ada`: +15m 2s in [`compile`]" in unfolded(shown)
+
+
+def test_only_the_head_fixes_errors():
+    before = [run([*jobs()[1:], job("lint", *["boom"] * 3)], age=1)]
+    assert "Fixed: `boom`" in unfolded(view(section(run(jobs()), earlier=before)))
+    assert "boom" not in render(view(section(run(jobs(), sha=EARLIER), earlier=before)))
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (Source("branch", "main", instead_of="topic"), "2026, since topic has too few"),
+        (Source("queue", "main"), "against 8 runs of main and its merge queue from 8 Dec to 12 Dec 2026"),
+        (Source("pulls", "main"), "against 8 other pull requests into main from"),
+        (Source("pull", "12"), "against 8 runs of pull request #12 from"),
+        (Source("run", "9499"), "against run 9499 from"),
+    ],
+)
+def test_baselines_source_is_named(source, words):
+    runs = history(jobs(), 8)
+    baseline, others = ([], runs) if source.kind == "pulls" else (runs, [])
+    text = unfolded(view(section(run(jobs()), baseline, source, others=others)))
+    assert words in re.sub(r"[`[]|\]\(.*?\)", "", text)
+
+
+def test_job_summary_has_no_command_hints():
+    assert "/ci-compare accept" in render(view(SLOW))
+    assert "/ci-compare" not in render(view(SLOW, command_hints=False))
+
+
+def test_reply_shows_figures_without_a_baseline_or_on_an_earlier_commit():
+    assert "| Longest jobs | Now |" in unfolded(view(section(run(jobs()), []), asked=True))
+    text = unfolded(view(STALE, asked=True, running=["Docs"]))
+    assert "earlier commit `b7d03aa`" in text and "compile" in text and "Still running" in text
+
+
+def test_real_matrix_is_one_row_with_a_folded_grid():
+    shown = view(section(run(recorded_jobs("cuda-7565")), history(recorded_jobs("cuda-7447"))))
+    assert unfolded(shown).count("test_and_publish_artifact") == 1
+    assert ", all 30 jobs |" in unfolded(shown)
+    assert "| `test_and_publish_artifact` | `11.8.0` | `12.4.1` | `12.6.3` |" in render(shown)
+    assert render(shown).index("| `3.9` |") < render(shown).index("| `3.10` |")
+    assert "`test_and_publish_artifact (…, 3.11, 12.4.1, clang)`" in render(shown)
+
+
+def test_timeline_follows_the_jobs_that_waited_for_each_other():
+    start = run().started
+    staged = [
+        job("build", seconds=600, started=start),
+        job("lint", seconds=60, started=start),
+        job("test", seconds=900, queued=300, started=start + timedelta(seconds=901)),
+    ]
+    chart = render(view(section(run(staged), []))).split("section Decisive\n")[1].split("section")[0]
+    assert [line.split(" :")[0] for line in chart.splitlines()] == ["› build", "queued", "› test"]
+
+
+@pytest.mark.parametrize("path", ["../../../../evil/repo/x", "/etc/passwd", "a\\..\\..\\b"])
+def test_a_file_link_stays_in_the_repository(path):
+    shown = view(section(run([job("x", *[Annotation(message="boom", path=path)] * 3)])))
+    assert all(address.startswith(f"{REPOSITORY}/actions/") for address in Page(render(shown)).addresses)
+
+
+def crowded(size, workflow="CI"):
+    usual = [job(f"suite-{chr(97 + n % 26)}{chr(97 + n // 26)} {'x' * 80}", seconds=600) for n in range(size)]
+    broken = [job(one.name, *[f"{one.name}: {'no such thing ' * 20}"] * 3, seconds=1500) for one in usual]
+    return section(run(broken, workflow=workflow), history(usual, 8))
+
+
+@pytest.mark.parametrize(("workflows", "size"), [(1, 600), (30, 10), (300, 1)])
+def test_huge_report_fits_the_limit_and_its_top_fits_a_screen(workflows, size):
+    shown = view(*(crowded(size, f"Workflow {n}") for n in range(workflows)))
+    body = render(shown)
+    assert marker_of(shown).slow == workflows * size
+    assert len(body) <= LONGEST_COMMENT
+    assert "left out to fit GitHub's size limit" in body
+    assert body.count("<details") == body.count("</details>")
+    assert len([line for line in body.split("<details")[0].splitlines() if line]) <= 20
+
+
+def test_evidence_is_shed_before_findings():
+    body = render(view(crowded(130)))
+    assert body.count("**New error**") == 130
+    assert "some detail was left out" in body
