@@ -14,13 +14,13 @@ from bot.github.app import App
 from bot.github.client import new_session
 from bot.queue.engine import Engine
 from bot.queue.intake import Intake
-from bot.queue.watchdog import BEAT_SECONDS, Watchdog
+from bot.queue.watchdog import HEARTBEAT_SECONDS, Watchdog
 from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import migrate
 from bot.tasks.context import Services
-from bot.tasks.periodic import Chores, every
+from bot.tasks.periodic import PeriodicJobs, run_every
 from bot.tasks.worker import Worker
 from bot.web import application
 
@@ -46,14 +46,14 @@ async def serve(settings: Settings) -> None:
         services = Services(database, engine, app, SettingsFiles())
         intake, watchdog = Intake(database, engine), Watchdog(database, engine)
 
-        await watchdog.beat()
+        await watchdog.heartbeat()
         parts.push_async_callback(_leave, watchdog)
-        await parts.enter_async_context(_running(every(BEAT_SECONDS, watchdog.beat)))
+        await parts.enter_async_context(_running(run_every(HEARTBEAT_SECONDS, watchdog.heartbeat)))
         await engine.launch(Worker(services).attempt)
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
-        await parts.enter_async_context(_running(intake.run(), every(BEAT_SECONDS, watchdog.patrol)))
+        await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
         await parts.enter_async_context(_listening(application(settings, database, intake, watchdog), settings))
-        await parts.enter_async_context(_running(*Chores(services, settings.retention_days).loops()))
+        await parts.enter_async_context(_running(*PeriodicJobs(services, settings.retention_days).loops()))
 
         gc.freeze()  # or loading a history would have the collector walk every library's objects too
         log.info("serving", host=settings.host, port=settings.port, replica=engine.replica)

@@ -30,7 +30,7 @@ class Command:
     ref: str = ""  # what to compare with; empty for the base branch
 
 
-def parse(body: str) -> Command | None:
+def parse_command(body: str) -> Command | None:
     """The first command that starts a line. Words after its argument are a remark to other people."""
     if NAME not in body.lower():
         return None

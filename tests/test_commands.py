@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.commands import Command, parse
+from bot.commands import Command, parse_command
 
 RUN_URL = "https://github.com/acme/my_repo/actions/runs/42/job/7?pr=1&check_suite_focus=true#step:3:1"
 
@@ -39,33 +39,33 @@ RUN_URL = "https://github.com/acme/my_repo/actions/runs/42/job/7?pr=1&check_suit
     ],
 )
 def test_commands_as_people_type_them(body):
-    assert parse(body) == Command("compare", "main")
+    assert parse_command(body) == Command("compare", "main")
 
 
 @pytest.mark.parametrize("body", ["/ci-compare", "/ci-compare  \r\nmain", "/ci-compare <!-- main -->"])
 def test_the_ref_is_optional(body):
-    assert parse(body) == Command("compare")
+    assert parse_command(body) == Command("compare")
 
 
 @pytest.mark.parametrize("verb", ["accept", "mute", "unmute", "help"])
 @pytest.mark.parametrize("form", ["{}", "`{}`", "{}, it is the new test suite"])
 def test_verbs(verb, form):
-    assert parse(f"/ci-compare {form.format(verb.title())}") == Command(verb)
+    assert parse_command(f"/ci-compare {form.format(verb.title())}") == Command(verb)
 
 
 @pytest.mark.parametrize("prefix", ["refs/heads/", "refs/tags/", "origin/"])
 def test_a_prefix_reaches_a_ref_named_like_a_verb(prefix):
-    assert parse(f"/ci-compare {prefix}help") == Command("compare", "help")
+    assert parse_command(f"/ci-compare {prefix}help") == Command("compare", "help")
 
 
 @pytest.mark.parametrize("form", ["{}", "`{}`", "<{}>"])
 @pytest.mark.parametrize("ref", ["Release/2.1", "fix/__init__", "_a_", "a*b*c", "a&amp;b", "größe", "#123", RUN_URL])
 def test_refs_stay_whole(ref, form):
-    assert parse(f"/ci-compare {form.format(ref)}") == Command("compare", ref)
+    assert parse_command(f"/ci-compare {form.format(ref)}") == Command("compare", ref)
 
 
 def test_only_one_prefix_is_dropped():
-    assert parse("/ci-compare refs/heads/origin/main") == Command("compare", "origin/main")
+    assert parse_command("/ci-compare refs/heads/origin/main") == Command("compare", "origin/main")
 
 
 @pytest.mark.parametrize(
@@ -101,15 +101,15 @@ def test_only_one_prefix_is_dropped():
     ],
 )
 def test_mentions_are_not_commands(body):
-    assert parse(body) is None
+    assert parse_command(body) is None
 
 
 @pytest.mark.parametrize("filler", [">", "- ", "`", "[", "<a ", "x<!--", "\\", "*_", "> #\nb\n", "1. a\n"])
 def test_a_command_is_found_before_the_longest_comment(filler):
-    assert parse(f"/ci-compare help\n\n{filler * 65536}"[:65536]) == Command("help")
+    assert parse_command(f"/ci-compare help\n\n{filler * 65536}"[:65536]) == Command("help")
 
 
 @given(st.lists(st.text() | st.sampled_from(["/ci-compare", "/ci-compare main", "```", "<!--", "-->", "- "])))
 def test_nothing_quoted_is_a_command(lines):
     quoted = "".join(f"> {line}\n" for line in "\n".join(lines).splitlines())
-    assert parse(quoted) is None
+    assert parse_command(quoted) is None

@@ -28,9 +28,9 @@ class Accepted:
     by: str
 
 
-def accept(report: Report, by: str) -> list[Accepted]:
+def accept_findings(report: Report, by: str) -> list[Accepted]:
     """What to remember so that the report's open findings stop counting."""
-    names = _names(report)
+    names = _stable_names_in(report)
     return [
         *(Accepted("job", names[job.name], job.seconds, by) for job in report.slow_jobs),
         *(Accepted("error", error.message, error.count, by) for error in report.open_errors),
@@ -52,21 +52,21 @@ def apply_accepted(report: Report, accepted: Iterable[Accepted]) -> Report:
         return {key(entry.name): entry for entry in entries if entry.kind == kind}
 
     jobs, errors = largest("job"), largest("error", fingerprint)
-    names = _names(report)
+    names = _stable_names_in(report)
     name_of = _artifact_namer({names[state.artifact.name] for state in report.artifacts})
     artifacts = {kind: largest(kind, name_of) for kind in {_kind(state) for state in report.artifacts}}
     return replace(
         report,
-        timing=replace(report.timing, changes=[_change(one, jobs, names) for one in report.timing.changes]),
-        errors=[_error(error, errors.get(fingerprint(error.message))) for error in report.errors],
+        timing=replace(report.timing, changes=[_accept_change(one, jobs, names) for one in report.timing.changes]),
+        errors=[_accept_error(error, errors.get(fingerprint(error.message))) for error in report.errors],
         artifacts=[
-            _artifact(state, artifacts[_kind(state)].get(name_of(names[state.artifact.name])))
+            _accept_artifact(state, artifacts[_kind(state)].get(name_of(names[state.artifact.name])))
             for state in report.artifacts
         ],
     )
 
 
-def _names(report: Report) -> dict[str, str]:
+def _stable_names_in(report: Report) -> dict[str, str]:
     """The stable name of each job and artifact. A missing artifact bears the run number of an earlier run."""
     names: dict[str, str] = {}
     for past in [*report.others, *report.baseline]:
@@ -76,7 +76,7 @@ def _names(report: Report) -> dict[str, str]:
     return names | stable_names([*jobs, *present], report.run)
 
 
-def _change(change: Change, accepted: Mapping[str, Accepted], names: Mapping[str, str]) -> Change:
+def _accept_change(change: Change, accepted: Mapping[str, Accepted], names: Mapping[str, str]) -> Change:
     """A group's members vary from push to push, so most of them must be accepted, and the rest about usual."""
     entries = [accepted.get(names[timing.job.name]) for timing in change.jobs]
     known = [entry for entry in entries if entry]
@@ -92,26 +92,26 @@ def _change(change: Change, accepted: Mapping[str, Accepted], names: Mapping[str
 
 def _job_grew(timing: JobTiming, level: float) -> bool:
     noise = timing.slower_from / timing.usual if timing.slower_from and timing.usual else 1
-    return timing.job.seconds > max(level * _within(JOB_NOISE, noise), level + JOB_NOISE_SECONDS)
+    return timing.job.seconds > max(level * _clamp(JOB_NOISE, noise), level + JOB_NOISE_SECONDS)
 
 
 def _group_noise(change: Change) -> float:
     """Siblings share their runners' bad days, so their mean is about as noisy as one of them."""
     noise = [timing.usual_range[1] / timing.usual for timing in change.jobs if timing.usual_range and timing.usual]
-    return _within(GROUP_NOISE, median(noise or [1]))
+    return _clamp(GROUP_NOISE, median(noise or [1]))
 
 
-def _within(bounds: tuple[float, float], factor: float) -> float:
+def _clamp(bounds: tuple[float, float], factor: float) -> float:
     return min(max(factor, bounds[0]), bounds[1])
 
 
-def _error(error: Error, entry: Accepted | None) -> Error:
+def _accept_error(error: Error, entry: Accepted | None) -> Error:
     if entry and error.origin != "inherited" and error.count <= entry.amount * ERROR_NOISE:
         return replace(error, accepted_by=entry.by)
     return error
 
 
-def _artifact(state: ArtifactState, entry: Accepted | None) -> ArtifactState:
+def _accept_artifact(state: ArtifactState, entry: Accepted | None) -> ArtifactState:
     if entry and state.problem and (state.problem != "grown" or state.artifact.size <= entry.amount * SIZE_NOISE):
         return replace(state, accepted_by=entry.by)
     return state

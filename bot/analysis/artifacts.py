@@ -9,17 +9,17 @@ from statistics import median_low
 from typing import Literal
 
 from bot.model.names import BLANK, stable_names
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import ArtifactState
 from bot.model.run import Artifact, Run
 
 RECENT_RUNS = 20
 # Fewer than for durations: sizes are steadier, and a backfill finds only the copies that have not expired.
-LEAST_COPIES = 5
+MIN_COPIES = 5
 # Grown means all three: this multiple of the usual size, this multiple of the largest, and this many bytes more.
 GROWN_OVER_USUAL, GROWN_OVER_LARGEST, GROWN_BYTES = 1.5, 1.25, 2**20
 # It takes this many other pull requests to show what is normal for a pull request.
-LEAST_PEERS = 2
+MIN_OTHER_PULLS = 2
 
 _VERSION = re.compile(r"(?<![\d.])\d++(?:\.\d++)++(?:[-.]?(?:a|b|rc|dev|post|alpha|beta)\.?\d++)*+")
 _WORD_WITH_DIGIT = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+", re.IGNORECASE)
@@ -33,19 +33,21 @@ class _Listing:
     copies: dict[str, Artifact]
 
 
-def review_artifacts(run: Run, baseline: Sequence[Run], peers: Sequence[Run], now: datetime) -> list[ArtifactState]:
+def review_artifacts(
+    run: Run, baseline: Sequence[Run], other_pulls: Sequence[Run], now: datetime
+) -> list[ArtifactState]:
     """The run's artifacts and those that it lacks, by name. Earlier runs are given oldest first.
 
     Other pull requests fill up a short baseline, and excuse what pull requests always do differently.
     """
-    baseline, peers = _telling(baseline), _telling(peers)
-    history = baseline if len(baseline) >= LEAST_RUNS else [*peers, *baseline]
-    past, elsewhere = _listings(run, history), _listings(run, peers)
+    baseline, other_pulls = _recent_successes(baseline), _recent_successes(other_pulls)
+    history = baseline if len(baseline) >= MIN_BASELINE_RUNS else [*other_pulls, *baseline]
+    past, elsewhere = _listings(run, history), _listings(run, other_pulls)
     states = [
-        _reviewed(artifact, run, _copies(artifact, past), _copies(artifact, elsewhere), now)
+        _review_artifact(artifact, run, _copies(artifact, past), _copies(artifact, elsewhere), now)
         for artifact in run.artifacts
     ]
-    states += _missing(run, history, peers, now)
+    states += _find_missing(run, history, other_pulls, now)
     return sorted(states, key=lambda state: (state.artifact.name, state.artifact.size))
 
 
@@ -60,21 +62,21 @@ def without_versions(name: str, keep: Container[str] = ()) -> str:
     return _VERSION.sub(lambda version: version[0] if version[0] in keep else BLANK, name)
 
 
-def _telling(runs: Sequence[Run]) -> list[Run]:
+def _recent_successes(runs: Sequence[Run]) -> list[Run]:
     """A failed run uploads less than usual, or more: logs, traces and core dumps."""
     return [run for run in runs if run.conclusion == "success"][-RECENT_RUNS:]
 
 
-def _reviewed(
-    artifact: Artifact, run: Run, copies: Sequence[Artifact], peers: Sequence[Artifact], now: datetime
+def _review_artifact(
+    artifact: Artifact, run: Run, copies: Sequence[Artifact], other_pulls: Sequence[Artifact], now: datetime
 ) -> ArtifactState:
     sizes = [copy.size for copy in copies]
     problem: Literal["expired", "lapsed", "grown"] | None = None
-    if _expired(artifact, min(run.collected or now, now)):
+    if _is_expired(artifact, min(run.collected or now, now)):
         problem = "expired"
-    elif run.conclusion == "success" and _grown(artifact.size, sizes, [copy.size for copy in peers]):
+    elif run.conclusion == "success" and _has_grown(artifact.size, sizes, [copy.size for copy in other_pulls]):
         problem = "grown"
-    elif _expired(artifact, now):
+    elif _is_expired(artifact, now):
         problem = "lapsed"
     digest: Literal["same", "changed"] | None = None
     if copies and artifact.digest and copies[-1].digest:
@@ -85,31 +87,31 @@ def _reviewed(
         usual_size=median_low(sizes) if sizes else None,
         history=sizes,
         digest=digest,
-        baseline_expired=bool(copies) and _expired(copies[-1], now),
+        baseline_expired=bool(copies) and _is_expired(copies[-1], now),
     )
 
 
-def _expired(artifact: Artifact, by: datetime) -> bool:
+def _is_expired(artifact: Artifact, by: datetime) -> bool:
     return artifact.expires is not None and artifact.expires <= by
 
 
-def _grown(size: int, history: Sequence[int], peers: Sequence[int]) -> bool:
-    if len(history) < LEAST_COPIES:
+def _has_grown(size: int, history: Sequence[int], other_pulls: Sequence[int]) -> bool:
+    if len(history) < MIN_COPIES:
         return False
-    usual = max(median_low(history), median_low(peers) if len(peers) >= LEAST_PEERS else 0)
+    usual = max(median_low(history), median_low(other_pulls) if len(other_pulls) >= MIN_OTHER_PULLS else 0)
     return size >= max(usual * GROWN_OVER_USUAL, max(history) * GROWN_OVER_LARGEST, usual + GROWN_BYTES)
 
 
-def _missing(run: Run, history: Sequence[Run], peers: Sequence[Run], now: datetime) -> list[ArtifactState]:
+def _find_missing(run: Run, history: Sequence[Run], other_pulls: Sequence[Run], now: datetime) -> list[ArtifactState]:
     latest = next((past for past in reversed(history) if past.artifacts), None)
     if latest is None or run.conclusion != "success" or "jobs" in run.incomplete:
         return []
-    absent = _absent(latest, run)
+    absent = _find_absent(latest, run)
     if not absent:
         return []
-    past, elsewhere = _listings(latest, history), _listings(latest, peers)
+    past, elsewhere = _listings(latest, history), _listings(latest, other_pulls)
     # GitHub does not say which job uploads an artifact, so any usual job that did not run may be the reason.
-    if not set.intersection(*(_passed(listing.run) for listing in past if listing.copies)) <= _passed(run):
+    if not set.intersection(*(_passed_jobs(listing.run) for listing in past if listing.copies)) <= _passed_jobs(run):
         return []
 
     def lacking(artifact: Artifact, listings: Iterable[_Listing]) -> int:
@@ -118,8 +120,8 @@ def _missing(run: Run, history: Sequence[Run], peers: Sequence[Run], now: dateti
     states = []
     for artifact in absent:
         sizes = [copy.size for copy in _copies(artifact, past)]
-        always_there = len(sizes) >= LEAST_COPIES and not lacking(artifact, past)
-        not_for_pulls = lacking(artifact, elsewhere) >= max(LEAST_PEERS, len(_copies(artifact, elsewhere)))
+        always_there = len(sizes) >= MIN_COPIES and not lacking(artifact, past)
+        not_for_pulls = lacking(artifact, elsewhere) >= max(MIN_OTHER_PULLS, len(_copies(artifact, elsewhere)))
         if always_there and not not_for_pulls and _would_list(run, artifact, latest):
             states.append(
                 ArtifactState(
@@ -127,15 +129,15 @@ def _missing(run: Run, history: Sequence[Run], peers: Sequence[Run], now: dateti
                     problem="missing",
                     usual_size=median_low(sizes),
                     history=sizes,
-                    baseline_expired=_expired(artifact, now),
+                    baseline_expired=_is_expired(artifact, now),
                 )
             )
     return states
 
 
-def _absent(past: Run, run: Run) -> list[Artifact]:
+def _find_absent(past: Run, run: Run) -> list[Artifact]:
     """The artifacts of `past` that `run` has neither a copy of, nor a stranger that could be one."""
-    copies = _counterparts(past, run)
+    copies = _pair_artifacts(past, run)
     known = {copy.name for copy in copies.values()}
     strangers = {_WORD_WITH_DIGIT.sub(BLANK, one.name) for one in run.artifacts if one.name not in known}
 
@@ -146,7 +148,7 @@ def _absent(past: Run, run: Run) -> list[Artifact]:
     return [one for one in past.artifacts if one.name not in copies and not may_be_renamed(one.name)]
 
 
-def _passed(run: Run) -> set[str]:
+def _passed_jobs(run: Run) -> set[str]:
     return set(stable_names((job.name for job in run.jobs if job.succeeded), run).values())
 
 
@@ -161,14 +163,14 @@ def _would_list(run: Run, artifact: Artifact, uploader: Run) -> bool:
 
 
 def _listings(run: Run, others: Iterable[Run]) -> list[_Listing]:
-    return [_Listing(other, _counterparts(run, other)) for other in others]
+    return [_Listing(other, _pair_artifacts(run, other)) for other in others]
 
 
 def _copies(artifact: Artifact, listings: Iterable[_Listing]) -> list[Artifact]:
     return [listing.copies[artifact.name] for listing in listings if artifact.name in listing.copies]
 
 
-def _counterparts(run: Run, other: Run) -> dict[str, Artifact]:
+def _pair_artifacts(run: Run, other: Run) -> dict[str, Artifact]:
     """Pair artifacts one to one: by name, then by stable name, then without the versions that differ."""
     ours, theirs = {one.name for one in run.artifacts}, {one.name: one for one in other.artifacts}
     shared_versions = _versions(ours) & _versions(theirs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Run
 
 # Events whose run can be a pull request's, the most telling first.
@@ -28,10 +28,10 @@ class Pool:
             return False
         if self.kind == "pulls":
             return run.target == self.branch and run.event in PULL_EVENTS
-        return self == home_pool(run)
+        return self == pool_of(run)
 
 
-def home_pool(run: Run) -> Pool | None:
+def pool_of(run: Run) -> Pool | None:
     """Where a run of the repository itself belongs. A fork's `main` is nobody's baseline."""
     if run.fork:
         return None
@@ -63,7 +63,7 @@ class History:
     consulted: Mapping[Pool, Sequence[Run]] = field(default_factory=dict)
 
 
-def members(pool: Pool, candidates: Iterable[Run], run: Run, *, count: int, days: float) -> list[Run]:
+def select_pool_runs(pool: Pool, candidates: Iterable[Run], run: Run, *, count: int, days: float) -> list[Run]:
     """The newest `count` runs of the pool that `run` can be held against, newest first."""
     oldest = run.started - timedelta(days=days)
     eligible = (
@@ -81,7 +81,7 @@ def members(pool: Pool, candidates: Iterable[Run], run: Run, *, count: int, days
     return list(latest.values())[:count]
 
 
-def choose(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[Run]]) -> History:
+def choose_baseline(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[Run]]) -> History:
     """Take the first source with enough runs: the target, its merge queue, the default branch, other pull requests."""
     consulted: dict[Pool, Sequence[Run]] = {}
 
@@ -93,7 +93,7 @@ def choose(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[
 
     def chosen(kind: Literal["branch", "queue", "pulls"], branch: str, baseline: Sequence[Run]) -> History:
         others = look("pulls", branch)
-        if len(baseline) >= LEAST_RUNS:  # a pull request from before the baseline began says nothing about today
+        if len(baseline) >= MIN_BASELINE_RUNS:  # a pull request from before the baseline began says nothing about today
             begins = min(past.started for past in baseline)
             others = [other for other in others if other.started >= begins]
         source = Source(kind, branch, instead_of=None if branch == target else target)
@@ -101,13 +101,13 @@ def choose(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[
 
     few: dict[str, Sequence[Run]] = {}
     for branch in dict.fromkeys([target, default_branch]):
-        if len(pushed := look("branch", branch)) >= LEAST_RUNS:
+        if len(pushed := look("branch", branch)) >= MIN_BASELINE_RUNS:
             return chosen("branch", branch, pushed)
         few[branch] = [*pushed, *look("queue", branch)]
-        if len(few[branch]) >= LEAST_RUNS:
+        if len(few[branch]) >= MIN_BASELINE_RUNS:
             return chosen("queue", branch, few[branch])
     for branch, baseline in few.items():
-        if len(baseline) + len(look("pulls", branch)) >= LEAST_RUNS:
+        if len(baseline) + len(look("pulls", branch)) >= MIN_BASELINE_RUNS:
             return chosen("pulls", branch, baseline)
     branch = max(few, key=lambda branch: len(few[branch]))
     if not few[branch] and look("pulls", branch):
@@ -115,7 +115,7 @@ def choose(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[
     return chosen("queue" if look("queue", branch) else "branch", branch, few[branch])
 
 
-def pushes(runs: Iterable[Run], head: str) -> list[list[Run]]:
+def select_runs_per_commit(runs: Iterable[Run], head: str) -> list[list[Run]]:
     """A pull request's runs by workflow: one for each commit, ending with the one to judge.
 
     That is the head's, if the workflow ran on it. Of several runs on a commit, one with a result beats one

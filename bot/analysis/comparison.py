@@ -7,7 +7,7 @@ from datetime import datetime
 from bot.analysis.artifacts import rerun_deadline, review_artifacts
 from bot.analysis.failures.errors import fixed_errors, repeated_errors
 from bot.analysis.timing import judge_timing
-from bot.model.options import Options, matches
+from bot.model.options import Options, matches_any
 from bot.model.report import Report
 from bot.model.run import Run
 
@@ -55,8 +55,10 @@ def compare(
 
 
 def _without_ignored_artifacts(run: Run, options: Options) -> Run:
-    return replace(run, artifacts=[one for one in run.artifacts if not matches(one.name, options.ignore_artifacts)])
+    return replace(run, artifacts=[one for one in run.artifacts if not matches_any(one.name, options.ignore_artifacts)])
 
 
 def _without_ignored_jobs(runs: Iterable[Run], options: Options) -> list[Run]:
-    return [replace(run, jobs=[job for job in run.jobs if not matches(job.name, options.ignore_jobs)]) for run in runs]
+    return [
+        replace(run, jobs=[job for job in run.jobs if not matches_any(job.name, options.ignore_jobs)]) for run in runs
+    ]

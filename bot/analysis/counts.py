@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from bot.analysis.failures.fingerprint import fingerprint
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import Report
 from bot.model.run import Job
 
 
-def judged_jobs(report: Report) -> int:
+def count_judged_jobs(report: Report) -> int:
     return len(report.timing.jobs) - len(unjudged_jobs(report))
 
 
@@ -17,7 +17,7 @@ def unjudged_jobs(report: Report) -> list[Job]:
     return [timing.job for timing in report.timing.jobs if not (timing.judged or timing.level)]
 
 
-def started_jobs(report: Report) -> int:
+def count_started_jobs(report: Report) -> int:
     return len(report.run.unskipped_jobs)
 
 
@@ -31,8 +31,10 @@ def has_failed(report: Report) -> bool:
 
 
 def lacks_history(report: Report) -> bool:
-    too_few_runs = len(report.baseline) + len(report.others) < LEAST_RUNS
-    return not judged_jobs(report) and (too_few_runs or any(one.basis != "ambiguous" for one in report.timing.jobs))
+    too_few_runs = len(report.baseline) + len(report.others) < MIN_BASELINE_RUNS
+    return not count_judged_jobs(report) and (
+        too_few_runs or any(one.basis != "ambiguous" for one in report.timing.jobs)
+    )
 
 
 def acceptors(report: Report) -> set[str]:
@@ -46,7 +48,7 @@ def is_unread(report: Report) -> bool:
 
 
 def has_gaps(report: Report) -> bool:
-    return bool(report.run.incomplete) or judged_jobs(report) < started_jobs(report)
+    return bool(report.run.incomplete) or count_judged_jobs(report) < count_started_jobs(report)
 
 
 def distinct_errors(reports: Sequence[Report]) -> dict[str, bool]:

@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 from bot.cli.terminal import address
 from bot.failure import Failure
-from bot.render.verdict import results
+from bot.render.verdict import reports_on_head
 from bot.render.view import View
 
 
@@ -53,7 +53,7 @@ def compare(
         screen.show(formats.for_terminal(view))
     else:
         screen.write(as_json(view) if format == "json" else formats.as_markdown(view))
-    if fail_on_findings and any(report.has_findings for report in results(view)):
+    if fail_on_findings and any(report.has_findings for report in reports_on_head(view)):
         raise typer.Exit(1)
 
 

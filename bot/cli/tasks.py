@@ -7,7 +7,7 @@ import typer
 
 from bot import settings
 from bot.failure import Failure
-from bot.render.text import counted, plain
+from bot.render.text import plain, pluralise
 
 ID_LENGTH = 12
 
@@ -32,16 +32,16 @@ def tasks(
             given_up = stored.given_up(connection)
             if retry:
                 chosen = {id for wanted in retry for id in _matching(wanted, [task.id for task in given_up])}
-                stored.revive(connection, list(chosen))
+                stored.requeue(connection, list(chosen))
 
     if retry:
-        print(f"{counted(len(chosen), 'task')} queued again.")
+        print(f"{pluralise(len(chosen), 'task')} queued again.")
         return
     for task in given_up:
         subject = KINDS[task.kind].model_validate_json(task.payload).subject
         about = " ".join(f"{name}={plain(str(value))}" for name, value in subject.items())
         print(f"{task.id[:ID_LENGTH]}  {task.given_up:%F %R} UTC  {task.kind}  {about}")
-        print(f"    after {counted(task.failures, 'attempt')}: {plain(task.error or '')}")
+        print(f"    after {pluralise(task.failures, 'attempt')}: {plain(task.error or '')}")
     print("Retry with --retry ID or --retry all." if given_up else "Nothing was given up on.")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from bot.model.options import LEAST_RUNS, Options, Sensitivity, matches
+from bot.model.options import MIN_BASELINE_RUNS, Options, Sensitivity, matches_any
 from bot.model.run import Run
 
 _DEFAULT = Options()
@@ -71,7 +71,7 @@ class Thresholds(Section):
 class Baseline(Section):
     """Which earlier runs say what is usual."""
 
-    runs: int = Field(_DEFAULT.baseline_runs, ge=LEAST_RUNS, le=100)
+    runs: int = Field(_DEFAULT.baseline_runs, ge=MIN_BASELINE_RUNS, le=100)
     """How many of the newest runs to learn from."""
     days: int = Field(365, ge=1, le=3650)
     """Runs older than this are not used."""
@@ -109,4 +109,4 @@ class Config(Section):
 
     def ignores(self, run: Run) -> bool:
         names = (run.workflow, run.workflow_path, run.workflow_path.rpartition("/")[2])
-        return any(matches(name, self.ignore.workflows) for name in names)
+        return any(matches_any(name, self.ignore.workflows) for name in names)

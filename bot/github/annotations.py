@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from bot.github.client import RepositoryClient, together
+from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Postponed, RateLimited, Refused, Unavailable
-from bot.github.runs import Header
+from bot.github.runs import RunSummary
 from bot.model.annotation import Annotation
 
 MAX_ANNOTATIONS = 20_000
@@ -72,19 +72,19 @@ class _CheckRun(BaseModel):
     annotations: int = Field(validation_alias=AliasPath("output", "annotations_count"))
 
 
-async def list_annotations(repo: RepositoryClient, header: Header) -> ByCheckRun | None:
+async def list_annotations(repo: RepositoryClient, summary: RunSummary) -> ByCheckRun | None:
     """Of all attempts. None if they may not be read."""
-    if header.suite_node_id:
+    if summary.suite_node_id:
         try:
-            return await _by_graphql(repo, header.suite_node_id)
+            return await _by_graphql(repo, summary.suite_node_id)
         except RateLimited as limit:
             if limit.secondary:  # GraphQL has an hourly allowance of its own, but shares the other limits
                 raise
         except (Unavailable, Refused, Postponed):
             pass
-    if header.suite_id:
+    if summary.suite_id:
         with contextlib.suppress(Refused):
-            return await _by_rest(repo, header.suite_id)
+            return await _by_rest(repo, summary.suite_id)
     return None
 
 
@@ -109,7 +109,7 @@ async def _by_rest(repo: RepositoryClient, suite: int) -> ByCheckRun:
     annotated = [
         run.id async for run in repo.client.each(_CheckRun, path, "check_runs", suite=suite) if run.annotations
     ]
-    return dict(zip(annotated, await together(*map(read, annotated)), strict=True))
+    return dict(zip(annotated, await gather_or_cancel(*map(read, annotated)), strict=True))
 
 
 def within_limits(annotations: Mapping[int, Sequence[Annotation]]) -> tuple[ByCheckRun, bool]:

@@ -20,7 +20,7 @@ class ListedArtifact(BaseModel):
     expires_at: AwareDatetime | None = None
 
 
-def latest(listed: Iterable[ListedArtifact], now: datetime) -> list[Artifact]:
+def latest_by_name(listed: Iterable[ListedArtifact], now: datetime) -> list[Artifact]:
     """One for each name: a re-run can upload a name again, and then the highest id counts."""
     by_name = {}
     for artifact in sorted(listed, key=lambda artifact: artifact.id):
@@ -39,6 +39,6 @@ async def list_artifacts(repo: RepositoryClient, run: int, now: datetime) -> tup
     path = repo.path + "/actions/runs/{run}/artifacts?per_page=100"
     async for artifact in repo.client.each(ListedArtifact, path, "artifacts", run=run):
         if len(listed) == MAX_ARTIFACTS:
-            return latest(listed, now), True
+            return latest_by_name(listed, now), True
         listed.append(artifact)
-    return latest(listed, now), False
+    return latest_by_name(listed, now), False

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot import metrics
 from bot.github.errors import GitHubError, NotFound, Refused, Unauthorized, Unavailable
-from bot.github.rate_limit import Allowance, rate_limit_in
+from bot.github.rate_limit import RateLimitBudget, parse_rate_limit
 
 T = TypeVar("T")
 Reply = tuple[int, Mapping[str, str], bytes]
@@ -70,7 +70,7 @@ class _Api(gidgethub.aiohttp.GitHubAPI):
         super().__init__(session, "ci-compare", base_url=url)
         self.graphql_url = f"{url.removesuffix('/v3')}/graphql"
         self.credentials, self.replies = credentials, cache
-        self.allowances = {"rest": Allowance(), "graphql": Allowance()}
+        self.allowances = {"rest": RateLimitBudget(), "graphql": RateLimitBudget()}
         self.reserve = 0.0
         self.slots = asyncio.Semaphore(PARALLEL_REQUESTS)
 
@@ -131,7 +131,7 @@ def _failure(request: str, reply: Reply) -> GitHubError:
     except (ValueError, LookupError, TypeError):
         reason = "no explanation"
     message = f"{request}: {status} {reason}"
-    if limited := rate_limit_in(status, headers, message):
+    if limited := parse_rate_limit(status, headers, message):
         return limited
     if status == 422 and "submitted too quickly" in body.decode(errors="replace"):
         return Unavailable(message)
@@ -151,10 +151,10 @@ class Client:
         self._api = _Api(session, url, credentials, cache)
 
     @property
-    def allowance(self) -> Allowance:
+    def allowance(self) -> RateLimitBudget:
         return self._api.allowances["rest"]
 
-    def leaving(self, reserve: float) -> Self:
+    def with_reserve(self, reserve: float) -> Self:
         """A client that raises `Postponed` before it would spend the last `reserve` (a share) of the allowance."""
         frugal = copy.copy(self)
         frugal._api = copy.copy(self._api)
@@ -162,28 +162,28 @@ class Client:
         return frugal
 
     async def get(self, kind: type[T], path: str, /, **values: Any) -> T:
-        with _understood(path):
+        with _parsing_errors(path):
             return parse(kind, await self._api.getitem(path, values))
 
     async def each(self, kind: type[T], path: str, key: str | None = None, /, **values: Any) -> AsyncIterator[T]:
         """Every item of a listing, which stands under `key` if the reply is an object."""
-        with _understood(path):
+        with _parsing_errors(path):
             async for item in self._api.getiter(path, values, iterable_key=key):
                 yield parse(kind, item)
 
     async def post(self, kind: type[T], path: str, data: object = b"", /, **values: Any) -> T:
-        with _understood(path):
+        with _parsing_errors(path):
             return parse(kind, await self._api.post(path, values, data=data))
 
     async def patch(self, path: str, data: object, /, **values: Any) -> None:
-        with _understood(path):
+        with _parsing_errors(path):
             await self._api.patch(path, values, data=data)
 
     async def delete(self, path: str, /, **values: Any) -> None:
         await self._api.delete(path, values)
 
     async def graphql(self, kind: type[T], query: str, /, **variables: Any) -> T:
-        with _understood("GraphQL"):
+        with _parsing_errors("GraphQL"):
             return parse(kind, await self._api.graphql(query, endpoint=self._api.graphql_url, **variables))
 
 
@@ -194,7 +194,7 @@ class RepositoryClient:
 
 
 @contextlib.contextmanager
-def _understood(path: str) -> Iterator[None]:
+def _parsing_errors(path: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
@@ -212,7 +212,7 @@ def parse(kind: type[T], data: object) -> T:
     return parsed
 
 
-async def together(*requests: Awaitable[Any]) -> list[Any]:
+async def gather_or_cancel(*requests: Awaitable[Any]) -> list[Any]:
     """Like `asyncio.gather`, but the first failure stops the rest."""
     running = [asyncio.ensure_future(request) for request in requests]
     try:

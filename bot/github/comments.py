@@ -26,7 +26,7 @@ class Comment(BaseModel):
         return via.id == app.id if via else self.user.login == f"{app.slug}[bot]"
 
 
-async def by_bots(repo: RepositoryClient, pull: int, since: datetime | None = None) -> list[Comment]:
+async def list_bot_comments(repo: RepositoryClient, pull: int, since: datetime | None = None) -> list[Comment]:
     """Oldest first."""
     listed = repo.client.each(
         Comment,

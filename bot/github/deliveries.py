@@ -26,7 +26,7 @@ class Delivery(BaseModel):
         return 200 <= self.status_code < 300
 
 
-async def since(app: Client, moment: datetime) -> AsyncIterator[Delivery]:
+async def list_since(app: Client, moment: datetime) -> AsyncIterator[Delivery]:
     """Newest first. GitHub's own filter for failures would miss time-outs."""
     async for delivery in app.each(Delivery, "/app/hook/deliveries{?per_page}", per_page=100):
         if delivery.delivered_at < moment:

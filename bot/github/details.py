@@ -5,22 +5,22 @@ from datetime import UTC, datetime
 
 from bot.github.annotations import list_annotations, within_limits
 from bot.github.artifacts import list_artifacts
-from bot.github.client import RepositoryClient, together
+from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Unavailable
 from bot.github.jobs import list_jobs
-from bot.github.runs import Header
+from bot.github.runs import RunSummary
 from bot.model.run import Run
 
 JOBLESS = ("action_required", "skipped", "stale", "startup_failure")
 
 
-async def fetch_run(repo: RepositoryClient, header: Header, *, insist: bool = False) -> Run:
+async def fetch_run(repo: RepositoryClient, summary: RunSummary, *, insist: bool = False) -> Run:
     """With `insist`, a job listing that lags is a failure; otherwise the run is marked incomplete."""
-    run, now = header.run, datetime.now(UTC)
+    run, now = summary.run, datetime.now(UTC)
     if run.conclusion in JOBLESS:
         return replace(run, collected=now)
-    listing, annotated, (artifacts, more_artifacts) = await together(
-        list_jobs(repo, run), list_annotations(repo, header), list_artifacts(repo, run.id, now)
+    listing, annotated, (artifacts, more_artifacts) = await gather_or_cancel(
+        list_jobs(repo, run), list_annotations(repo, summary), list_artifacts(repo, run.id, now)
     )
     if listing.lagging and insist:
         raise Unavailable(f"GitHub does not list all jobs of run {run.id} as finished yet")

@@ -54,7 +54,7 @@ class _RateLimit(BaseModel):
     resources: _Resources
 
 
-def beyond(permissions: Mapping[str, str], others: Mapping[str, str]) -> dict[str, str]:
+def uncovered_permissions(permissions: Mapping[str, str], others: Mapping[str, str]) -> dict[str, str]:
     """Those of `permissions` that `others` do not cover."""
     return {
         name: level
@@ -96,6 +96,6 @@ async def ping(session: aiohttp.ClientSession, url: str, secret: str) -> int:
         "X-GitHub-Delivery": str(uuid.uuid4()),
         "X-Hub-Signature-256": f"sha256={hmac.new(secret.encode(), body, 'sha256').hexdigest()}",
     }
-    patience = aiohttp.ClientTimeout(WEBHOOK_SECONDS)
-    async with session.post(url, data=body, headers=headers, allow_redirects=False, timeout=patience) as answer:
+    timeout = aiohttp.ClientTimeout(WEBHOOK_SECONDS)
+    async with session.post(url, data=body, headers=headers, allow_redirects=False, timeout=timeout) as answer:
         return answer.status

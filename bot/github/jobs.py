@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel
 
-from bot.github.client import RepositoryClient, together
+from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Unavailable
 from bot.model.annotation import Annotation
 from bot.model.run import Job, Run
@@ -112,7 +112,7 @@ async def _list_jobs(repo: RepositoryClient, run: Run, size: int) -> JobListing:
 
     first = await page(1)
     wanted = min(first.total_count, MAX_JOBS * run.attempt)
-    pages: list[JobPage] = [first, *await together(*map(page, range(2, -(-wanted // size) + 1)))]
+    pages: list[JobPage] = [first, *await gather_or_cancel(*map(page, range(2, -(-wanted // size) + 1)))]
     listed = list({job.id: job for page in pages for job in page.jobs}.values())
     jobs = of_attempt(listed, run.attempt)
     finished = [job for job in jobs if job.status == "completed"]

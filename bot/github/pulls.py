@@ -70,17 +70,17 @@ async def get(repo: RepositoryClient, number: int) -> Pull:
     return await repo.client.get(Pull, repo.path + "/pulls/{number}", number=number)
 
 
-async def open_from(repo: RepositoryClient, head: Head) -> list[Pull]:
-    return await coming_from(repo, head, state="open")
+async def list_open_from_branch(repo: RepositoryClient, head: Head) -> list[Pull]:
+    return await list_from_branch(repo, head, state="open")
 
 
-async def coming_from(repo: RepositoryClient, head: Head, *, state: str = "all") -> list[Pull]:
+async def list_from_branch(repo: RepositoryClient, head: Head, *, state: str = "all") -> list[Pull]:
     """A run's own `pull_requests` is empty for forks, and may name another repository's."""
     listed = _listing(repo, state=state, head=f"{head.owner}:{head.branch}")
     return [pull async for pull in listed if (pull.source.fork, pull.source.branch) == (head.fork, head.branch)]
 
 
-async def recent(
+async def list_recent(
     repo: RepositoryClient, *, state: str = "all", target: str | None = None, count: int = SCANNED_PULLS
 ) -> list[Pull]:
     """The most recently updated first."""

@@ -10,7 +10,7 @@ from bot.github.errors import Postponed, RateLimited
 
 
 @dataclass
-class Allowance:
+class RateLimitBudget:
     """One hourly budget, as of the latest reply."""
 
     limit: int = 0
@@ -30,7 +30,7 @@ class Allowance:
             raise Postponed(f"only {self.remaining} API requests are left in this hour", wait + 1)
 
 
-def rate_limit_in(status: int, headers: Mapping[str, str], message: str) -> RateLimited | None:
+def parse_rate_limit(status: int, headers: Mapping[str, str], message: str) -> RateLimited | None:
     if status not in (403, 429):
         return None
     if (seconds := headers.get("retry-after", "")).isdecimal():

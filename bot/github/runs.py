@@ -13,7 +13,7 @@ from bot.model.run import Run
 
 
 @dataclass(frozen=True)
-class Header:
+class RunSummary:
     """A run without its details, and what it takes to fetch them."""
 
     run: Run
@@ -48,7 +48,7 @@ class WorkflowRun(BaseModel):
     repository: RepositoryName
     head_repository: RepositoryName | None = None
 
-    def header(self, workflow_name: str | None = None) -> Header:
+    def summary(self, workflow_name: str | None = None) -> RunSummary:
         path = self.path.partition("@")[0]  # it may end in @ref
         # `run-name` overwrites the name along with the title.
         own_name = self.name if self.name != self.display_title else None
@@ -69,15 +69,15 @@ class WorkflowRun(BaseModel):
             finished=self.updated_at.astimezone(UTC),
         )
         owner = self.head_repository.owner if self.head_repository else ""
-        return Header(run, owner, self.check_suite_id, self.check_suite_node_id, self.status == "completed")
+        return RunSummary(run, owner, self.check_suite_id, self.check_suite_node_id, self.status == "completed")
 
 
-async def get(repo: RepositoryClient, run: int, attempt: int | None = None) -> Header:
+async def get(repo: RepositoryClient, run: int, attempt: int | None = None) -> RunSummary:
     path = "/actions/runs/{run}/attempts/{attempt}" if attempt else "/actions/runs/{run}"
-    return (await repo.client.get(WorkflowRun, repo.path + path, run=run, attempt=attempt)).header()
+    return (await repo.client.get(WorkflowRun, repo.path + path, run=run, attempt=attempt)).summary()
 
 
-async def listing(
+async def list_runs(
     repo: RepositoryClient,
     *,
     limit: int,
@@ -86,7 +86,7 @@ async def listing(
     event: str | None = None,
     sha: str | None = None,
     created: tuple[datetime, datetime] | None = None,
-) -> AsyncIterator[Header]:
+) -> AsyncIterator[RunSummary]:
     """Roughly newest first, finished or not. A filtered listing comes from a search index, and may be stale."""
     path = "/actions/workflows/{workflow}/runs" if workflow else "/actions/runs"
     listed = repo.client.each(
@@ -101,7 +101,7 @@ async def listing(
         per_page=min(limit, 100),
     )
     async for found in listed:
-        yield found.header()
+        yield found.summary()
         limit -= 1
         if not limit:
             return

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 Sensitivity = Literal["quiet", "normal", "eager"]
 
 # With fewer earlier runs than this, nobody knows what is usual.
-LEAST_RUNS = 8
+MIN_BASELINE_RUNS = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,6 +32,6 @@ class Options:
                 object.__setattr__(self, name, (pattern,))
 
 
-def matches(text: str, patterns: Sequence[str]) -> bool:
+def matches_any(text: str, patterns: Sequence[str]) -> bool:
     """Glob match. A name copied as it stands matches too, although it may hold brackets."""
     return any(text == pattern or fnmatchcase(text, pattern) for pattern in patterns)

@@ -83,7 +83,7 @@ class Engine:
         for task in tasks.add(connection, new):
             self._enqueue(connection, task, delay=0)
 
-    def again(self, connection: Connection, /, task: StoredTask, delay: float, **changes: object) -> None:
+    def retry_after(self, connection: Connection, /, task: StoredTask, delay: float, **changes: object) -> None:
         """Another attempt after `delay` seconds, during which the task holds no lane."""
         execution, due = uuid.uuid4().hex, datetime.now(UTC) + timedelta(seconds=delay)
         if tasks.change(connection, task, execution=execution, due=due, **changes):
@@ -124,12 +124,12 @@ class Engine:
         ):
             await self.discard([workflow.workflow_id for workflow in ended])
 
-    async def stop(self, patience: int) -> None:
-        """Take no more work, and give running attempts `patience` seconds. The rest stay queued for a successor."""
+    async def stop(self, timeout_seconds: int) -> None:
+        """Take no more work, and give running attempts `timeout_seconds`. The rest stay queued for a successor."""
         self._launched = False
         with ThreadPoolExecutor(1) as thread:  # DBOS shuts the loop's own pool down
             await asyncio.wrap_future(
-                thread.submit(DBOS.destroy, workflow_completion_timeout_sec=patience if self.running else 0)
+                thread.submit(DBOS.destroy, workflow_completion_timeout_sec=timeout_seconds if self.running else 0)
             )
         for attempt in self.running.values():
             attempt.cancel()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.queue.engine import Engine
-from bot.queue.task import Cause, Task
+from bot.queue.task import Task, Trigger
 from bot.store import tasks
 from bot.store.database import Connection, Database
 from bot.store.tasks import StoredTask
@@ -28,8 +28,8 @@ class Intake:
 
     async def accept(self, guid: str, work: Sequence[Task]) -> None:
         """Returns once the work is on disk, or was already."""
-        cause = Cause(guid, datetime.now(UTC))
-        arrival = _Arrival(guid, [task.stored(cause) for task in work], asyncio.get_running_loop().create_future())
+        trigger = Trigger(guid, datetime.now(UTC))
+        arrival = _Arrival(guid, [task.stored(trigger) for task in work], asyncio.get_running_loop().create_future())
         self._arrivals.put_nowait(arrival)
         await arrival.stored
 

@@ -12,7 +12,7 @@ from bot.store.tasks import StoredTask
 
 
 @dataclass(frozen=True)
-class Cause:
+class Trigger:
     """The webhook behind a task. The tasks that follow from it inherit it."""
 
     delivery: str | None
@@ -48,7 +48,7 @@ class Task(BaseModel):
         """What it is about, for logs."""
         return {"installation": self.installation, "repository": self.repository_name}
 
-    def stored(self, cause: Cause | None = None) -> StoredTask:
+    def stored(self, trigger: Trigger | None = None) -> StoredTask:
         now = datetime.now(UTC)
         return StoredTask(
             id=uuid.uuid4().hex,
@@ -59,7 +59,7 @@ class Task(BaseModel):
             lane=f"{self.installation}:{self.lane}",
             waiting_as=self.merge_key and f"{self.kind}:{self.installation}:{self.repository}:{self.merge_key}",
             execution=uuid.uuid4().hex,
-            delivery=cause.delivery if cause else None,
-            created=cause.arrived if cause else now,
+            delivery=trigger.delivery if trigger else None,
+            created=trigger.arrived if trigger else now,
             due=now,
         )

@@ -10,7 +10,7 @@ from bot.store import replicas, tasks
 from bot.store.database import Connection, Database
 from bot.store.tasks import StoredTask
 
-BEAT_SECONDS = 2
+HEARTBEAT_SECONDS = 2
 DEAD_AFTER_SECONDS = 16
 
 log = structlog.get_logger(__name__)
@@ -26,15 +26,15 @@ class Watchdog:
     def can_write(self) -> bool:
         return self._beating_since is not None
 
-    async def beat(self) -> None:
+    async def heartbeat(self) -> None:
         try:
-            await self._database.write(replicas.beat, self._engine.replica)
+            await self._database.write(replicas.record_heartbeat, self._engine.replica)
         except Exception:
             self._beating_since = None
             raise
         self._beating_since = self._beating_since or time.monotonic()
 
-    async def patrol(self) -> None:
+    async def recover_work(self) -> None:
         running = set(self._engine.running)
         started = await self._engine.started()
         running |= set(self._engine.running)
@@ -47,7 +47,7 @@ class Watchdog:
         await self._database.write(replicas.remove, self._engine.replica)
 
     async def _take_over_from_the_dead(self, working: set[str]) -> None:
-        silences = await self._database.read(replicas.silences)
+        silences = await self._database.read(replicas.seconds_since_heartbeat)
         dead = working - set(silences)
         # After an outage of the database everyone has been silent, so give them as long as we have had.
         if self._beating_since and time.monotonic() - self._beating_since >= DEAD_AFTER_SECONDS:
@@ -66,7 +66,9 @@ class Watchdog:
             await self._engine.discard(stuck)
 
     async def _restart_stranded_tasks(self) -> None:
-        overdue = await self._database.read(tasks.overdue, datetime.now(UTC) - timedelta(seconds=BEAT_SECONDS), BATCH)
+        overdue = await self._database.read(
+            tasks.overdue, datetime.now(UTC) - timedelta(seconds=HEARTBEAT_SECONDS), BATCH
+        )
         if not overdue:
             return
         active = await self._engine.active([task.execution for task in overdue])
@@ -76,4 +78,4 @@ class Watchdog:
 
     def _restart(self, connection: Connection, stranded: list[StoredTask]) -> None:
         for task in stranded:
-            self._engine.again(connection, task, delay=0)
+            self._engine.retry_after(connection, task, delay=0)

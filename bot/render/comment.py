@@ -2,40 +2,38 @@
 
 from collections.abc import Sequence
 
-from bot.analysis.counts import has_failed, judged_jobs, lacks_history, started_jobs
+from bot.analysis.counts import count_judged_jobs, count_started_jobs, has_failed, lacks_history
 from bot.render.notes import notes, settings_problems
 from bot.render.provenance import WORKFLOW_LIMIT, workflow_link, workflow_name
-from bot.render.text import counted, dotted, fold, html_code, indented, listed, paragraphs
-from bot.render.verdict import findings, headline, marker_of, results
+from bot.render.text import fold, html_code, indented, join_with_and, join_with_dots, paragraphs, pluralise
+from bot.render.verdict import headline, marker_of, reports_on_head, summarise_findings
 from bot.render.view import Section, View
-from bot.render.workflow import FOLDED, Room, Screen, Workflow
+from bot.render.workflow import NOTHING_VISIBLE, FoldedLimits, VisibleLimits, WorkflowSection
 
-__all__ = ["LONGEST_COMMENT", "marker_of", "render"]
-
-LONGEST_COMMENT = 65_535
+MAX_COMMENT_LENGTH = 65_535
 # What each workflow may show unfolded, by how many share the screen.
-SCREENS = {1: Screen(rows=5, errors=3, artifacts=4), 2: Screen(3, 1, 4), 3: Screen(2, 1, 2)}
-MOST_WORKFLOW_FOLDS = 4
+VISIBLE_LIMITS = {1: VisibleLimits(rows=5, errors=3, artifacts=4), 2: VisibleLimits(3, 1, 4), 3: VisibleLimits(2, 1, 2)}
+MAX_WORKFLOW_FOLDS = 4
 # Tried in order until the comment fits: evidence goes before any finding does.
-ROOMS = (
-    *(Room(findings=300, evidence=evidence) for evidence in (300, 100, 30, 10, 0)),
-    *(Room(findings, evidence=0) for findings in (150, 80, 40, 20, 8, 3, 1)),
+FOLDED_LIMITS = (
+    *(FoldedLimits(findings=300, evidence=evidence) for evidence in (300, 100, 30, 10, 0)),
+    *(FoldedLimits(summarise_findings, evidence=0) for summarise_findings in (150, 80, 40, 20, 8, 3, 1)),
 )
 
 
-def render(view: View) -> str:
+def render_comment(view: View) -> str:
     """The whole body, marker first. The same view always gives the same text."""
     workflows = _arranged(view)
     top = f"{marker_of(view).line()}\n{_unfolded(view, workflows)}"
-    for room in ROOMS:
-        body = paragraphs(top, _folded(view, workflows, room), _footer(view, _left_out(room)))
-        if len(body) <= LONGEST_COMMENT:
+    for limits in FOLDED_LIMITS:
+        body = paragraphs(top, _folded(view, workflows, limits), _footer(view, _left_out(limits)))
+        if len(body) <= MAX_COMMENT_LENGTH:
             return body
     # Every list in the unfolded part has a cap, so this fits.
     return paragraphs(top, _footer(view, "everything folded was left out"))
 
 
-def _arranged(view: View) -> list[Workflow]:
+def _arranged(view: View) -> list[WorkflowSection]:
     """The workflows, most pressing first. The first few that have something to show share the screen."""
 
     def urgency(section: Section) -> tuple[bool, bool, bool, float, str, int]:
@@ -47,61 +45,64 @@ def _arranged(view: View) -> list[Workflow]:
     shown = [one for one in sections if one.report.run.has_result and (view.asked or one.report.run.sha == view.head)]
     if not view.asked:
         shown = [one for one in shown if one.report.has_findings] or shown
-    featured = {id(section) for section in shown[: len(SCREENS)]}
-    return [Workflow(view, one, SCREENS[len(featured)] if id(one) in featured else FOLDED) for one in sections]
+    featured = {id(section) for section in shown[: len(VISIBLE_LIMITS)]}
+    return [
+        WorkflowSection(view, one, VISIBLE_LIMITS[len(featured)] if id(one) in featured else NOTHING_VISIBLE)
+        for one in sections
+    ]
 
 
-def _unfolded(view: View, workflows: Sequence[Workflow]) -> str:
-    featured = [workflow for workflow in workflows if workflow.screen != FOLDED]
+def _unfolded(view: View, workflows: Sequence[WorkflowSection]) -> str:
+    featured = [workflow for workflow in workflows if workflow.visible != NOTHING_VISIBLE]
     overflowing = [workflow.section.report for workflow in workflows if workflow.overflows()]
     return paragraphs(
         f"### {headline(view)}",
         *(workflow.unfolded() for workflow in featured),
-        f"More findings in {listed(overflowing, workflow_link)} are folded below." if overflowing else "",
+        f"More findings in {join_with_and(overflowing, workflow_link)} are folded below." if overflowing else "",
         featured[0].totals() if len(featured) == 1 else "",
         notes(view, [workflow.section.report for workflow in workflows]),
         settings_problems(view.problems),
     )
 
 
-def _folded(view: View, workflows: Sequence[Workflow], room: Room) -> str:
-    if len(workflows) == 1 and workflows[0].screen != FOLDED:
-        return workflows[0].folded(room)
-    folds = [_workflow_fold(view, workflow, room) for workflow in workflows if workflow.section.report.run.has_result]
-    if len(folds) <= MOST_WORKFLOW_FOLDS + 1:
+def _folded(view: View, workflows: Sequence[WorkflowSection], limits: FoldedLimits) -> str:
+    if len(workflows) == 1 and workflows[0].visible != NOTHING_VISIBLE:
+        return workflows[0].folded(limits)
+    folds = [_workflow_fold(view, workflow, limits) for workflow in workflows if workflow.section.report.run.has_result]
+    if len(folds) <= MAX_WORKFLOW_FOLDS + 1:
         return paragraphs(*folds)
-    rest = folds[MOST_WORKFLOW_FOLDS:]
-    return paragraphs(*folds[:MOST_WORKFLOW_FOLDS], fold(counted(len(rest), "more workflow"), paragraphs(*rest)))
+    rest = folds[MAX_WORKFLOW_FOLDS:]
+    return paragraphs(*folds[:MAX_WORKFLOW_FOLDS], fold(pluralise(len(rest), "more workflow"), paragraphs(*rest)))
 
 
-def _workflow_fold(view: View, workflow: Workflow, room: Room) -> str:
+def _workflow_fold(view: View, workflow: WorkflowSection, limits: FoldedLimits) -> str:
     report = workflow.section.report
-    summary = dotted(
+    summary = join_with_dots(
         html_code(workflow_name(report.run), WORKFLOW_LIMIT),
         "" if report.run.sha == view.head else f"earlier commit {html_code(report.run.sha[:7])}",
-        findings([report]) or ("too little history" if lacks_history(report) else "no open findings"),
+        summarise_findings([report]) or ("too little history" if lacks_history(report) else "no open findings"),
         "failed" if has_failed(report) else "",
     )
-    heading = workflow.heading() if workflow.screen == FOLDED else ""
-    return fold(summary, indented(paragraphs(heading, workflow.totals(), workflow.folded(room))))
+    heading = workflow.heading() if workflow.visible == NOTHING_VISIBLE else ""
+    return fold(summary, indented(paragraphs(heading, workflow.totals(), workflow.folded(limits))))
 
 
-def _left_out(room: Room) -> str:
-    if room.evidence:  # each list that was cut says so itself
-        return "" if room == ROOMS[0] else "some detail was left out"
+def _left_out(limits: FoldedLimits) -> str:
+    if limits.evidence:  # each list that was cut says so itself
+        return "" if limits == FOLDED_LIMITS[0] else "some detail was left out"
     return (
         "the evidence was left out"
-        if room.findings == ROOMS[0].findings
+        if limits.findings == FOLDED_LIMITS[0].findings
         else "the evidence and some findings were left out"
     )
 
 
 def _footer(view: View, left_out: str) -> str:
-    reports = results(view)
-    compared, jobs = sum(map(judged_jobs, reports)), sum(map(started_jobs, reports))
+    reports = reports_on_head(view)
+    compared, jobs = sum(map(count_judged_jobs, reports)), sum(map(count_started_jobs, reports))
     acceptable = view.reply_to is None and any(report.has_findings for report in reports)
-    footer = dotted(
-        f"{compared:,} of {counted(jobs, 'job')} compared" if reports else "",
+    footer = join_with_dots(
+        f"{compared:,} of {pluralise(jobs, 'job')} compared" if reports else "",
         left_out and f"{left_out} to fit GitHub's size limit",
         "intended? `/ci-compare accept`" if view.command_hints and acceptable else "",
         "`/ci-compare help`" if view.command_hints else "",

@@ -7,7 +7,7 @@ from bot.model.run import Job
 from bot.model.timing import Change, JobTiming, Level, Timing
 from bot.render.figures import duration, percent_change, signed_duration, sparkline
 from bot.render.provenance import job_link
-from bot.render.text import capped, code, counted, dotted, link, paragraphs, table
+from bot.render.text import code, join_with_dots, link, paragraphs, pluralise, show_first, table
 
 FIGURES = ("Usually", "Now", "Change")
 LONG_NAME = 48
@@ -18,10 +18,10 @@ def changes_table(title: str, changes: Sequence[Change]) -> str:
     """One row for each job or pattern. A group's figures are the mean of its jobs."""
     rows = (
         [
-            subject(change),
+            describe_change(change),
             *_figures(change.now, change.usual, change.level, change.jobs),
             _where(change),
-            history([*change.history, change.now]),
+            history_sparkline([*change.history, change.now]),
         ]
         for change in changes
     )
@@ -37,7 +37,7 @@ def jobs_table(title: str, whole: Timing, timings: Sequence[JobTiming]) -> str:
             link(code(short_name(timing, varying), 120), timing.job.url),
             *_figures(timing.job.seconds, timing.usual, timing.level, [timing]),
             _verdict(timing) if any_verdict or timing.job.timed_out else "",
-            history([*timing.history, timing.job.seconds]),
+            history_sparkline([*timing.history, timing.job.seconds]),
         ]
         for timing in timings
     )
@@ -54,7 +54,7 @@ def by_difference(timings: Sequence[JobTiming]) -> list[JobTiming]:
     return sorted(timings, key=rank)
 
 
-def subject(change: Change) -> str:
+def describe_change(change: Change) -> str:
     """The job, or the pattern with a link to the job that shows it best."""
     first, size = change.jobs[0].job, len(change.jobs)
     if size == 1:
@@ -64,25 +64,25 @@ def subject(change: Change) -> str:
     return f"{link(code(change.family, 60), first.url)}, {jobs}" if change.family else link(jobs, first.url)
 
 
-def history(values: Sequence[float]) -> str:
+def history_sparkline(values: Sequence[float]) -> str:
     bars = sparkline(values)
     return bars and f"`{bars}`"
 
 
-def roster_summary(timing: Timing) -> str:
+def added_and_removed_summary(timing: Timing) -> str:
     def part(jobs: Sequence[Job], verb: str, sign: int) -> str:
         seconds = sign * sum(job.seconds for job in jobs)
-        return f"{counted(len(jobs), 'job')} {verb} ({signed_duration(seconds)})" if jobs else ""
+        return f"{pluralise(len(jobs), 'job')} {verb} ({signed_duration(seconds)})" if jobs else ""
 
-    return dotted(part(timing.added, "added", 1), part(timing.removed, "removed", -1))
+    return join_with_dots(part(timing.added, "added", 1), part(timing.removed, "removed", -1))
 
 
-def roster(timing: Timing, most: int) -> str:
+def added_and_removed_tables(timing: Timing, most: int) -> str:
     def block(title: str, column: str, jobs: Sequence[Job]) -> str:
         def show(shown: Sequence[Job]) -> str:
             return table([title, column], ([job_link(job), duration(job.seconds)] for job in shown), figures=FIGURES)
 
-        return capped(sorted(jobs, key=lambda job: (-job.seconds, job.name)), show, most)
+        return show_first(sorted(jobs, key=lambda job: (-job.seconds, job.name)), show, most)
 
     return paragraphs(block("Added", "Now", timing.added), block("Removed", "Usually", timing.removed))
 
@@ -117,7 +117,7 @@ def _figures(now: float, usual: float | None, level: Level | None, jobs: Sequenc
 
 def _where(change: Change) -> str:
     timeouts = sum(timing.job.timed_out for timing in change.jobs)
-    return dotted(
+    return join_with_dots(
         f"{code(change.step, 50)} {signed_duration(change.step_seconds)}" if change.step else "",
         "" if not timeouts else "timed out" if len(change.jobs) == 1 else f"{timeouts} timed out",
         "on the previous push too" if change.seen_before else "",

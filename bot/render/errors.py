@@ -7,7 +7,7 @@ from bot.analysis.failures.errors import REPEATED_PUSHES
 from bot.model.failures import Error
 from bot.model.run import Job
 from bot.render.provenance import job_link
-from bot.render.text import code, dotted, link, listed, paragraphs, plain
+from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, plain
 
 MESSAGE_LIMIT = 200
 KINDS = {"new": "New error", "inherited": "Inherited error", "unknown": "Repeated error"}
@@ -21,13 +21,13 @@ def _entry(error: Error, place: str) -> str:
     def job(sighting: tuple[Job, int]) -> str:
         return job_link(sighting[0], 60) + (f" ({sighting[1]})" if error.count > len(error.jobs) > 1 else "")
 
-    facts = dotted(
-        f"**{KINDS[error.origin]}**{_extent(error)} {listed(error.jobs, job)}",
+    facts = join_with_dots(
+        f"**{KINDS[error.origin]}**{_extent(error)} {join_with_and(error.jobs, job)}",
         f"on {error.pushes} pushes in a row" if error.pushes >= REPEATED_PUSHES else "",
         "no baseline to tell if it is new" if error.origin == "unknown" else "",
         f"accepted by {code(error.accepted_by)}" if error.accepted_by else "",
     )
-    return f"{facts}<br>{dotted(code(error.message, MESSAGE_LIMIT), place)}"
+    return f"{facts}<br>{join_with_dots(code(error.message, MESSAGE_LIMIT), place)}"
 
 
 def _extent(error: Error) -> str:

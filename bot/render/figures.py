@@ -62,7 +62,7 @@ def day(time: datetime) -> str:
     return f"{time.day} {_MONTHS[time.month - 1]} {time.year}"
 
 
-def moment(time: datetime) -> str:
+def date_and_time(time: datetime) -> str:
     return f"{day(time)}, {time.astimezone(UTC):%H:%M} UTC"
 
 

@@ -7,7 +7,7 @@ from bot.model.failures import Error
 from bot.model.report import ArtifactState, Report
 from bot.model.timing import JobTiming
 from bot.render.provenance import workflow_name
-from bot.render.verdict import marker_of, results
+from bot.render.verdict import marker_of, reports_on_head
 from bot.render.view import View
 
 
@@ -21,7 +21,7 @@ def as_json(view: View) -> str:
         slow=marker.slow,
         errors=marker.errors,
         artifacts=marker.artifacts,
-        runs=list(map(_run, results(view))),
+        runs=list(map(_run, reports_on_head(view))),
         running=list(view.running),
         not_compared=[
             dict(workflow=workflow_name(run), conclusion=run.conclusion) for run in on_head if not run.has_result

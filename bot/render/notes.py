@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from bot.analysis.counts import acceptors, failed_jobs, has_failed, lacks_history, unjudged_jobs
 from bot.config import Problem
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import Report
-from bot.render.durations import subject
-from bot.render.figures import moment, signed_duration
+from bot.render.durations import describe_change
+from bot.render.figures import date_and_time, signed_duration
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
-from bot.render.text import bullets, code, counted, listed
-from bot.render.verdict import commit, results
+from bot.render.text import bullets, code, join_with_and, pluralise
+from bot.render.verdict import reports_on_head, short_sha
 from bot.render.view import View
 
 MOST_PROBLEMS = 3
@@ -21,28 +21,28 @@ def notes(view: View, reports: Sequence[Report]) -> str:
     on_head = [report for report in reports if report.run.sha == view.head]
     judged = [report for report in on_head if report.run.has_result]
     unfinished = [report for report in on_head if not report.run.has_result]
-    fixed = sorted({message for report in results(view) for message in report.fixed_errors})
+    fixed = sorted({message for report in reports_on_head(view) for message in report.fixed_errors})
     return bullets(
         [
             _failures(judged),
             _deadline(judged),
-            _note("Still running", listed(sorted(view.running), _workflow)),
-            _note("Waiting for its baseline to be fetched", listed(sorted(view.awaiting_baseline), _workflow)),
-            _note("Not compared", listed(unfinished, _unfinished)),
+            _note("Still running", join_with_and(sorted(view.running), _workflow)),
+            _note("Waiting for its baseline to be fetched", join_with_and(sorted(view.awaiting_baseline), _workflow)),
+            _note("Not compared", join_with_and(unfinished, _unfinished)),
             _note(
-                f"Too little history to judge durations, which takes {LEAST_RUNS} successful runs",
-                listed([report for report in judged if lacks_history(report)], workflow_link),
+                f"Too little history to judge durations, which takes {MIN_BASELINE_RUNS} successful runs",
+                join_with_and([report for report in judged if lacks_history(report)], workflow_link),
             ),
             _unjudged(judged),
             _gaps(judged, ["jobs"] if view.from_files else ["jobs", "annotations", "artifacts"]),
             "Saved jobs hold no errors or artifacts, so only durations were judged" if view.from_files else "",
-            _note("Left out by `ignore.workflows`", listed(sorted(view.ignored), _workflow)),
+            _note("Left out by `ignore.workflows`", join_with_and(sorted(view.ignored), _workflow)),
             _note(
                 "From an earlier commit, and not counted",
-                listed([report for report in reports if report.run.sha != view.head], _earlier),
+                join_with_and([report for report in reports if report.run.sha != view.head], _earlier),
             ),
             _accepted(judged),
-            _note("Fixed", listed(fixed, lambda message: code(message, 80), 2)),
+            _note("Fixed", join_with_and(fixed, lambda message: code(message, 80), 2)),
         ]
     )
 
@@ -66,8 +66,8 @@ def _workflow(name: str) -> str:
 
 def _failures(reports: Sequence[Report]) -> str:
     if jobs := [job for report in reports for job in failed_jobs(report)]:
-        return f"{counted(len(jobs), 'job')} failed: {listed(jobs, lambda job: job_link(job, 60))}"
-    return _note("Failed", listed([report for report in reports if has_failed(report)], workflow_link))
+        return f"{pluralise(len(jobs), 'job')} failed: {join_with_and(jobs, lambda job: job_link(job, 60))}"
+    return _note("Failed", join_with_and([report for report in reports if has_failed(report)], workflow_link))
 
 
 def _unjudged(reports: Sequence[Report]) -> str:
@@ -75,7 +75,7 @@ def _unjudged(reports: Sequence[Report]) -> str:
     if any(report.has_findings for report in reports):
         return ""
     jobs = [job for report in reports if not lacks_history(report) for job in unjudged_jobs(report)]
-    return _note("Without enough history of their own", listed(jobs, lambda job: job_link(job, 60)))
+    return _note("Without enough history of their own", join_with_and(jobs, lambda job: job_link(job, 60)))
 
 
 def _deadline(reports: Sequence[Report]) -> str:
@@ -83,7 +83,7 @@ def _deadline(reports: Sequence[Report]) -> str:
     if any(state.problem in ("expired", "lapsed") for report in failed for state in report.artifacts):
         return "If a failed job needs an artifact that has expired, re-run all jobs to rebuild it"
     if deadline := min((report.rerun_by for report in reports if report.rerun_by), default=None):
-        return f"Re-run failed jobs before {moment(deadline)}, when an artifact expires; after that, rebuild"
+        return f"Re-run failed jobs before {date_and_time(deadline)}, when an artifact expires; after that, rebuild"
     return ""
 
 
@@ -95,16 +95,16 @@ def _unfinished(report: Report) -> str:
 
 def _gaps(reports: Sequence[Report], expected: Sequence[str]) -> str:
     gaps = [
-        f"the {listed(parts, str)} of {workflow_link(report)}"
+        f"the {join_with_and(parts, str)} of {workflow_link(report)}"
         for report in reports
         if (parts := [part for part in expected if part in report.run.incomplete])
     ]
-    return _note("Could not be read in full, so findings may be missing", listed(gaps, str))
+    return _note("Could not be read in full, so findings may be missing", join_with_and(gaps, str))
 
 
 def _earlier(report: Report) -> str:
     outcome = " (had findings)" if report.has_findings else "" if report.run.has_result else " (no result)"
-    return f"{workflow_link(report)} at {commit(report.run.sha)}{outcome}"
+    return f"{workflow_link(report)} at {short_sha(report.run.sha)}{outcome}"
 
 
 def _accepted(reports: Sequence[Report]) -> str:
@@ -112,10 +112,10 @@ def _accepted(reports: Sequence[Report]) -> str:
     things = []
     for report in reports:
         changes = [change for change in report.timing.changes if change.accepted_by]
-        things += [f"{signed_duration(change.extra)} in {subject(change)}" for change in changes]
+        things += [f"{signed_duration(change.extra)} in {describe_change(change)}" for change in changes]
         things += [f"the error {code(error.message, 50)}" for error in report.errors if error.accepted_by]
         things += [f"the artifact {code(one.artifact.name, 50)}" for one in report.artifacts if one.accepted_by]
-    return _note(f"Accepted by {listed(people, code)}", listed(things, str))
+    return _note(f"Accepted by {join_with_and(people, code)}", join_with_and(things, str))
 
 
 def _problem(problem: Problem) -> str:

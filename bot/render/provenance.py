@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from bot.analysis.baseline import Source
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import Report
 from bot.model.run import Job, Run
 from bot.render.figures import day
-from bot.render.text import code, counted, dotted, link, listed, paragraphs
-from bot.render.verdict import commit
+from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise
+from bot.render.verdict import short_sha
 from bot.render.view import Section
 
 WORKFLOW_LIMIT = 60
@@ -28,9 +28,11 @@ def job_link(job: Job, limit: int = 120) -> str:
 
 def heading(section: Section, head: str) -> str:
     run = section.report.run
-    judged = commit(run.sha) if run.sha == head else f"earlier commit {commit(run.sha)}"
+    judged = short_sha(run.sha) if run.sha == head else f"earlier commit {short_sha(run.sha)}"
     attempt = f" (attempt {run.attempt})" if run.attempt > 1 else ""
-    return dotted(f"**{workflow_link(section.report)}**", f"{run.sha and judged}{attempt} {_against(section)}".strip())
+    return join_with_dots(
+        f"**{workflow_link(section.report)}**", f"{run.sha and judged}{attempt} {_against(section)}".strip()
+    )
 
 
 def source_name(source: Source) -> str:
@@ -40,7 +42,7 @@ def source_name(source: Source) -> str:
         case "queue":
             return f"{code(source.name, WORKFLOW_LIMIT)} and its merge queue"
         case "commit":
-            return f"commit {commit(source.name)}"
+            return f"commit {short_sha(source.name)}"
         case "pull":  # in code, or GitHub would note the mention on that pull request
             return f"pull request {code('#' + source.name.removeprefix('#'))}"
         case "run":
@@ -51,7 +53,7 @@ def source_name(source: Source) -> str:
 
 def runs_used(section: Section, most: int) -> str:
     def links(label: str, runs: Sequence[Run]) -> str:
-        return f"{label}, newest first: {listed(runs[::-1], _run_link, most)}" if runs and most else ""
+        return f"{label}, newest first: {join_with_and(runs[::-1], _run_link, most)}" if runs and most else ""
 
     report = section.report
     return paragraphs(links("Baseline", report.baseline), links("Other pull requests", report.others))
@@ -65,13 +67,13 @@ def _against(section: Section) -> str:
     source, baseline, others = section.source, section.report.baseline, section.report.others
     name = source_name(source)
     # Other pull requests are always evidence, but are named only where the verdict rests on them.
-    peers = others if source.kind == "pulls" or len(baseline) < LEAST_RUNS else ()
-    runs = sorted([*baseline, *peers], key=lambda run: (run.started, run.id))
+    other_pulls = others if source.kind == "pulls" or len(baseline) < MIN_BASELINE_RUNS else ()
+    runs = sorted([*baseline, *other_pulls], key=lambda run: (run.started, run.id))
     if not runs:
         return f"with no run of {name} to compare with"
-    parts = [name if source.kind == "run" else f"{counted(len(baseline), 'run')} of {name}"] if baseline else []
-    if peers:
-        parts.append(counted(len(peers), "other pull request") + ("" if baseline else f" into {name}"))
+    parts = [name if source.kind == "run" else f"{pluralise(len(baseline), 'run')} of {name}"] if baseline else []
+    if other_pulls:
+        parts.append(pluralise(len(other_pulls), "other pull request") + ("" if baseline else f" into {name}"))
     fallback = f", since {code(source.instead_of, WORKFLOW_LIMIT)} has too few" if source.instead_of else ""
     return f"against {' and '.join(parts)} {_dates(runs[0], runs[-1])}{fallback}"
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.analysis.acceptance import Accepted
-from bot.render.text import code, counted, listed
+from bot.render.text import code, join_with_and, pluralise
 
 HELP = """\
 | Command | Who | Does |
@@ -37,6 +37,6 @@ def accepted(findings: Sequence[Accepted], by: str, head: str) -> str:
     lines = []
     for kind, noun in (("job", "slower job"), ("error", "repeated error"), ("artifact", "artifact")):
         if names := [finding.name for finding in findings if finding.kind.startswith(kind)]:
-            lines.append(f"- {counted(len(names), noun)}: {listed(names, code)}")
+            lines.append(f"- {pluralise(len(names), noun)}: {join_with_and(names, code)}")
     opening = f"{code(by)} accepted these findings of {code(head[:7])}. They count again only if they grow."
     return "\n".join([opening, "", *lines])

@@ -108,15 +108,15 @@ def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items if item)
 
 
-def dotted(*parts: str) -> str:
+def join_with_dots(*parts: str) -> str:
     return " · ".join(filter(None, parts))
 
 
-def counted(number: int, noun: str) -> str:
+def pluralise(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def listed(items: Sequence[T], show: Callable[[T], str], most: int = 3) -> str:
+def join_with_and(items: Sequence[T], show: Callable[[T], str], most: int = 3) -> str:
     """Such as "a, b and c", or "a, b, c and 4 more"."""
     shown = [show(item) for item in items[:most]]
     if len(items) > most:
@@ -124,7 +124,7 @@ def listed(items: Sequence[T], show: Callable[[T], str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def capped(items: Sequence[T], show: Callable[[Sequence[T]], str], most: int) -> str:
+def show_first(items: Sequence[T], show: Callable[[Sequence[T]], str], most: int) -> str:
     """The first `most` items as a block, and a line that owns up to the rest."""
     if not items or not most:
         return ""

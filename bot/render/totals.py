@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 
 from bot.analysis.cost import RunCost, estimate_run_cost
-from bot.analysis.counts import started_jobs
+from bot.analysis.counts import count_started_jobs
 from bot.model.report import Report
 from bot.model.timing import Total
 from bot.render.figures import dollars, duration
-from bot.render.text import dotted
+from bot.render.text import join_with_dots
 
 
 def totals(report: Report, prices: Mapping[str, float]) -> str:
     timing = report.timing
     if not timing.runner_time.now:
         return ""
-    return dotted(
+    return join_with_dots(
         _total("Runner time", timing.runner_time),
         _total("wait for the run", timing.wait),
         _total("longest queue", timing.queue_time),
-        _cost(estimate_run_cost(report, prices), started_jobs(report)),
+        _cost(estimate_run_cost(report, prices), count_started_jobs(report)),
     )
 
 

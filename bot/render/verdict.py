@@ -5,23 +5,23 @@ from collections.abc import Sequence
 
 from bot.analysis.counts import (
     acceptors,
+    count_judged_jobs,
     distinct_errors,
     failed_jobs,
     has_failed,
     has_gaps,
     is_unread,
-    judged_jobs,
     lacks_history,
 )
 from bot.model.report import Report
 from bot.render.figures import signed_duration
 from bot.render.marker import Marker, State
-from bot.render.text import code, counted, dotted
+from bot.render.text import code, join_with_dots, pluralise
 from bot.render.view import View
 
 
 def marker_of(view: View) -> Marker:
-    reports = results(view)
+    reports = reports_on_head(view)
     slow = sum(len(report.slow_jobs) for report in reports)
     errors = len(distinct_errors(reports))
     artifacts = sum(len(report.flagged_artifacts) for report in reports)
@@ -36,20 +36,20 @@ def marker_of(view: View) -> Marker:
 
 
 def headline(view: View) -> str:
-    reports = results(view)
+    reports = reports_on_head(view)
     if any(report.has_findings for report in reports):
-        return findings(reports)
+        return summarise_findings(reports)
     if not reports:
-        return f"No result for {commit(view.head)} yet"
+        return f"No result for {short_sha(view.head)} yet"
     failed = sum(len(failed_jobs(report)) for report in reports)
-    failure = f"{counted(failed, 'job')} failed" if failed else "CI failed" if any(map(has_failed, reports)) else ""
+    failure = f"{pluralise(failed, 'job')} failed" if failed else "CI failed" if any(map(has_failed, reports)) else ""
     if _lack_history(reports):
-        return dotted("Too little history for a verdict", failure)
-    if not any(map(judged_jobs, reports)):
-        return dotted("No job could be compared", failure)
+        return join_with_dots("Too little history for a verdict", failure)
+    if not any(map(count_judged_jobs, reports)):
+        return join_with_dots("No job could be compared", failure)
     verdict = "No open findings" if any(map(acceptors, reports)) else "No findings"
     if view.running or view.awaiting_baseline:
-        return dotted(f"{verdict} so far", failure)
+        return join_with_dots(f"{verdict} so far", failure)
     if failure:
         return f"{verdict}, but {failure}"
     if len(reports) < len(view.sections) or any(map(has_gaps, reports)):
@@ -57,30 +57,30 @@ def headline(view: View) -> str:
     return verdict if any(map(acceptors, reports)) else "All clear: no slowdowns or new repeated errors"
 
 
-def findings(reports: Sequence[Report]) -> str:
+def summarise_findings(reports: Sequence[Report]) -> str:
     """The open findings in a few words, all of them the bot's own."""
     extra = sum(change.extra for report in reports for change in report.slowdowns)
     slower = any(report.slowdowns for report in reports)
     errors = distinct_errors(reports)
     problems = Counter(state.problem for report in reports for state in report.flagged_artifacts)
-    return dotted(
+    return join_with_dots(
         f"CI got slower: {signed_duration(extra)} of runner time" if slower else "",
-        counted(len(errors), "new repeated error" if all(errors.values()) else "repeated error") if errors else "",
-        f"{counted(problems['expired'], 'artifact')} expired" if problems["expired"] else "",
-        f"{counted(problems['missing'], 'artifact')} missing" if problems["missing"] else "",
-        f"{counted(problems['grown'], 'artifact')} grew" if problems["grown"] else "",
+        pluralise(len(errors), "new repeated error" if all(errors.values()) else "repeated error") if errors else "",
+        f"{pluralise(problems['expired'], 'artifact')} expired" if problems["expired"] else "",
+        f"{pluralise(problems['missing'], 'artifact')} missing" if problems["missing"] else "",
+        f"{pluralise(problems['grown'], 'artifact')} grew" if problems["grown"] else "",
     )
 
 
-def results(view: View) -> list[Report]:
+def reports_on_head(view: View) -> list[Report]:
     """The reports that say something about the head."""
     reports = (section.report for section in view.sections)
     return [report for report in reports if report.run.sha == view.head and report.run.has_result]
 
 
-def commit(sha: str) -> str:
+def short_sha(sha: str) -> str:
     return code(sha[:7])
 
 
 def _lack_history(reports: Sequence[Report]) -> bool:
-    return not any(map(judged_jobs, reports)) and any(map(lacks_history, reports))
+    return not any(map(count_judged_jobs, reports)) and any(map(lacks_history, reports))

@@ -7,18 +7,34 @@ from functools import partial
 from bot.model.failures import Error
 from bot.model.timing import Change
 from bot.render.artifacts import artifact_findings, artifacts_summary, artifacts_table, by_urgency
-from bot.render.durations import by_difference, changes_table, jobs_table, roster, roster_summary
+from bot.render.durations import (
+    added_and_removed_summary,
+    added_and_removed_tables,
+    by_difference,
+    changes_table,
+    jobs_table,
+)
 from bot.render.errors import error_list
 from bot.render.grid import grids
 from bot.render.provenance import heading, runs_used
-from bot.render.text import bullets, capped, code, counted, dotted, fold, html_code, listed, paragraphs
+from bot.render.text import (
+    bullets,
+    code,
+    fold,
+    html_code,
+    join_with_and,
+    join_with_dots,
+    paragraphs,
+    pluralise,
+    show_first,
+)
 from bot.render.timeline import timeline
 from bot.render.totals import totals
 from bot.render.view import Section, View
 
 
 @dataclass(frozen=True, slots=True)
-class Screen:
+class VisibleLimits:
     """How many of each a workflow may show unfolded."""
 
     rows: int
@@ -27,37 +43,37 @@ class Screen:
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
+class FoldedLimits:
     """How long each folded list may be."""
 
     findings: int
     evidence: int
 
 
-FOLDED = Screen(0, 0, 0)
+NOTHING_VISIBLE = VisibleLimits(0, 0, 0)
 
 
 @dataclass(frozen=True, slots=True)
-class Workflow:
+class WorkflowSection:
     view: View
     section: Section
-    screen: Screen
+    visible: VisibleLimits
 
     def unfolded(self) -> str:
-        report, screen = self.section.report, self.screen
-        slowdowns = report.slowdowns[: screen.rows]
+        report, visible = self.section.report, self.visible
+        slowdowns = report.slowdowns[: visible.rows]
         return paragraphs(
             self.heading(),
             changes_table("Slower", slowdowns),
-            self._differences(screen.rows - len(slowdowns)) if self.view.asked else "",
-            self._errors(report.open_errors[: screen.errors]),
-            artifact_findings(report, screen.artifacts),
+            self._differences(visible.rows - len(slowdowns)) if self.view.asked else "",
+            self._errors(report.open_errors[: visible.errors]),
+            artifact_findings(report, visible.artifacts),
         )
 
     def overflows(self) -> bool:
         """Whether there are findings on the head that only the folds show."""
         report = self.section.report
-        hidden = report.has_findings if self.screen == FOLDED else any(self._overflow())
+        hidden = report.has_findings if self.visible == NOTHING_VISIBLE else any(self._overflow())
         return hidden and report.run.sha == self.view.head
 
     def heading(self) -> str:
@@ -66,31 +82,31 @@ class Workflow:
     def totals(self) -> str:
         return totals(self.section.report, self.view.prices)
 
-    def folded(self, room: Room) -> str:
+    def folded(self, limits: FoldedLimits) -> str:
         """A fold for each subject, findings first."""
         report, timing = self.section.report, self.section.report.timing
         inherited = [error for error in report.errors if error.origin == "inherited"]
-        flagged = min(len(report.flagged_artifacts), room.findings)
+        flagged = min(len(report.flagged_artifacts), limits.findings)
         folds = [
-            (self._hidden_findings(), self._findings(room.findings)),
-            self._other_changes(room.evidence),
-            ("The matrix", grids(timing, room.evidence)),
+            (self._hidden_findings(), self._findings(limits.findings)),
+            self._other_changes(limits.evidence),
+            ("The matrix", grids(timing, limits.evidence)),
             (
-                f"{counted(len(timing.jobs), 'job')} in detail",
-                capped(by_difference(timing.jobs), partial(jobs_table, "Job", timing), room.evidence),
+                f"{pluralise(len(timing.jobs), 'job')} in detail",
+                show_first(by_difference(timing.jobs), partial(jobs_table, "Job", timing), limits.evidence),
             ),
-            (roster_summary(timing), roster(timing, room.evidence)),
-            ("Timeline of the jobs that decided the wait", timeline(report) if room.evidence else ""),
+            (added_and_removed_summary(timing), added_and_removed_tables(timing, limits.evidence)),
+            ("Timeline of the jobs that decided the wait", timeline(report) if limits.evidence else ""),
             (
-                f"{counted(len(inherited), 'error')} {self._elsewhere(inherited)}",
-                capped(inherited, self._errors, room.evidence),
+                f"{pluralise(len(inherited), 'error')} {self._elsewhere(inherited)}",
+                show_first(inherited, self._errors, limits.evidence),
             ),
-            self._settled(room.evidence),
+            self._settled(limits.evidence),
             (
                 artifacts_summary(report),
-                capped(by_urgency(report.artifacts), artifacts_table, max(flagged, room.evidence)),
+                show_first(by_urgency(report.artifacts), artifacts_table, max(flagged, limits.evidence)),
             ),
-            ("Runs compared with", runs_used(self.section, room.findings if self.view.asked else room.evidence)),
+            ("Runs compared with", runs_used(self.section, limits.findings if self.view.asked else limits.evidence)),
         ]
         return paragraphs(*(fold(summary, body) for summary, body in folds))
 
@@ -107,26 +123,28 @@ class Workflow:
 
     def _overflow(self) -> tuple[list[Change], list[Error]]:
         report = self.section.report
-        return report.slowdowns[self.screen.rows :], report.open_errors[self.screen.errors :]
+        return report.slowdowns[self.visible.rows :], report.open_errors[self.visible.errors :]
 
     def _hidden_findings(self) -> str:
         slowdowns, errors = self._overflow()
-        more = "" if self.screen == FOLDED else "more "
+        more = "" if self.visible == NOTHING_VISIBLE else "more "
         amounts = {"slower job": sum(len(change.jobs) for change in slowdowns), "repeated error": len(errors)}
-        return listed([counted(amount, more + noun) for noun, amount in amounts.items() if amount], str)
+        return join_with_and([pluralise(amount, more + noun) for noun, amount in amounts.items() if amount], str)
 
     def _findings(self, most: int) -> str:
         slowdowns, errors = self._overflow()
-        return paragraphs(capped(slowdowns, partial(changes_table, "Slower"), most), capped(errors, self._errors, most))
+        return paragraphs(
+            show_first(slowdowns, partial(changes_table, "Slower"), most), show_first(errors, self._errors, most)
+        )
 
     def _other_changes(self, most: int) -> tuple[str, str]:
         summaries, bodies = [], []
         for level, title in (("above", "Above the usual range"), ("faster", "Faster")):
             changes = [change for change in self.section.report.timing.changes if change.level == level]
             if changes:
-                summaries.append(f"{counted(sum(len(change.jobs) for change in changes), 'job')} {title.lower()}")
-                bodies.append(capped(changes, partial(changes_table, title), most))
-        return dotted(*summaries), paragraphs(*bodies)
+                summaries.append(f"{pluralise(sum(len(change.jobs) for change in changes), 'job')} {title.lower()}")
+                bodies.append(show_first(changes, partial(changes_table, title), most))
+        return join_with_dots(*summaries), paragraphs(*bodies)
 
     def _settled(self, most: int) -> tuple[str, str]:
         report = self.section.report
@@ -135,14 +153,14 @@ class Workflow:
         # What an earlier commit fixed may have come back since.
         fixed = report.fixed_errors if report.run.sha == self.view.head else ()
         accepted = len(changes) + len(errors)
-        summary = dotted(
-            counted(accepted, "accepted finding") if accepted else "",
-            counted(len(fixed), "fixed error") if fixed else "",
+        summary = join_with_dots(
+            pluralise(accepted, "accepted finding") if accepted else "",
+            pluralise(len(fixed), "fixed error") if fixed else "",
         )
         return summary, paragraphs(
-            capped(changes, partial(changes_table, "Accepted"), most),
-            capped(errors, self._errors, most),
-            capped(fixed, lambda shown: bullets(f"Fixed: {code(message, 200)}" for message in shown), most),
+            show_first(changes, partial(changes_table, "Accepted"), most),
+            show_first(errors, self._errors, most),
+            show_first(fixed, lambda shown: bullets(f"Fixed: {code(message, 200)}" for message in shown), most),
         )
 
     def _elsewhere(self, inherited: Sequence[Error]) -> str:

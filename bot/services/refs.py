@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from bot.analysis.baseline import PULL_EVENTS, History, Pool, Source, pushes
+from bot.analysis.baseline import PULL_EVENTS, History, Pool, Source, select_runs_per_commit
 from bot.commands import WORDS
 from bot.config import Config
 from bot.failure import Failure
@@ -15,10 +15,10 @@ from bot.github import runs as api
 from bot.github.accounts import Repository
 from bot.github.errors import NotFound
 from bot.github.pools import BACKFILL_RUNS
-from bot.github.runs import Header
+from bot.github.runs import RunSummary
 from bot.model.run import Run
-from bot.services.comparisons import own_runs
-from bot.services.run_repository import Archive, is_doubtful
+from bot.services.comparisons import load_pull_runs
+from bot.services.run_repository import RunRepository, needs_backfill
 from bot.store import runs
 
 LONGEST_REF = 300
@@ -41,28 +41,30 @@ class BadRef(Failure):
         self.ref, self.reason, self.suggestion = ref, reason, suggestion
 
 
-async def histories_at(
-    archive: Archive, repository: Repository, ref: str, reviewed: Sequence[Run], config: Config
+async def resolve_ref(
+    run_repository: RunRepository, repository: Repository, ref: str, reviewed: Sequence[Run], config: Config
 ) -> Histories:
     if len(ref) > LONGEST_REF:
         raise BadRef(ref, "is too long to be a branch, tag, commit or run")
     named = _parts(ref, repository)
     try:
         if run := named.get("run"):
-            return await _at_run(archive, ref, int(run), reviewed)
+            return await _at_run(run_repository, ref, int(run), reviewed)
         if pull := named.get("pull"):
-            return await _at_pull(archive, ref, int(pull), reviewed)
+            return await _at_pull(run_repository, ref, int(pull), reviewed)
     except NotFound:
         raise BadRef(ref, "does not exist in this repository") from None
     name = unquote(named["branch"]).rstrip("/") if named.get("branch") else named["name"]
     if not name.isprintable():
         raise BadRef(ref, "holds characters that no branch or tag can")
-    if (histories := await _at_branch(archive, name, reviewed, config)) is not None:
+    if (histories := await _at_branch(run_repository, name, reviewed, config)) is not None:
         return histories
-    if _SHA.fullmatch(name) and (found := await _at_commit(archive, name.lower())):
-        return await _against(archive, Source("commit", found[0].run.sha), found, reviewed)
+    if _SHA.fullmatch(name) and (found := await _at_commit(run_repository, name.lower())):
+        return await _against(run_repository, Source("commit", found[0].run.sha), found, reviewed)
     raise BadRef(
-        name, "is not a branch, tag or commit that has finished runs", await _nearest(archive, repository, name)
+        name,
+        "is not a branch, tag or commit that has finished runs",
+        await _suggest_ref(run_repository, repository, name),
     )
 
 
@@ -75,26 +77,26 @@ def _parts(ref: str, repository: Repository) -> dict[str, str]:
     return page.groupdict()
 
 
-async def runs_at_head(archive: Archive, pull: pulls.Pull) -> list[Header]:
+async def fetch_head_runs(run_repository: RunRepository, pull: pulls.Pull) -> list[RunSummary]:
     """What GitHub lists for a pull request's head. Those that have finished are stored on the way."""
     own = [
-        replace(header, run=replace(header.run, target=pull.target))
-        async for header in api.listing(archive.repo, sha=pull.sha, limit=SCANNED_RUNS)
-        if (header.run.fork, header.run.branch) == (pull.source.fork, pull.source.branch)
-        and header.run.event in PULL_EVENTS
-        and header.run.conclusion != "skipped"
+        replace(summary, run=replace(summary.run, target=pull.target))
+        async for summary in api.list_runs(run_repository.repo, sha=pull.sha, limit=SCANNED_RUNS)
+        if (summary.run.fork, summary.run.branch) == (pull.source.fork, pull.source.branch)
+        and summary.run.event in PULL_EVENTS
+        and summary.run.conclusion != "skipped"
     ]
-    await archive.fetch([header for header in own if header.completed], mend=True)
+    await run_repository.fetch([summary for summary in own if summary.completed], refetch_incomplete=True)
     return own
 
 
-async def _at_run(archive: Archive, ref: str, id: int, reviewed: Sequence[Run]) -> Histories:
-    found = list((await archive.storage.read(runs.headers, archive.scope, [id])).values())
+async def _at_run(run_repository: RunRepository, ref: str, id: int, reviewed: Sequence[Run]) -> Histories:
+    found = list((await run_repository.storage.read(runs.load_summaries, run_repository.scope, [id])).values())
     if not found:
-        header = await api.get(archive.repo, id)
-        if header.completed:
-            await archive.fetch([header])
-        found = [header.run]
+        summary = await api.get(run_repository.repo, id)
+        if summary.completed:
+            await run_repository.fetch([summary])
+        found = [summary.run]
     if not found[0].has_result:
         raise BadRef(ref, "was cancelled or has not finished")
     same = [run for run in reviewed if run.workflow_id == found[0].workflow_id]
@@ -103,72 +105,78 @@ async def _at_run(archive: Archive, ref: str, id: int, reviewed: Sequence[Run]) 
     return {run.id: History(Source("run", str(id)), found) for run in same}
 
 
-async def _at_pull(archive: Archive, ref: str, number: int, reviewed: Sequence[Run]) -> Histories:
-    pull = await pulls.get(archive.repo, number)
-    await runs_at_head(archive, pull)
-    finished = [run for run in await own_runs(archive, pull) if run.has_result]
+async def _at_pull(run_repository: RunRepository, ref: str, number: int, reviewed: Sequence[Run]) -> Histories:
+    pull = await pulls.get(run_repository.repo, number)
+    await fetch_head_runs(run_repository, pull)
+    finished = [run for run in await load_pull_runs(run_repository, pull) if run.has_result]
     if not finished:
         raise BadRef(ref, "has no finished runs")
-    latest = [run for *_, run in pushes(finished, pull.sha)]
-    return {run.id: History(Source("pull", str(number)), _like(run, latest)) for run in reviewed}
+    latest = [run for *_, run in select_runs_per_commit(finished, pull.sha)]
+    return {run.id: History(Source("pull", str(number)), _of_same_workflow(run, latest)) for run in reviewed}
 
 
-async def _at_branch(archive: Archive, name: str, reviewed: Sequence[Run], config: Config) -> Histories | None:
-    listed = [header async for header in api.listing(archive.repo, branch=name, limit=LISTED_RUNS)]
-    stored = await archive.storage.read(runs.on_branch, archive.scope, name)
+async def _at_branch(
+    run_repository: RunRepository, name: str, reviewed: Sequence[Run], config: Config
+) -> Histories | None:
+    listed = [summary async for summary in api.list_runs(run_repository.repo, branch=name, limit=LISTED_RUNS)]
+    stored = await run_repository.storage.read(runs.on_branch, run_repository.scope, name)
     if not (listed or stored):
         return None
     source, pool = Source("branch", name), Pool("branch", name)
     histories = {}
     for run in reviewed:
-        known = await archive.storage.read(archive.members, pool, run, config)
-        if is_doubtful(known, run, config) or not archive.hears_webhooks:
-            await archive.fill(pool, run, config.baseline.days)
-        if baseline := await archive.storage.read(archive.members, pool, run, config):
-            others = await archive.storage.read(archive.members, Pool("pulls", name), run, config)
+        known = await run_repository.storage.read(run_repository.members, pool, run, config)
+        if needs_backfill(known, run, config) or not run_repository.receives_webhooks:
+            await run_repository.fill(pool, run, config.baseline.days)
+        if baseline := await run_repository.storage.read(run_repository.members, pool, run, config):
+            others = await run_repository.storage.read(run_repository.members, Pool("pulls", name), run, config)
             histories[run.id] = History(source, baseline, others)
     # A tag that is newer than the run, or a branch that is built only for its pull request: any of its runs will do.
-    own = _finished([*_as_headers(stored), *(header for header in listed if not header.run.fork)])
+    own = _finished([*_as_summaries(stored), *(summary for summary in listed if not summary.run.fork)])
     if not (histories or own):
         return None
-    return await _against(archive, source, own, [run for run in reviewed if run.id not in histories]) | histories
+    return await _against(run_repository, source, own, [run for run in reviewed if run.id not in histories]) | histories
 
 
-async def _at_commit(archive: Archive, prefix: str) -> list[Header]:
-    stored = await archive.storage.read(runs.at_commit, archive.scope, prefix)
+async def _at_commit(run_repository: RunRepository, prefix: str) -> list[RunSummary]:
+    stored = await run_repository.storage.read(runs.at_commit, run_repository.scope, prefix)
     commits = {prefix} if len(prefix) == 40 else {run.sha for run in stored}
     if not commits:
-        recent = api.listing(archive.repo, limit=SCANNED_RUNS)
-        commits = {header.run.sha async for header in recent if header.run.sha.startswith(prefix)}
+        recent = api.list_runs(run_repository.repo, limit=SCANNED_RUNS)
+        commits = {summary.run.sha async for summary in recent if summary.run.sha.startswith(prefix)}
     if len(commits) > 1:
         raise BadRef(prefix, "is the start of several commits")
-    listed = [header for sha in commits async for header in api.listing(archive.repo, sha=sha, limit=LISTED_RUNS)]
-    return _finished([*_as_headers(stored), *listed])
+    listed = [
+        summary for sha in commits async for summary in api.list_runs(run_repository.repo, sha=sha, limit=LISTED_RUNS)
+    ]
+    return _finished([*_as_summaries(stored), *listed])
 
 
-async def _against(archive: Archive, source: Source, found: Sequence[Header], reviewed: Sequence[Run]) -> Histories:
-    by_id = {header.run.id: header for header in found}
-    baselines = {run.id: _like(run, (header.run for header in by_id.values())) for run in reviewed}
-    await archive.fetch([by_id[past.id] for baseline in baselines.values() for past in baseline])
+async def _against(
+    run_repository: RunRepository, source: Source, found: Sequence[RunSummary], reviewed: Sequence[Run]
+) -> Histories:
+    by_id = {summary.run.id: summary for summary in found}
+    baselines = {run.id: _of_same_workflow(run, (summary.run for summary in by_id.values())) for run in reviewed}
+    await run_repository.fetch([by_id[past.id] for baseline in baselines.values() for past in baseline])
     return {id: History(source, baseline) for id, baseline in baselines.items()}
 
 
-def _like(run: Run, candidates: Iterable[Run]) -> list[Run]:
+def _of_same_workflow(run: Run, candidates: Iterable[Run]) -> list[Run]:
     same = (past for past in candidates if past.workflow_id == run.workflow_id and past.id != run.id)
     return sorted(same, key=lambda past: past.started)[-BACKFILL_RUNS:]
 
 
-def _as_headers(stored: Iterable[Run]) -> list[Header]:
-    return [Header(run, owner="", suite_id=None, suite_node_id=None) for run in stored]
+def _as_summaries(stored: Iterable[Run]) -> list[RunSummary]:
+    return [RunSummary(run, owner="", suite_id=None, suite_node_id=None) for run in stored]
 
 
-def _finished(headers: Iterable[Header]) -> list[Header]:
-    return [header for header in headers if header.run.has_result]
+def _finished(summaries: Iterable[RunSummary]) -> list[RunSummary]:
+    return [summary for summary in summaries if summary.run.has_result]
 
 
-async def _nearest(archive: Archive, repository: Repository, name: str) -> str:
-    recent = [header.run async for header in api.listing(archive.repo, limit=LISTED_RUNS)]
-    stored = await archive.storage.read(runs.branches, archive.scope)
+async def _suggest_ref(run_repository: RunRepository, repository: Repository, name: str) -> str:
+    recent = [summary.run async for summary in api.list_runs(run_repository.repo, limit=LISTED_RUNS)]
+    stored = await run_repository.storage.read(runs.branches, run_repository.scope)
     known = [*WORDS, *stored, *(run.branch for run in recent if not run.fork), repository.default_branch]
     spellings = {ref.lower(): ref for ref in known if ref != name}
     close = difflib.get_close_matches(name.lower(), spellings, n=1)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from bot.analysis.baseline import History, Pool, choose, members
+from bot.analysis.baseline import History, Pool, choose_baseline, select_pool_runs
 from bot.analysis.timing.levels import NEW_LEVEL_RUNS
 from bot.config import Config
 from bot.github import pools
-from bot.github.client import RepositoryClient, together
+from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.details import fetch_run
 from bot.github.errors import NotFound, Unavailable
-from bot.github.runs import Header
+from bot.github.runs import RunSummary
 from bot.model.run import Run
 from bot.store import runs
 from bot.store.database import Connection
@@ -23,7 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PARALLEL_RUNS = 4
-FRESH = timedelta(days=1)
+MAX_BASELINE_GAP = timedelta(days=1)
 
 
 class Storage(Protocol):
@@ -40,7 +40,7 @@ class PartlyFetched(Unavailable):
         self.share = len(errors) / wanted
 
 
-def is_enough(stored: Run | None, listed: Run) -> bool:
+def is_up_to_date(stored: Run | None, listed: Run) -> bool:
     """Whether fetching the listed run would add nothing."""
     return bool(
         stored and not stored.incomplete and (stored.attempt, stored.finished) >= (listed.attempt, listed.finished)
@@ -61,63 +61,71 @@ def with_hidden_artifacts(run: Run, before: Run | None) -> Run:
 
 
 @dataclass(frozen=True)
-class Archive:
+class RunRepository:
     storage: Storage
     scope: Scope
     repo: RepositoryClient
-    hears_webhooks: bool = True  # if not, even a full pool may lack the newest runs
+    receives_webhooks: bool = True  # if not, even a full pool may lack the newest runs
 
     def save(self, connection: Connection, run: Run) -> None:
         before = runs.load(connection, self.scope, [run.id]).get(run.id)
         runs.save(connection, self.scope, with_hidden_artifacts(run, before))
 
-    async def load(self, headers: Sequence[Run]) -> list[Run]:
-        loaded = await self.storage.read(runs.load, self.scope, [run.id for run in headers])
-        return [loaded[run.id] for run in headers if run.id in loaded]
+    async def load(self, summaries: Sequence[Run]) -> list[Run]:
+        loaded = await self.storage.read(runs.load, self.scope, [run.id for run in summaries])
+        return [loaded[run.id] for run in summaries if run.id in loaded]
 
-    async def fetch(self, headers: Sequence[Header], *, mend: bool = False) -> None:
-        """Store those that are not stored yet or, to `mend` them, only in part. A second call does only the rest."""
+    async def fetch(self, summaries: Sequence[RunSummary], *, refetch_incomplete: bool = False) -> None:
+        """Store those that are not stored yet, or are stored only in part. A second call does only the rest."""
         stored = await self.storage.read(
-            runs.load if mend else runs.headers, self.scope, [header.run.id for header in headers]
+            runs.load if refetch_incomplete else runs.load_summaries,
+            self.scope,
+            [summary.run.id for summary in summaries],
         )
         slots = asyncio.Semaphore(PARALLEL_RUNS)
         errors: list[Unavailable] = []
 
-        async def fetch_one(header: Header) -> None:
+        async def fetch_one(summary: RunSummary) -> None:
             async with slots:
                 try:
-                    await self.storage.write(self.save, await fetch_run(self.repo, header))
+                    await self.storage.write(self.save, await fetch_run(self.repo, summary))
                 except NotFound:  # deleted since it was listed
                     pass
                 except Unavailable as error:
                     errors.append(error)
 
-        await together(*(fetch_one(one) for one in headers if not is_enough(stored.get(one.run.id), one.run)))
+        await gather_or_cancel(
+            *(fetch_one(one) for one in summaries if not is_up_to_date(stored.get(one.run.id), one.run))
+        )
         if errors:
-            raise PartlyFetched(errors, len(headers))
+            raise PartlyFetched(errors, len(summaries))
 
     async def fill(self, pool: Pool, run: Run, days: int) -> None:
         """Fetch the runs of the pool that `run` can be held against."""
-        headers = await pools.find(self.repo, pool, run, days=days)
+        summaries = await pools.find_pool_runs(self.repo, pool, run, days=days)
         if pool.kind == "pulls":  # some may be stored without their target
-            await self.storage.write(runs.aim, self.scope, [header.run.id for header in headers], pool.branch)
-        await self.fetch(headers)
+            await self.storage.write(
+                runs.set_target_branch, self.scope, [summary.run.id for summary in summaries], pool.branch
+            )
+        await self.fetch(summaries)
 
     def members(self, connection: Connection, pool: Pool, run: Run, config: Config) -> list[Run]:
         count, days = config.baseline.runs, config.baseline.days
-        return members(pool, runs.in_pool(connection, self.scope, pool, run, count), run, count=count, days=days)
+        return select_pool_runs(
+            pool, runs.in_pool(connection, self.scope, pool, run, count), run, count=count, days=days
+        )
 
     def history(self, connection: Connection, run: Run, target: str, default_branch: str, config: Config) -> History:
         """From what is stored, as headers."""
-        return choose(target, default_branch, lambda pool: self.members(connection, pool, run, config))
+        return choose_baseline(target, default_branch, lambda pool: self.members(connection, pool, run, config))
 
 
-def doubtful_pools(history: History, run: Run, config: Config) -> list[Pool]:
+def pools_needing_backfill(history: History, run: Run, config: Config) -> list[Pool]:
     """The pools behind a history that GitHub might add to, in the order in which they matter."""
-    return [pool for pool, found in history.consulted.items() if is_doubtful(found, run, config)]
+    return [pool for pool, found in history.consulted.items() if needs_backfill(found, run, config)]
 
 
-def is_doubtful(found: Sequence[Run], run: Run, config: Config) -> bool:
+def needs_backfill(found: Sequence[Run], run: Run, config: Config) -> bool:
     """Short, or so old that a change of level may have gone unheard, as during a suspension. Newest first."""
     short = len(found) < min(pools.BACKFILL_RUNS, config.baseline.runs)
-    return short or run.started - found[NEW_LEVEL_RUNS - 1].started > FRESH
+    return short or run.started - found[NEW_LEVEL_RUNS - 1].started > MAX_BASELINE_GAP

@@ -8,7 +8,7 @@ from cachetools import TTLCache
 
 from bot import config
 from bot.github.accounts import Repository, by_name, read_file
-from bot.github.client import RepositoryClient, together
+from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Refused
 
 PATH = ".github/ci-compare.yml"
@@ -44,6 +44,6 @@ class SettingsFiles:
             f"{repository.owner}/.github/{PATH}": by_name(repo.client, repository.owner, ".github"),
             f"{repository.full_name}/{PATH}": repo,
         }
-        files = list(zip(holders, await together(*starmap(content, holders.items())), strict=True))
+        files = list(zip(holders, await gather_or_cancel(*starmap(content, holders.items())), strict=True))
         settings, problems = await asyncio.to_thread(config.load, files)
         return settings, [*problems, *refusals] if self._name_refusals else problems

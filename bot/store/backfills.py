@@ -10,7 +10,7 @@ from bot.store.database import Connection, upsert
 from bot.store.schema import Scope, backfills
 
 
-def serving(connection: Connection, scope: Scope, run: Run) -> set[Pool]:
+def backfilled_pools(connection: Connection, scope: Scope, run: Run) -> set[Pool]:
     query = sa.select(backfills.c.kind, backfills.c.branch).where(
         scope.owns(backfills),
         backfills.c.workflow_id == run.workflow_id,

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope, commands
 
-Standing = Literal["author", "writer", "stranger"]
+Role = Literal["author", "writer", "stranger"]
 Step = Literal["reacted", "answered"]
 
 
-def record(connection: Connection, scope: Scope, id: int, *, pull: int, login: str, standing: Standing) -> None:
+def record(connection: Connection, scope: Scope, id: int, *, pull: int, login: str, standing: Role) -> None:
     row = dict(id=id, pull=pull, login=login, standing=standing, received=datetime.now(UTC))
     connection.execute(upsert(connection, commands).on_conflict_do_nothing(), scope.columns | row)
 
@@ -21,14 +21,12 @@ def _count(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool])
     return connection.scalar(sa.select(sa.func.count()).where(scope.owns(commands), *where)) or 0
 
 
-def refused_since(connection: Connection, scope: Scope, login: str, since: datetime) -> int:
+def count_refused(connection: Connection, scope: Scope, login: str, since: datetime) -> int:
     theirs = (commands.c.login == login) & (commands.c.standing == "stranger")
     return _count(connection, scope, theirs, commands.c.received >= since)
 
 
-def taken_before(
-    connection: Connection, scope: Scope, id: int, *, pull: int, standing: Standing, since: datetime
-) -> int:
+def count_before(connection: Connection, scope: Scope, id: int, *, pull: int, standing: Role, since: datetime) -> int:
     """How many commands of this standing came between `since` and this one, which need not be recorded yet."""
     this = sa.select(commands.c.received).where(scope.owns(commands), commands.c.id == id)
     received = connection.scalar(this) or datetime.now(UTC)

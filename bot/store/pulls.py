@@ -42,7 +42,7 @@ def _update(connection: Connection, which: sa.ColumnElement[bool], **values: obj
     return [PullState(*row) for row in changed]
 
 
-def touch(
+def save(
     connection: Connection, scope: Scope, number: int, *, repository_name: str, fork: int, owner: str, branch: str
 ) -> PullState:
     facts = dict(repository_name=repository_name, fork=fork, owner=owner, branch=branch, touched=datetime.now(UTC))
@@ -51,11 +51,11 @@ def touch(
     return PullState(*connection.execute(statement).one())
 
 
-def about_to_post(connection: Connection, scope: Scope, number: int) -> None:
+def record_post_attempt(connection: Connection, scope: Scope, number: int) -> None:
     _update(connection, _this(scope, number), posts=pulls.c.posts + 1, digest=None)
 
 
-def about_to_edit(connection: Connection, scope: Scope, number: int) -> None:
+def record_edit_attempt(connection: Connection, scope: Scope, number: int) -> None:
     """Until the edit is confirmed, nobody knows what the report says."""
     _update(connection, _this(scope, number), digest=None)
 

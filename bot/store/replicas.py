@@ -14,12 +14,12 @@ def _clock(connection: Connection) -> datetime:
     return now if now.tzinfo else now.replace(tzinfo=UTC)
 
 
-def beat(connection: Connection, replica: str) -> None:
+def record_heartbeat(connection: Connection, replica: str) -> None:
     insert = upsert(connection, replicas).values(id=replica, seen=_clock(connection))
     connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_={"seen": insert.excluded.seen}))
 
 
-def silences(connection: Connection) -> dict[str, float]:
+def seconds_since_heartbeat(connection: Connection) -> dict[str, float]:
     now = _clock(connection)
     return {id: (now - seen).total_seconds() for id, seen in connection.execute(replicas.select())}
 
@@ -28,17 +28,17 @@ def remove(connection: Connection, replica: str) -> None:
     connection.execute(replicas.delete().where(replicas.c.id == replica))
 
 
-def take_turn(connection: Connection, chore: str, every: timedelta) -> bool:
+def claim_periodic_job(connection: Connection, job: str, every: timedelta) -> bool:
     """True for one caller in each period."""
     now = datetime.now(UTC)
-    insert = upsert(connection, marks).values(name=chore, at=now)
+    insert = upsert(connection, marks).values(name=job, at=now)
     take = insert.on_conflict_do_update(
         index_elements=marks.primary_key, set_={"at": now}, where=marks.c.at <= now - every
     )
     return connection.scalar(take.returning(marks.c.name)) is not None
 
 
-def mark(connection: Connection, name: str) -> datetime | None:
+def get_mark(connection: Connection, name: str) -> datetime | None:
     at: datetime | None = connection.scalar(sa.select(marks.c.at).where(marks.c.name == name))
     return at
 

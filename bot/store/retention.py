@@ -21,7 +21,7 @@ from bot.store.schema import (
 
 KEPT_RUNS = 100  # of each pool, beyond the retention: the longest baseline that a repository can ask for
 LONG_LIVED_RUNS = 20
-LONGEST = timedelta(days=730)
+MAX_AGE = timedelta(days=730)
 DELIVERIES = timedelta(days=8)  # Enterprise Server redelivers for seven
 GIVEN_UP = timedelta(days=30)
 
@@ -42,7 +42,7 @@ def old_runs(connection: Connection, retention: timedelta) -> list[RunKey]:
     long_lived = sa.func.count().over(partition_by=[*workflow, runs.c.pool]) >= LONG_LIVED_RUNS
     teaches = among_newest(runs.c.target) | (among_newest(runs.c.pool) & (is_target | long_lived))
     ranked = sa.select(*runs.primary_key, runs.c.finished, teaches.label("teaches")).subquery()
-    kept = ranked.c.teaches & (ranked.c.finished >= now - LONGEST)
+    kept = ranked.c.teaches & (ranked.c.finished >= now - MAX_AGE)
     query = sa.select(ranked.c.installation, ranked.c.repository, ranked.c.id)
     return list(connection.execute(query.where(ranked.c.finished < now - retention, ~kept)))
 
@@ -59,7 +59,7 @@ def prune_records(connection: Connection) -> None:
     connection.execute(commands.delete().where(commands.c.received < now - DELIVERIES))
     connection.execute(tasks.delete().where(tasks.c.given_up < now - GIVEN_UP))
     connection.execute(backfills.delete().where(backfills.c.expires < now))
-    connection.execute(pulls.delete().where(pulls.c.touched < now - LONGEST))
+    connection.execute(pulls.delete().where(pulls.c.touched < now - MAX_AGE))
     its_pull = sa.tuple_(acceptances.c.installation, acceptances.c.repository, acceptances.c.pull)
     connection.execute(acceptances.delete().where(its_pull.not_in(sa.select(*pulls.primary_key))))
 

@@ -8,13 +8,13 @@ from datetime import datetime
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.analysis.baseline import Pool, home_pool
+from bot.analysis.baseline import Pool, pool_of
 from bot.model.run import Run
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope, runs
 
 _JSON = TypeAdapter(Run)
-_HEADER = (
+_SUMMARY_COLUMNS = (
     "id",
     "attempt",
     "workflow_id",
@@ -37,8 +37,8 @@ def _key(pool: Pool) -> str:
 
 def save(connection: Connection, scope: Scope, run: Run) -> None:
     """A later attempt replaces an earlier one, in whatever order they arrive."""
-    pool = home_pool(run) if run.has_result else None
-    row = {name: getattr(run, name) for name in _HEADER} | {
+    pool = pool_of(run) if run.has_result else None
+    row = {name: getattr(run, name) for name in _SUMMARY_COLUMNS} | {
         "pool": pool and _key(pool),
         "details": zlib.compress(_JSON.dump_json(run)),
     }
@@ -63,43 +63,48 @@ def load(connection: Connection, scope: Scope, ids: Iterable[int]) -> dict[int, 
     }
 
 
-def _headers(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool], limit: int) -> list[Run]:
-    query = sa.select(*runs.c[_HEADER]).where(scope.owns(runs), *where).order_by(runs.c.started.desc()).limit(limit)
+def _select_summaries(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool], limit: int) -> list[Run]:
+    query = (
+        sa.select(*runs.c[_SUMMARY_COLUMNS])
+        .where(scope.owns(runs), *where)
+        .order_by(runs.c.started.desc())
+        .limit(limit)
+    )
     return [Run(**row) for row in connection.execute(query).mappings().all()]
 
 
-def headers(connection: Connection, scope: Scope, ids: Sequence[int]) -> dict[int, Run]:
-    return {run.id: run for run in _headers(connection, scope, runs.c.id.in_(ids), limit=len(ids))}
+def load_summaries(connection: Connection, scope: Scope, ids: Sequence[int]) -> dict[int, Run]:
+    return {run.id: run for run in _select_summaries(connection, scope, runs.c.id.in_(ids), limit=len(ids))}
 
 
 def in_pool(connection: Connection, scope: Scope, pool: Pool, run: Run, count: int) -> list[Run]:
     """Candidates for `members`, enough for it to find `count`."""
     before = (runs.c.workflow_id == run.workflow_id, runs.c.started <= run.started, runs.c.id != run.id)
     if pool.kind == "pulls":
-        return _headers(connection, scope, *before, runs.c.target == pool.branch, limit=count * RUNS_PER_PULL)
-    return _headers(connection, scope, *before, runs.c.pool == _key(pool), limit=count)
+        return _select_summaries(connection, scope, *before, runs.c.target == pool.branch, limit=count * RUNS_PER_PULL)
+    return _select_summaries(connection, scope, *before, runs.c.pool == _key(pool), limit=count)
 
 
 def _from(fork: int, branch: str) -> sa.ColumnElement[bool]:
     return (runs.c.fork == fork) & (runs.c.branch == branch)
 
 
-def any_from(connection: Connection, scope: Scope, fork: int, branch: str) -> bool:
-    return bool(_headers(connection, scope, _from(fork, branch), limit=1))
+def has_runs_from(connection: Connection, scope: Scope, fork: int, branch: str) -> bool:
+    return bool(_select_summaries(connection, scope, _from(fork, branch), limit=1))
 
 
 def on_branch(connection: Connection, scope: Scope, branch: str) -> list[Run]:
-    return _headers(connection, scope, _from(0, branch), limit=SEARCHED_RUNS)
+    return _select_summaries(connection, scope, _from(0, branch), limit=SEARCHED_RUNS)
 
 
 def of_pull(connection: Connection, scope: Scope, fork: int, branch: str, *, sha: str, opened: datetime) -> list[Run]:
     """Runs from before it was opened are another pull request's, unless they are of its head."""
     own = (runs.c.started >= opened) | (runs.c.sha == sha)
-    return _headers(connection, scope, _from(fork, branch), own, limit=SEARCHED_RUNS)
+    return _select_summaries(connection, scope, _from(fork, branch), own, limit=SEARCHED_RUNS)
 
 
 def at_commit(connection: Connection, scope: Scope, prefix: str) -> list[Run]:
-    return _headers(connection, scope, runs.c.sha.startswith(prefix, autoescape=True), limit=SEARCHED_RUNS)
+    return _select_summaries(connection, scope, runs.c.sha.startswith(prefix, autoescape=True), limit=SEARCHED_RUNS)
 
 
 def branches(connection: Connection, scope: Scope) -> list[str]:
@@ -107,7 +112,7 @@ def branches(connection: Connection, scope: Scope) -> list[str]:
     return list(connection.scalars(query))
 
 
-def aim(connection: Connection, scope: Scope, ids: Sequence[int], target: str) -> None:
+def set_target_branch(connection: Connection, scope: Scope, ids: Sequence[int], target: str) -> None:
     """Note the branch that these runs' pull request aims at."""
     if ids:
         connection.execute(runs.update().where(scope.owns(runs), runs.c.id.in_(ids)).values(target=target))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table, Text
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """A time in UTC, which SQLite would otherwise return without its zone."""
 
     impl = sa.DateTime
@@ -56,8 +56,8 @@ runs = _scoped(
     Column("branch", Text, nullable=False),
     Column("target", Text),
     Column("pool", Text),  # "KIND:BRANCH", for a run that a baseline can hold
-    Column("started", Moment, nullable=False),
-    Column("finished", Moment, nullable=False),
+    Column("started", UtcDateTime, nullable=False),
+    Column("finished", UtcDateTime, nullable=False),
     Column("details", LargeBinary, nullable=False),  # the whole `Run` as JSON, compressed with zlib
     Index("runs_by_pool", "installation", "repository", "workflow_id", "pool", "started"),
     Index("runs_by_target", "installation", "repository", "workflow_id", "target", "started"),
@@ -69,9 +69,9 @@ backfills = _scoped(
     Column("workflow_id", BigInteger, primary_key=True),
     Column("kind", Text, primary_key=True),
     Column("branch", Text, primary_key=True),
-    Column("until", Moment, primary_key=True),  # it serves runs that started between these two
-    Column("since", Moment, nullable=False),
-    Column("expires", Moment, nullable=False),
+    Column("until", UtcDateTime, primary_key=True),  # it serves runs that started between these two
+    Column("since", UtcDateTime, nullable=False),
+    Column("expires", UtcDateTime, nullable=False),
 )
 
 pulls = _scoped(
@@ -81,13 +81,13 @@ pulls = _scoped(
     Column("fork", BigInteger, nullable=False),
     Column("owner", Text, nullable=False),
     Column("branch", Text, nullable=False),
-    Column("touched", Moment, nullable=False),
+    Column("touched", UtcDateTime, nullable=False),
     Column("muted", Boolean, nullable=False, server_default=sa.false()),
     Column("muted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the command that decided it
     Column("digest", Text),  # of the report as last written; empty if there is none, null if we have not looked
     Column("posts", Integer, nullable=False, server_default="0"),  # attempts to create the report
     Column("awaiting_baseline", Boolean, nullable=False, server_default=sa.false()),
-    Column("look_again", Moment),  # when an artifact of the report expires
+    Column("look_again", UtcDateTime),  # when an artifact of the report expires
     Index("pulls_by_look_again", "look_again"),
 )
 
@@ -105,7 +105,7 @@ commands = _scoped(
     Column("pull", Integer, nullable=False),
     Column("login", Text, nullable=False),
     Column("standing", Text, nullable=False),
-    Column("received", Moment, nullable=False),
+    Column("received", UtcDateTime, nullable=False),
     Column("reacted", Boolean, nullable=False, server_default=sa.false()),
     Column("answered", Boolean, nullable=False, server_default=sa.false()),
 )
@@ -122,11 +122,11 @@ tasks = Table(
     Column("waiting_as", Text),  # until it starts, tasks with this key merge into it
     Column("execution", Text, nullable=False),  # the DBOS workflow that makes the next attempt
     Column("delivery", Text),
-    Column("created", Moment, nullable=False),  # when its webhook arrived
-    Column("due", Moment, nullable=False),
+    Column("created", UtcDateTime, nullable=False),  # when its webhook arrived
+    Column("due", UtcDateTime, nullable=False),
     Column("failures", Integer, nullable=False, server_default="0"),
     Column("error", Text),
-    Column("given_up", Moment),
+    Column("given_up", UtcDateTime),
     Index("tasks_by_waiting_as", "waiting_as", unique=True),
     Index("tasks_by_due", "due"),
 )
@@ -135,30 +135,30 @@ deliveries = Table(
     "deliveries",
     metadata,
     Column("guid", Text, primary_key=True),
-    Column("received", Moment, nullable=False),
+    Column("received", UtcDateTime, nullable=False),
 )
 
 limits = Table(
     "limits",
     metadata,
     Column("installation", BigInteger, primary_key=True, autoincrement=False),
-    Column("paused_until", Moment),
-    Column("next_write", Moment),
-    Column("creations_repaid", Moment),
+    Column("paused_until", UtcDateTime),
+    Column("next_write", UtcDateTime),
+    Column("creations_repaid", UtcDateTime),
 )
 
 replicas = Table(
     "replicas",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("seen", Moment, nullable=False),
+    Column("seen", UtcDateTime, nullable=False),
 )
 
 marks = Table(
     "marks",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcDateTime, nullable=False),
 )
 
 REPOSITORY_TABLES = (runs, backfills, pulls, acceptances, commands)

@@ -73,7 +73,7 @@ def get(connection: Connection, id: str, execution: str) -> StoredTask | None:
     return found[0] if found else None
 
 
-def hold(connection: Connection, task: StoredTask) -> bool:
+def lock_if_pending(connection: Connection, task: StoredTask) -> bool:
     """Whether this attempt is still wanted. If so, it stays wanted until the transaction ends."""
     return connection.scalar(sa.select(tasks.c.id).where(_attempt(task)).with_for_update()) is not None
 
@@ -105,7 +105,7 @@ def failed_alike_before(connection: Connection, task: StoredTask, error: str, mo
     return bool(_select(connection, tasks.select().where(alike, tasks.c.given_up < moment).limit(1)))
 
 
-def revive(connection: Connection, ids: Sequence[str]) -> None:
+def requeue(connection: Connection, ids: Sequence[str]) -> None:
     """Their executions have ended, so a running server finds them stranded and starts them again."""
     connection.execute(tasks.update().where(tasks.c.id.in_(ids), ~_PENDING).values(given_up=None, failures=0))
 

@@ -5,37 +5,37 @@ from dataclasses import replace
 from bot.analysis.baseline import PULL_EVENTS
 from bot.github import pulls
 from bot.github.details import fetch_run
-from bot.github.runs import Header
-from bot.services.run_repository import is_enough
+from bot.github.runs import RunSummary
+from bot.services.run_repository import is_up_to_date
 from bot.store.database import Connection
-from bot.tasks.context import Work
+from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Collect, Refresh
 
-LAG_PATIENCE = 6  # failures, about a minute; after that the run is stored as incomplete
+MAX_LAG_RETRIES = 6  # failures, about a minute; after that the run is stored as incomplete
 
 
-async def collect(work: Work, task: Collect) -> None:
-    header = await _with_its_branch(work, task.header)
-    stored = next(iter(await work.archive.load([header.run])), None)
-    if stored and is_enough(stored, header.run):
-        run = replace(stored, workflow=header.run.workflow)  # with `run-name`, only the webhook has the real one
+async def collect(context: TaskContext, task: Collect) -> None:
+    summary = await _with_its_branch(context, task.header)
+    stored = next(iter(await context.run_repository.load([summary.run])), None)
+    if stored and is_up_to_date(stored, summary.run):
+        run = replace(stored, workflow=summary.run.workflow)  # with `run-name`, only the webhook has the real one
     else:
-        run = await fetch_run(work.repo, header, insist=work.stored.failures < LAG_PATIENCE)
+        run = await fetch_run(context.repo, summary, insist=context.stored.failures < MAX_LAG_RETRIES)
 
     def store(connection: Connection) -> None:
-        work.archive.save(connection, run)
-        if header.run.event in PULL_EVENTS and header.owner and header.run.branch:
-            work.follow_with(connection, work.task(Refresh, head=header.head))
+        context.run_repository.save(connection, run)
+        if summary.run.event in PULL_EVENTS and summary.owner and summary.run.branch:
+            context.enqueue(connection, context.task(Refresh, head=summary.head))
 
-    await work.write(store)
+    await context.write(store)
 
 
-async def _with_its_branch(work: Work, header: Header) -> Header:
+async def _with_its_branch(context: TaskContext, summary: RunSummary) -> RunSummary:
     """A run may name no repository or branch. Then only its commit leads to the pull request."""
-    if (header.owner and header.run.branch) or header.run.event != "pull_request":
-        return header
-    for pull in await pulls.recent(work.repo, state="open"):
-        if pull.sha == header.run.sha:
+    if (summary.owner and summary.run.branch) or summary.run.event != "pull_request":
+        return summary
+    for pull in await pulls.list_recent(context.repo, state="open"):
+        if pull.sha == summary.run.sha:
             head = pull.source
-            return replace(header, owner=head.owner, run=replace(header.run, fork=head.fork, branch=head.branch))
-    return header
+            return replace(summary, owner=head.owner, run=replace(summary.run, fork=head.fork, branch=head.branch))
+    return summary

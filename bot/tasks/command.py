@@ -3,7 +3,7 @@
 import contextlib
 from datetime import UTC, datetime, timedelta
 
-from bot.analysis.acceptance import accept
+from bot.analysis.acceptance import accept_findings
 from bot.github import comments
 from bot.github.accounts import may_write
 from bot.github.errors import Refused
@@ -12,13 +12,13 @@ from bot.github.pulls import get as get_pull
 from bot.model.run import Run
 from bot.render import replies
 from bot.render.marker import Marker
-from bot.services.comparisons import own_runs
+from bot.services.comparisons import load_pull_runs
 from bot.store import commands, pulls
 from bot.store.database import Connection
-from bot.tasks.context import Work
+from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Answer, Command, Refresh
 from bot.tasks.publish import reply
-from bot.tasks.refresh import remember, report_sections
+from bot.tasks.refresh import report_sections, save_pull
 
 # In an hour on one pull request. The author and the maintainers each have their own, so neither can lock out the other.
 COMMANDS_PER_HOUR = 20
@@ -26,83 +26,87 @@ REFUSALS_PER_HOUR = 5  # after that, a stranger's commands no longer cost a requ
 CLOCK_SKEW = timedelta(seconds=5)
 
 
-async def command(work: Work, task: Command) -> None:
-    if await work.read(commands.is_done, work.scope, task.comment, "answered"):
+async def command(context: TaskContext, task: Command) -> None:
+    if await context.read(commands.is_done, context.scope, task.comment, "answered"):
         return
     since = datetime.now(UTC) - timedelta(hours=1)
-    standing: commands.Standing = "author" if task.by_author else "writer"
-    taken = await work.read(
-        commands.taken_before, work.scope, task.comment, pull=task.pull, standing=standing, since=since
+    standing: commands.Role = "author" if task.by_author else "writer"
+    taken = await context.read(
+        commands.count_before, context.scope, task.comment, pull=task.pull, standing=standing, since=since
     )
-    refusals = 0 if task.by_author else await work.read(commands.refused_since, work.scope, task.login, since)
+    refusals = 0 if task.by_author else await context.read(commands.count_refused, context.scope, task.login, since)
     if taken > COMMANDS_PER_HOUR or refusals >= REFUSALS_PER_HOUR:
         return
-    if not (task.by_author or await may_write(work.repo, task.login)):
+    if not (task.by_author or await may_write(context.repo, task.login)):
         standing = "stranger"
-    await work.write(commands.record, work.scope, task.comment, pull=task.pull, login=task.login, standing=standing)
+    await context.write(
+        commands.record, context.scope, task.comment, pull=task.pull, login=task.login, standing=standing
+    )
     if standing == "stranger":
         return
 
-    await _react(work, task)
+    await _react(context, task)
     if task.verb == "compare" and taken < COMMANDS_PER_HOUR:
-        await work.write(work.follow_with, Answer(**dict(task)))
+        await context.write(context.enqueue, Answer(**dict(task)))
         return
-    pull = await get_pull(work.repo, task.pull)
-    text = await _carry_out(work, task, pull) if taken < COMMANDS_PER_HOUR else replies.too_many(COMMANDS_PER_HOUR)
-    await say(work, task, pull, text)
+    pull = await get_pull(context.repo, task.pull)
+    text = await _carry_out(context, task, pull) if taken < COMMANDS_PER_HOUR else replies.too_many(COMMANDS_PER_HOUR)
+    await reply_with_text(context, task, pull, text)
 
 
-async def say(work: Work, task: Command, pull: Pull, text: str) -> None:
+async def reply_with_text(context: TaskContext, task: Command, pull: Pull, text: str) -> None:
     """Reply with words rather than a comparison."""
-    await reply(work, task, f"{Marker(pull.sha, 'pending', reply_to=task.comment).line()}\n{text}")
+    await reply(context, task, f"{Marker(pull.sha, 'pending', reply_to=task.comment).line()}\n{text}")
 
 
-async def _react(work: Work, task: Command) -> None:
+async def _react(context: TaskContext, task: Command) -> None:
     """Once, or each attempt would spend the turn that the reply is waiting for."""
-    if not await work.read(commands.is_done, work.scope, task.comment, "reacted"):
-        await work.turn_to_write(creates=True)
+    if not await context.read(commands.is_done, context.scope, task.comment, "reacted"):
+        await context.wait_for_write_slot(creates=True)
         with contextlib.suppress(Refused):  # the command's comment may be gone already
-            await comments.react(work.repo, task.comment, "eyes")
-        await work.write(commands.set_done, work.scope, task.comment, "reacted")
+            await comments.react(context.repo, task.comment, "eyes")
+        await context.write(commands.set_done, context.scope, task.comment, "reacted")
 
 
-async def _carry_out(work: Work, task: Command, pull: Pull) -> str:
+async def _carry_out(context: TaskContext, task: Command, pull: Pull) -> str:
     match task.verb:
         case "mute" | "unmute":
-            await work.write(_set_muted, work, task, pull)
+            await context.write(_set_muted, context, task, pull)
             return replies.MUTED if task.verb == "mute" else replies.UNMUTED
-        case "accept" if task.by_author and not await may_write(work.repo, task.login):
+        case "accept" if task.by_author and not await may_write(context.repo, task.login):
             return replies.NEEDS_WRITE_ACCESS
         case "accept":
-            return await _accept(work, task, pull)
+            return await _accept(context, task, pull)
     return replies.HELP
 
 
-def _set_muted(connection: Connection, work: Work, task: Command, pull: Pull) -> None:
-    state = remember(connection, work.scope, pull)
-    pulls.set_muted(connection, work.scope, pull.number, task.verb == "mute", task.comment)
-    work.follow_with(connection, Refresh.of(state))
+def _set_muted(connection: Connection, context: TaskContext, task: Command, pull: Pull) -> None:
+    state = save_pull(connection, context.scope, pull)
+    pulls.set_muted(connection, context.scope, pull.number, task.verb == "mute", task.comment)
+    context.enqueue(connection, Refresh.of(state))
 
 
-async def _accept(work: Work, task: Command, pull: Pull) -> str:
+async def _accept(context: TaskContext, task: Command, pull: Pull) -> str:
     # If an earlier attempt got this far, the findings are accepted already and no longer open.
-    accepted = await work.read(pulls.accepted, work.scope, pull.number, task.comment)
+    accepted = await context.read(pulls.accepted, context.scope, pull.number, task.comment)
     if not accepted:
-        installation = work.scope.installation
-        config, _ = await work.services.settings_files.read(work.repo, pull.repository, installation, fresh=True)
-        sections, _ = await report_sections(work, pull, await own_runs(work.archive, pull), config)
+        installation = context.scope.installation
+        config, _ = await context.services.settings_files.read(context.repo, pull.repository, installation, fresh=True)
+        sections, _ = await report_sections(context, pull, await load_pull_runs(context.run_repository, pull), config)
         reports = [section.report for section in sections if section.report.run.sha == pull.sha]
         if any(report.has_findings and _came_after(report.run, task) for report in reports):
             return replies.NEWER_FINDINGS
-        accepted = {report.run.workflow_id: found for report in reports if (found := accept(report, task.login))}
+        accepted = {
+            report.run.workflow_id: found for report in reports if (found := accept_findings(report, task.login))
+        }
 
         def record(connection: Connection) -> None:
-            state = remember(connection, work.scope, pull)
+            state = save_pull(connection, context.scope, pull)
             for workflow, findings in accepted.items():
-                pulls.accept(connection, work.scope, pull.number, workflow, task.comment, findings)
-            work.follow_with(connection, Refresh.of(state))
+                pulls.accept(connection, context.scope, pull.number, workflow, task.comment, findings)
+            context.enqueue(connection, Refresh.of(state))
 
-        await work.write(record)
+        await context.write(record)
     return replies.accepted([finding for findings in accepted.values() for finding in findings], task.login, pull.sha)
 
 

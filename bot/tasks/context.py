@@ -11,8 +11,8 @@ from bot.github.accounts import by_id
 from bot.github.app import App
 from bot.github.errors import Postponed
 from bot.queue.engine import Engine
-from bot.queue.task import Cause, Task
-from bot.services.run_repository import Archive
+from bot.queue.task import Task, Trigger
+from bot.services.run_repository import RunRepository
 from bot.services.settings_files import SettingsFiles
 from bot.store import limits, tasks
 from bot.store.database import Connection, Database
@@ -21,7 +21,7 @@ from bot.store.tasks import StoredTask
 P = ParamSpec("P")
 T = TypeVar("T")
 
-RESERVE = 0.2  # the share of the hourly allowance that fetching history leaves for live work
+BACKFILL_RESERVE = 0.2  # the share of the hourly allowance that fetching history leaves for live work
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,18 @@ class Services:
     settings_files: SettingsFiles
 
 
-class Withdrawn(Exception):
+class TaskCancelled(Exception):
     """The task's repository or installation was forgotten while it ran."""
 
 
-class Work:
+class TaskContext:
     def __init__(self, services: Services, stored: StoredTask, task: Task) -> None:
         self.services, self.stored, self.scope = services, stored, task.scope
         self.client = services.app.installation(task.installation)
         self.repo = by_id(self.client, task.repository)
-        self.archive = Archive(self, self.scope, by_id(self.client.leaving(RESERVE), task.repository))
+        self.run_repository = RunRepository(
+            self, self.scope, by_id(self.client.with_reserve(BACKFILL_RESERVE), task.repository)
+        )
         self._place = task.model_dump(include=set(Task.model_fields))
         self._followed = False
 
@@ -50,8 +52,8 @@ class Work:
 
     async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def while_wanted(connection: Connection) -> T:
-            if not tasks.hold(connection, self.stored):
-                raise Withdrawn
+            if not tasks.lock_if_pending(connection, self.stored):
+                raise TaskCancelled
             return change(connection, *args, **kwargs)
 
         result = await self.services.database.write(while_wanted)
@@ -64,12 +66,12 @@ class Work:
         """A task about the same repository."""
         return kind.model_validate(self._place | fields)
 
-    def follow_with(self, connection: Connection, *following: Task) -> None:
-        cause = Cause(self.stored.delivery, self.stored.created)
-        self.services.engine.add(connection, [task.stored(cause) for task in following])
+    def enqueue(self, connection: Connection, *following: Task) -> None:
+        trigger = Trigger(self.stored.delivery, self.stored.created)
+        self.services.engine.add(connection, [task.stored(trigger) for task in following])
         self._followed = True
 
-    async def turn_to_write(self, *, creates: bool = False) -> None:
+    async def wait_for_write_slot(self, *, creates: bool = False) -> None:
         """GitHub asks for a second between writes, and limits creations by the hour."""
         seconds, booked = await self.write(limits.book_write, self.scope.installation, creates=creates)
         if not booked:

@@ -6,7 +6,7 @@ from datetime import datetime
 from bot.analysis.baseline import Pool
 from bot.commands import Verb
 from bot.github.pulls import Head
-from bot.github.runs import Header
+from bot.github.runs import RunSummary
 from bot.model.run import Run
 from bot.queue.task import Task
 from bot.store.pulls import PullState
@@ -21,7 +21,7 @@ class Collect(Task):
     """Store a run that has finished."""
 
     kind = "collect"
-    header: Header
+    header: RunSummary
 
     @property
     def lane(self) -> str:

@@ -23,19 +23,19 @@ RETRY_SECONDS = 10
 log = structlog.get_logger(__name__)
 
 
-async def every(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+async def run_every(seconds: float, job: Callable[[], Awaitable[object]]) -> None:
     """Now and from then on, whatever goes wrong."""
     while True:
         wait = seconds
         try:
-            await chore()
+            await job()
         except Exception as error:
-            log.warning("chore failed", chore=chore.__name__, error=str(error), exc_info=not isinstance(error, Failure))
+            log.warning("chore failed", chore=job.__name__, error=str(error), exc_info=not isinstance(error, Failure))
             wait = error.seconds if isinstance(error, Postponed) else min(seconds, RETRY_SECONDS)
         await asyncio.sleep(wait)
 
 
-class Chores:
+class PeriodicJobs:
     def __init__(self, services: Services, retention_days: int) -> None:
         self._database, self._engine, self._app = services.database, services.engine, services.app
         self._retention = timedelta(days=retention_days)
@@ -43,10 +43,10 @@ class Chores:
 
     def loops(self) -> list[Coroutine[None, None, None]]:
         return [
-            every(EXPIRY_SECONDS, self.notice_expiries),
-            every(60, self.redeliver),
-            every(60, self._engine.prune),
-            every(3600, self.clean_up),
+            run_every(EXPIRY_SECONDS, self.notice_expiries),
+            run_every(60, self.redeliver),
+            run_every(60, self._engine.prune),
+            run_every(3600, self.clean_up),
         ]
 
     async def notice_expiries(self) -> None:
@@ -58,12 +58,12 @@ class Chores:
         self._engine.wake()
 
     async def redeliver(self) -> None:
-        self._must_redeliver |= await self._database.write(replicas.take_turn, "redeliver", REDELIVERY)
+        self._must_redeliver |= await self._database.write(replicas.claim_periodic_job, "redeliver", REDELIVERY)
         if self._must_redeliver:
             self._must_redeliver = await redeliver_failed(self._database, self._app.client)
 
     async def clean_up(self) -> None:
-        if not await self._database.write(replicas.take_turn, "clean up", DAILY):
+        if not await self._database.write(replicas.claim_periodic_job, "clean up", DAILY):
             return
         old = await self._database.read(retention.old_runs, self._retention)
         for start in range(0, len(old), PRUNED_AT_ONCE):  # in short transactions, so that webhooks get their turn

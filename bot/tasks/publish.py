@@ -16,7 +16,7 @@ from bot.github.errors import NotFound
 from bot.render.marker import Marker
 from bot.store import commands, pulls
 from bot.store.pulls import PullState
-from bot.tasks.context import Work
+from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Command
 
 NO_REPORT = ""
@@ -24,75 +24,79 @@ NO_REPORT = ""
 log = structlog.get_logger(__name__)
 
 
-async def publish(work: Work, pull: PullState, body: str, *, create: bool, look_again: datetime | None) -> None:
+async def publish(
+    context: TaskContext, pull: PullState, body: str, *, create: bool, look_again: datetime | None
+) -> None:
     digest = hashlib.sha256(body.encode()).hexdigest()
     if pull.digest == NO_REPORT and not create:
         return
-    if pull.digest != digest and not await _write_report(work, pull.number, body, create):
+    if pull.digest != digest and not await _write_report(context, pull.number, body, create):
         digest, look_again = NO_REPORT, None
     if (digest, look_again) != (pull.digest, pull.look_again):
-        await work.write(pulls.set_report, work.scope, pull.number, digest, look_again)
+        await context.write(pulls.set_report, context.scope, pull.number, digest, look_again)
 
 
-async def _write_report(work: Work, number: int, body: str, create: bool) -> bool:
+async def _write_report(context: TaskContext, number: int, body: str, create: bool) -> bool:
     """Whether there is a report afterwards."""
-    if report := await _only(work, await _ours(work, number)):
+    if report := await _remove_duplicates(context, await _list_own_comments(context, number)):
         with contextlib.suppress(NotFound):  # deleted a moment ago
-            await _edit(work, number, report, body)
+            await _edit(context, number, report, body)
             return True
     if not create:
         return False
-    await work.turn_to_write(creates=True)
-    await work.write(pulls.about_to_post, work.scope, number)
-    await comments.create(work.repo, number, body)
-    work.commented()
+    await context.wait_for_write_slot(creates=True)
+    await context.write(pulls.record_post_attempt, context.scope, number)
+    await comments.create(context.repo, number, body)
+    context.commented()
     log.info("report created")
     # Another attempt, given up for lost or on a replica taken for dead, may have come through meanwhile.
-    rivalled = await work.read(pulls.posts, work.scope, number) > 1
-    if rivalled and (report := await _only(work, await _ours(work, number))):
-        await _edit(work, number, report, body)
+    rivalled = await context.read(pulls.posts, context.scope, number) > 1
+    if rivalled and (report := await _remove_duplicates(context, await _list_own_comments(context, number))):
+        await _edit(context, number, report, body)
     return True
 
 
-async def _edit(work: Work, number: int, report: Comment, body: str) -> None:
+async def _edit(context: TaskContext, number: int, report: Comment, body: str) -> None:
     if report.body == body:
         return
-    await work.turn_to_write()
-    await work.write(pulls.about_to_edit, work.scope, number)
-    await comments.edit(work.repo, report.id, body)
-    work.commented()
+    await context.wait_for_write_slot()
+    await context.write(pulls.record_edit_attempt, context.scope, number)
+    await comments.edit(context.repo, report.id, body)
+    context.commented()
     log.info("report edited")
 
 
-async def reply(work: Work, command: Command, body: str) -> None:
+async def reply(context: TaskContext, command: Command, body: str) -> None:
     since = command.written - timedelta(seconds=1)
-    if not await _only(work, await _ours(work, command.pull, command.comment, since)):
-        await work.turn_to_write(creates=True)
-        await comments.create(work.repo, command.pull, body)
-        work.commented()
+    if not await _remove_duplicates(context, await _list_own_comments(context, command.pull, command.comment, since)):
+        await context.wait_for_write_slot(creates=True)
+        await comments.create(context.repo, command.pull, body)
+        context.commented()
         log.info("command answered", verb=command.verb)
-        if work.stored.failures:
-            await _only(work, await _ours(work, command.pull, command.comment, since))
-    await work.write(commands.set_done, work.scope, command.comment, "answered")
+        if context.stored.failures:
+            await _remove_duplicates(context, await _list_own_comments(context, command.pull, command.comment, since))
+    await context.write(commands.set_done, context.scope, command.comment, "answered")
 
 
-async def _ours(work: Work, number: int, reply_to: int | None = None, since: datetime | None = None) -> list[Comment]:
+async def _list_own_comments(
+    context: TaskContext, number: int, reply_to: int | None = None, since: datetime | None = None
+) -> list[Comment]:
     marked = [
         comment
-        for comment in await comments.by_bots(work.repo, number, since)
+        for comment in await comments.list_bot_comments(context.repo, number, since)
         if (marker := Marker.read(comment.body or "")) and marker.reply_to == reply_to
     ]
     if not marked:
         return []
-    identity = await work.services.app.identity()
+    identity = await context.services.app.identity()
     return [comment for comment in marked if comment.is_by(identity)]
 
 
-async def _only(work: Work, copies: list[Comment]) -> Comment | None:
+async def _remove_duplicates(context: TaskContext, copies: list[Comment]) -> Comment | None:
     """The first, after removing the rest."""
     for later in copies[1:]:
-        await work.turn_to_write()
+        await context.wait_for_write_slot()
         with contextlib.suppress(NotFound):
-            await comments.delete(work.repo, later.id)
+            await comments.delete(context.repo, later.id)
         log.warning("duplicate comment removed", comment=later.id)
     return copies[0] if copies else None

@@ -16,7 +16,7 @@ from bot.store.database import Database
 MARK = "deliveries checked"
 OVERLAP = timedelta(minutes=10)  # GitHub can be minutes late in recording a delivery
 LISTED_DELIVERIES = 100_000
-HOPELESS = (400, 413)  # the same body would get the same answer
+PERMANENT_STATUSES = (400, 413)  # the same body would get the same answer
 
 log = structlog.get_logger(__name__)
 
@@ -24,7 +24,7 @@ log = structlog.get_logger(__name__)
 async def redeliver_failed(database: Database, app: Client) -> bool:
     """Whether any were asked for. One that fails again is a recent failure, which the next sweep finds."""
     now = datetime.now(UTC)
-    checked = await database.read(replicas.mark, MARK)
+    checked = await database.read(replicas.get_mark, MARK)
     since = max(now - REDELIVERY_WINDOW, checked - OVERLAP) if checked else now - REDELIVERY_WINDOW
     asked = False
     for delivery in reversed(await _failed(app, since)):
@@ -46,7 +46,7 @@ async def _failed(app: Client, since: datetime) -> list[Delivery]:
     failed: dict[str, Delivery] = {}
     succeeded: set[str] = set()
     listed = 0
-    async for delivery in deliveries.since(app, since):
+    async for delivery in deliveries.list_since(app, since):
         if delivery.event in INTERESTING and delivery.action in INTERESTING[delivery.event][1]:
             if delivery.succeeded:
                 succeeded.add(delivery.guid)
@@ -55,4 +55,4 @@ async def _failed(app: Client, since: datetime) -> list[Delivery]:
         if (listed := listed + 1) == LISTED_DELIVERIES:
             log.warning("older deliveries were not checked", before=delivery.delivered_at)
             break
-    return [one for one in failed.values() if one.guid not in succeeded and one.status_code not in HOPELESS]
+    return [one for one in failed.values() if one.guid not in succeeded and one.status_code not in PERMANENT_STATUSES]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS
-from bot.commands import parse
+from bot.commands import parse_command
 from bot.github import events
 from bot.queue.task import Task
 from bot.settings import Settings
@@ -13,7 +13,7 @@ from bot.tasks.kinds import Audit, Collect, Command, Refresh, Remove, Suspend, T
 COLLECTED_EVENTS = {*PULL_EVENTS, *BRANCH_EVENTS, "merge_group"}
 
 
-def work_for(event: events.Event, settings: Settings) -> list[Task]:
+def tasks_for_event(event: events.Event, settings: Settings) -> list[Task]:
     installation = event.installation.id
     match event:
         case events.InstallationChanged(action="deleted"):
@@ -45,15 +45,15 @@ def _place(event: events.RepositoryEvent) -> dict[str, Any]:
 
 
 def _after_run(event: events.RunFinished) -> list[Task]:
-    header = event.workflow_run.header(event.workflow.name if event.workflow else None)
-    if header.run.event not in COLLECTED_EVENTS or header.run.conclusion == "skipped":
+    summary = event.workflow_run.summary(event.workflow.name if event.workflow else None)
+    if summary.run.event not in COLLECTED_EVENTS or summary.run.conclusion == "skipped":
         return []
-    return [Collect(**_place(event), header=header)]
+    return [Collect(**_place(event), header=summary)]
 
 
 def _after_comment(event: events.Commented) -> list[Task]:
     issue, comment, user = event.issue, event.comment, event.comment.user
-    if issue.pull_request is None or not user or user.is_bot or not (command := parse(comment.body or "")):
+    if issue.pull_request is None or not user or user.is_bot or not (command := parse_command(comment.body or "")):
         return []
     return [
         Command(

@@ -19,10 +19,10 @@ from bot.tasks.answer import answer
 from bot.tasks.backfill import backfill
 from bot.tasks.collect import collect
 from bot.tasks.command import command
-from bot.tasks.context import Services, Withdrawn, Work
+from bot.tasks.context import Services, TaskCancelled, TaskContext
 from bot.tasks.refresh import refresh
 
-HANDLERS: dict[type[Task], Callable[[Work, Any], Awaitable[None]]] = {
+HANDLERS: dict[type[Task], Callable[[TaskContext, Any], Awaitable[None]]] = {
     kinds.Collect: collect,
     kinds.Refresh: refresh,
     kinds.Backfill: backfill,
@@ -35,9 +35,9 @@ HANDLERS: dict[type[Task], Callable[[Work, Any], Awaitable[None]]] = {
     kinds.Audit: installation.audit,
 }
 
-LONGEST_BACKOFF_SECONDS = 600
-PATIENCE = 180  # failures, which at that backoff outlast a day
-PATIENCE_WITH_BUGS = 12
+MAX_BACKOFF_SECONDS = 600
+MAX_RETRIES = 180  # failures, which at that backoff outlast a day
+MAX_RETRIES_AFTER_BUG = 12
 GONE_AFTER = timedelta(days=7)  # an installation that GitHub has not known for this long left without a webhook
 
 log = structlog.get_logger(__name__)
@@ -45,7 +45,7 @@ log = structlog.get_logger(__name__)
 
 def backoff(failures: int) -> float:
     """One second after the first failure, doubling from there."""
-    return min(2.0 ** (failures - 1), LONGEST_BACKOFF_SECONDS) * random.uniform(0.85, 1)
+    return min(2.0 ** (failures - 1), MAX_BACKOFF_SECONDS) * random.uniform(0.85, 1)
 
 
 class Worker:
@@ -62,7 +62,12 @@ class Worker:
         except Exception as error:
             outcome = await self._database.write(self._settle, stored, error)
             level = log.error if outcome == "given_up" else log.warning
-            level("task failed", outcome=outcome, error=str(error), exc_info=not isinstance(error, Failure | Withdrawn))
+            level(
+                "task failed",
+                outcome=outcome,
+                error=str(error),
+                exc_info=not isinstance(error, Failure | TaskCancelled),
+            )
         metrics.ATTEMPTS.labels(stored.kind, outcome).inc()
 
     async def _run(self, stored: StoredTask) -> str:
@@ -70,15 +75,15 @@ class Worker:
         structlog.contextvars.bind_contextvars(**task.subject)
         may_wait = not isinstance(task, kinds.InstallationTask)
         if may_wait and (pause := await self._database.read(limits.paused_for, task.installation)):
-            await self._database.write(self._engine.again, stored, pause)
+            await self._database.write(self._engine.retry_after, stored, pause)
             return "postponed"
         if stored.waiting_as:  # before reading anything: news from now on needs a task of its own
             await self._database.write(tasks.change, stored, waiting_as=None)
-        work = Work(self._services, stored, task)
-        await HANDLERS[type(task)](work, task)
+        context = TaskContext(self._services, stored, task)
+        await HANDLERS[type(task)](context, task)
         await self._database.write(tasks.finish, stored)
-        if work.client.allowance.limit:
-            metrics.ALLOWANCE.labels(task.installation).set(work.client.allowance.remaining)
+        if context.client.allowance.limit:
+            metrics.ALLOWANCE.labels(task.installation).set(context.client.allowance.remaining)
         log.debug("task done")
         return "done"
 
@@ -86,9 +91,9 @@ class Worker:
         failures = stored.failures + 1
         reason = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {str(error)[:500]!r}"
         reason = reason.replace("\0", "")
-        patience = PATIENCE if isinstance(error, Failure) else PATIENCE_WITH_BUGS
+        max_retries = MAX_RETRIES if isinstance(error, Failure) else MAX_RETRIES_AFTER_BUG
         match error:
-            case Withdrawn():
+            case TaskCancelled():
                 return "dropped"
             case Suspended():
                 retention.drop_work(connection, stored.installation)
@@ -96,17 +101,17 @@ class Worker:
             case Uninstalled() if tasks.failed_alike_before(connection, stored, reason, datetime.now(UTC) - GONE_AFTER):
                 retention.forget_installation(connection, stored.installation)
                 return "dropped"
-            case _ if isinstance(error, Refused) or failures > patience:
+            case _ if isinstance(error, Refused) or failures > max_retries:
                 tasks.give_up(connection, stored, reason)
                 return "given_up"
             case RateLimited():
                 seconds = error.seconds if error.stated else min(error.seconds * 2**stored.failures, 3600)
                 limits.pause(connection, stored.installation, seconds)
-                self._engine.again(connection, stored, seconds, error=reason, failures=failures)
+                self._engine.retry_after(connection, stored, seconds, error=reason, failures=failures)
                 return "rate_limited"
             case Postponed():
-                self._engine.again(connection, stored, error.seconds, error=reason)
+                self._engine.retry_after(connection, stored, error.seconds, error=reason)
                 return "postponed"
             case _:
-                self._engine.again(connection, stored, backoff(failures), error=reason, failures=failures)
+                self._engine.retry_after(connection, stored, backoff(failures), error=reason, failures=failures)
                 return "retried"

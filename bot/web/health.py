@@ -12,7 +12,7 @@ from bot.queue.watchdog import Watchdog
 from bot.store import tasks
 from bot.store.database import Database, DatabaseError, ping
 
-PATIENCE_SECONDS = 3
+DATABASE_TIMEOUT_SECONDS = 3
 
 
 class Health:
@@ -24,7 +24,7 @@ class Health:
 
     async def ready(self, _request: web.Request) -> web.Response:
         try:
-            await asyncio.wait_for(self._database.read(ping), PATIENCE_SECONDS)
+            await asyncio.wait_for(self._database.read(ping), DATABASE_TIMEOUT_SECONDS)
         except (DatabaseError, TimeoutError):
             return web.Response(status=503, text="the database does not answer\n")
         if not self._watchdog.can_write:
@@ -33,7 +33,7 @@ class Health:
 
     async def metrics(self, _request: web.Request) -> web.Response:
         try:
-            backlog = await asyncio.wait_for(self._database.read(tasks.backlog), PATIENCE_SECONDS)
+            backlog = await asyncio.wait_for(self._database.read(tasks.backlog), DATABASE_TIMEOUT_SECONDS)
             age = (datetime.now(UTC) - backlog.oldest).total_seconds() if backlog.oldest else 0
             figures = (float(backlog.pending), age, float(backlog.given_up))
         except (DatabaseError, TimeoutError):

@@ -10,7 +10,7 @@ from bot.github import events
 from bot.queue.intake import Intake
 from bot.settings import Settings
 from bot.store.database import DatabaseError
-from bot.tasks.routing import work_for
+from bot.tasks.routing import tasks_for_event
 
 MAX_BODY_BYTES = 25 * 2**20  # GitHub sends nothing larger
 STORE_SECONDS = 8  # GitHub waits for ten
@@ -46,9 +46,9 @@ class Webhook:
         except (web.RequestPayloadError, ConnectionError):
             return 400, "the body could not be read"
         if isinstance(event, events.Commented):  # a stranger's Markdown can be slow to parse
-            work = await asyncio.to_thread(work_for, event, self._settings)
+            work = await asyncio.to_thread(tasks_for_event, event, self._settings)
         else:
-            work = work_for(event, self._settings) if event else []
+            work = tasks_for_event(event, self._settings) if event else []
         if not work:
             return 200, "nothing to do"
         try:

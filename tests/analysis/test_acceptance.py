@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.analysis.acceptance import Accepted, accept, apply_accepted
+from bot.analysis.acceptance import Accepted, accept_findings, apply_accepted
 from tests.render.views import NOW, artifact, history, job, jobs, recorded_jobs, run, section
 
 
@@ -12,19 +12,19 @@ def report(jobs, baseline=None, **fields):
 
 def after_accepting(first, later):
     assert first.has_findings and later.has_findings
-    return apply_accepted(later, accept(first, "maintainer"))
+    return apply_accepted(later, accept_findings(first, "maintainer"))
 
 
 def test_accepting_closes_every_open_finding_and_records_who():
     found = report([*jobs(compile=2), job("x", *["boom"] * 3)], artifacts=[artifact("wheel", expires=NOW)])
-    assert accept(found, "ada") == [
+    assert accept_findings(found, "ada") == [
         Accepted("job", "compile", 1800, "ada"),
         Accepted("error", "boom", 3, "ada"),
         Accepted("artifact-expired", "wheel", 40 * 2**20, "ada"),
     ]
-    closed = apply_accepted(found, accept(found, "ada"))
+    closed = apply_accepted(found, accept_findings(found, "ada"))
     assert {one.accepted_by for one in (*closed.timing.changes, *closed.errors, *closed.artifacts)} == {"ada"}
-    assert accept(closed, "bob") == []
+    assert accept_findings(closed, "bob") == []
 
 
 @pytest.mark.parametrize(

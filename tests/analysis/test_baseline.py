@@ -2,7 +2,7 @@ import itertools
 from datetime import UTC, datetime, timedelta
 
 from bot import Run
-from bot.analysis.baseline import Pool, Source, choose, members, pushes
+from bot.analysis.baseline import Pool, Source, choose_baseline, select_pool_runs, select_runs_per_commit
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 IDS = itertools.count(1)
@@ -26,7 +26,7 @@ REVIEWED = run(event="pull_request", branch="mine", target="main")
 
 
 def chosen(runs, target="main"):
-    return choose(target, "main", lambda pool: members(pool, runs, REVIEWED, count=60, days=30))
+    return choose_baseline(target, "main", lambda pool: select_pool_runs(pool, runs, REVIEWED, count=60, days=30))
 
 
 def test_a_branch_holds_only_its_own_earlier_finished_runs():
@@ -42,14 +42,16 @@ def test_a_branch_holds_only_its_own_earlier_finished_runs():
         run(1, workflow_id=9),
         run(1, branch="other"),
     ]
-    assert members(Pool("branch", "main"), [*unwanted, *wanted], REVIEWED, count=60, days=30) == wanted
+    assert select_pool_runs(Pool("branch", "main"), [*unwanted, *wanted], REVIEWED, count=60, days=30) == wanted
 
 
 def test_another_pull_request_counts_once_and_only_if_it_had_finished():
     theirs = dict(event="pull_request", branch="theirs", target="main")
     unfinished, latest, older = run(0.1, **theirs), run(1, **theirs), run(2, **theirs)
     namesake, own = run(3, **theirs, fork=7), run(1, event="pull_request", branch="mine", target="main")
-    found = members(Pool("pulls", "main"), [own, older, latest, unfinished, namesake], REVIEWED, count=60, days=30)
+    found = select_pool_runs(
+        Pool("pulls", "main"), [own, older, latest, unfinished, namesake], REVIEWED, count=60, days=30
+    )
     assert found == [latest, namesake]
 
 
@@ -74,4 +76,8 @@ def test_the_run_to_judge_comes_last():
     pulled, pushed = run(7, sha="head", event="pull_request"), run(6, sha="head")
     again, rerun_of_older = run(5, sha="head", event="pull_request", conclusion="cancelled"), run(1, sha="c")
     runs = [older, cancelled, pulled, pushed, again, rerun_of_older]
-    assert pushes(runs, "head") == pushes(runs[::-1], "head") == [[older, rerun_of_older, pulled]]
+    assert (
+        select_runs_per_commit(runs, "head")
+        == select_runs_per_commit(runs[::-1], "head")
+        == [[older, rerun_of_older, pulled]]
+    )

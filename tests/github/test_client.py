@@ -93,13 +93,13 @@ def test_a_link_to_another_host_is_followed_on_ours(github, repo, ask):
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(rest.Call, "page", page)
-            assert [pull.number for pull in ask(pulls.recent)] == [3, 2, 1, 1]
+            assert [pull.number for pull in ask(pulls.list_recent)] == [3, 2, 1, 1]
         assert not elsewhere.seen
 
 
 def test_an_unchanged_reply_is_free(github, repo, ask):
     repo.pull()
-    assert ask(pulls.recent) == ask(pulls.recent)
+    assert ask(pulls.list_recent) == ask(pulls.list_recent)
     assert [seen.status for seen in github.seen] == [200, 304]
 
 
@@ -107,9 +107,9 @@ def test_a_branch_name_stays_data(repo, ask):
     branch = "a&state=closed#{b}+c"
     pull = repo.pull(branch=branch)
     repo.pull()
-    assert [found.number for found in ask(lambda api: pulls.open_from(api, pulls.Head(0, "acme", branch)))] == [
-        pull.number
-    ]
+    assert [
+        found.number for found in ask(lambda api: pulls.list_open_from_branch(api, pulls.Head(0, "acme", branch)))
+    ] == [pull.number]
 
 
 def test_a_stale_search_index_is_made_up_for(monkeypatch, repo, ask):
@@ -117,6 +117,6 @@ def test_a_stale_search_index_is_made_up_for(monkeypatch, repo, ask):
     monkeypatch.setattr(rest, "created_within", lambda moment, term: term == "*" or moment <= pushed[1].created)
 
     async def question(api):
-        return await pools.find(api, Pool("branch", "main"), (await runs.get(api, reviewed.id)).run, days=30)
+        return await pools.find_pool_runs(api, Pool("branch", "main"), (await runs.get(api, reviewed.id)).run, days=30)
 
     assert [header.run.id for header in ask(question)] == [run.id for run in reversed(pushed)]

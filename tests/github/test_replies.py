@@ -6,9 +6,9 @@ import pytest
 
 from bot import Annotation
 from bot.github import annotations
-from bot.github.artifacts import ListedArtifact, latest
+from bot.github.artifacts import ListedArtifact, latest_by_name
 from bot.github.jobs import ListedJob, of_attempt
-from bot.github.rate_limit import rate_limit_in
+from bot.github.rate_limit import parse_rate_limit
 from bot.github.runs import WorkflowRun
 
 
@@ -65,7 +65,7 @@ def test_past_the_limit_every_job_keeps_its_first_errors(monkeypatch, limit, cut
 def test_the_latest_upload_of_a_name_counts():
     now = datetime(2026, 1, 1, tzinfo=UTC)
     uploads = [ListedArtifact(id=id, name="wheel", size_in_bytes=id, expired=True) for id in (9, 2)]
-    [wheel] = latest(uploads, now)
+    [wheel] = latest_by_name(uploads, now)
     assert (wheel.size, wheel.digest, wheel.expires) == (9, None, now)
 
 
@@ -73,13 +73,13 @@ def test_a_run_name_is_not_taken_for_the_workflows():
     repository = dict(id=1, full_name="acme/engine")
     facts = dict(id=1, workflow_id=2, html_url="", event="push", head_sha="a", created_at=at(1), updated_at=at(2))
     run = WorkflowRun(**facts, repository=repository, name="By me", display_title="By me", path="a/ci.yml@main")
-    assert (run.header().run.workflow, run.header("CI").run.workflow) == ("ci.yml", "CI")
+    assert (run.summary().run.workflow, run.summary("CI").run.workflow) == ("ci.yml", "CI")
 
 
 def test_rate_limits_are_told_from_refusals():
-    assert rate_limit_in(403, {"x-ratelimit-remaining": "9"}, "issue is locked") is None
-    assert rate_limit_in(429, {"retry-after": "7"}, "").seconds == 7
-    spent = rate_limit_in(403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "4102444800"}, "")
+    assert parse_rate_limit(403, {"x-ratelimit-remaining": "9"}, "issue is locked") is None
+    assert parse_rate_limit(429, {"retry-after": "7"}, "").seconds == 7
+    spent = parse_rate_limit(403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "4102444800"}, "")
     assert spent.seconds > 10**9 and not spent.secondary
-    vague = rate_limit_in(403, {}, "You have exceeded a secondary rate limit")
+    vague = parse_rate_limit(403, {}, "You have exceeded a secondary rate limit")
     assert (vague.seconds, vague.stated) == (60, False)

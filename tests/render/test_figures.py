@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from bot.render.figures import duration, moment, percent_change, signed_duration, size, sparkline
+from bot.render.figures import date_and_time, duration, percent_change, signed_duration, size, sparkline
 
 
 @pytest.mark.parametrize(
@@ -33,4 +33,4 @@ def test_sparkline_shows_a_jump_but_does_not_magnify_jitter():
 
 
 def test_times_are_in_utc():
-    assert moment(datetime.fromisoformat("2026-12-31T20:30-08:00")) == "1 Jan 2027, 04:30 UTC"
+    assert date_and_time(datetime.fromisoformat("2026-12-31T20:30-08:00")) == "1 Jan 2027, 04:30 UTC"

@@ -5,11 +5,12 @@ from datetime import timedelta
 import pytest
 
 from bot import Annotation
-from bot.analysis.acceptance import accept, apply_accepted
+from bot.analysis.acceptance import accept_findings, apply_accepted
 from bot.analysis.baseline import Source
 from bot.config import Problem
-from bot.render.comment import LONGEST_COMMENT, marker_of, render
+from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
 from bot.render.marker import Marker
+from bot.render.verdict import marker_of
 from tests.render.page import Page
 from tests.render.views import (
     EARLIER,
@@ -35,11 +36,11 @@ FAILED = section(run([*jobs()[1:], job("lint", conclusion="failure")]))
 
 
 def unfolded(shown):
-    return render(shown).split("<details")[0]
+    return render_comment(shown).split("<details")[0]
 
 
 def headline(shown):
-    return render(shown).splitlines()[1].removeprefix("### ")
+    return render_comment(shown).splitlines()[1].removeprefix("### ")
 
 
 def test_comment_with_every_kind_of_finding(snapshot):
@@ -57,17 +58,17 @@ def test_comment_with_every_kind_of_finding(snapshot):
         prices={"Ubuntu-Latest": 0.006},
         problems=[Problem(".github/ci-compare.yml", "coment", "Did you mean comment?")],
     )
-    assert render(shown) == snapshot
+    assert render_comment(shown) == snapshot
 
 
 def test_comment_after_a_push(snapshot):
     stale = section(run([job("docs", seconds=900)], sha=EARLIER, workflow="Docs"), history([job("docs")], 8))
-    assert render(view(stale, running=["CI"])) == snapshot
+    assert render_comment(view(stale, running=["CI"])) == snapshot
 
 
 def test_reply_against_one_run(snapshot):
     asked = section(run(jobs(compile=2)), history(jobs(), 1), Source("commit", EARLIER))
-    assert render(view(asked, asked=True, reply_to=77, running=["Docs"])) == snapshot
+    assert render_comment(view(asked, asked=True, reply_to=77, running=["Docs"])) == snapshot
 
 
 @pytest.mark.parametrize(
@@ -91,9 +92,9 @@ def test_reply_against_one_run(snapshot):
     ],
 )
 def test_state_and_headline(shown, state, title, note):
-    assert Marker.read(render(shown)) == marker_of(shown) == Marker(HEAD, state)
+    assert Marker.read(render_comment(shown)) == marker_of(shown) == Marker(HEAD, state)
     assert headline(shown) == title
-    assert note in render(shown)
+    assert note in render_comment(shown)
 
 
 @pytest.mark.parametrize(
@@ -125,14 +126,14 @@ def test_counts_cover_the_heads_workflows_and_each_error_once():
 
 
 def test_order_of_workflows_changes_nothing():
-    assert render(view(SLOW, YOUNG, STALE)) == render(view(STALE, YOUNG, SLOW))
+    assert render_comment(view(SLOW, YOUNG, STALE)) == render_comment(view(STALE, YOUNG, SLOW))
 
 
 def test_lapsed_artifact_counts_but_stays_folded():
     made = [artifact("wheel", expires=NOW)]
     shown = view(section(run(jobs(), artifacts=made, collected=NOW - timedelta(hours=1))))
     assert marker_of(shown) == Marker(HEAD, "findings", artifacts=1)
-    assert "wheel" in render(shown)
+    assert "wheel" in render_comment(shown)
     assert "artifact" not in unfolded(shown).split("\n", 1)[1]
 
 
@@ -149,7 +150,7 @@ def test_missing_and_grown_artifacts_are_named():
 
 
 def test_accepted_findings_name_who_accepted_them():
-    shown = view(replace(SLOW, report=apply_accepted(SLOW.report, accept(SLOW.report, "ada"))))
+    shown = view(replace(SLOW, report=apply_accepted(SLOW.report, accept_findings(SLOW.report, "ada"))))
     assert (marker_of(shown).state, headline(shown)) == ("clear", "No open findings")
     assert "Accepted by `ada`: +15m 2s in [`compile`]" in unfolded(shown)
 
@@ -157,7 +158,7 @@ def test_accepted_findings_name_who_accepted_them():
 def test_only_the_head_fixes_errors():
     before = [run([*jobs()[1:], job("lint", *["boom"] * 3)], age=1)]
     assert "Fixed: `boom`" in unfolded(view(section(run(jobs()), earlier=before)))
-    assert "boom" not in render(view(section(run(jobs(), sha=EARLIER), earlier=before)))
+    assert "boom" not in render_comment(view(section(run(jobs(), sha=EARLIER), earlier=before)))
 
 
 @pytest.mark.parametrize(
@@ -178,8 +179,8 @@ def test_baselines_source_is_named(source, words):
 
 
 def test_job_summary_has_no_command_hints():
-    assert "/ci-compare accept" in render(view(SLOW))
-    assert "/ci-compare" not in render(view(SLOW, command_hints=False))
+    assert "/ci-compare accept" in render_comment(view(SLOW))
+    assert "/ci-compare" not in render_comment(view(SLOW, command_hints=False))
 
 
 def test_reply_shows_figures_without_a_baseline_or_on_an_earlier_commit():
@@ -192,9 +193,9 @@ def test_real_matrix_is_one_row_with_a_folded_grid():
     shown = view(section(run(recorded_jobs("cuda-7565")), history(recorded_jobs("cuda-7447"))))
     assert unfolded(shown).count("test_and_publish_artifact") == 1
     assert ", all 30 jobs |" in unfolded(shown)
-    assert "| `test_and_publish_artifact` | `11.8.0` | `12.4.1` | `12.6.3` |" in render(shown)
-    assert render(shown).index("| `3.9` |") < render(shown).index("| `3.10` |")
-    assert "`test_and_publish_artifact (…, 3.11, 12.4.1, clang)`" in render(shown)
+    assert "| `test_and_publish_artifact` | `11.8.0` | `12.4.1` | `12.6.3` |" in render_comment(shown)
+    assert render_comment(shown).index("| `3.9` |") < render_comment(shown).index("| `3.10` |")
+    assert "`test_and_publish_artifact (…, 3.11, 12.4.1, clang)`" in render_comment(shown)
 
 
 def test_timeline_follows_the_jobs_that_waited_for_each_other():
@@ -204,14 +205,14 @@ def test_timeline_follows_the_jobs_that_waited_for_each_other():
         job("lint", seconds=60, started=start),
         job("test", seconds=900, queued=300, started=start + timedelta(seconds=901)),
     ]
-    chart = render(view(section(run(staged), []))).split("section Decisive\n")[1].split("section")[0]
+    chart = render_comment(view(section(run(staged), []))).split("section Decisive\n")[1].split("section")[0]
     assert [line.split(" :")[0] for line in chart.splitlines()] == ["› build", "queued", "› test"]
 
 
 @pytest.mark.parametrize("path", ["../../../../evil/repo/x", "/etc/passwd", "a\\..\\..\\b"])
 def test_a_file_link_stays_in_the_repository(path):
     shown = view(section(run([job("x", *[Annotation(message="boom", path=path)] * 3)])))
-    assert all(address.startswith(f"{REPOSITORY}/actions/") for address in Page(render(shown)).addresses)
+    assert all(address.startswith(f"{REPOSITORY}/actions/") for address in Page(render_comment(shown)).addresses)
 
 
 def crowded(size, workflow="CI"):
@@ -223,15 +224,15 @@ def crowded(size, workflow="CI"):
 @pytest.mark.parametrize(("workflows", "size"), [(1, 600), (30, 10), (300, 1)])
 def test_huge_report_fits_the_limit_and_its_top_fits_a_screen(workflows, size):
     shown = view(*(crowded(size, f"Workflow {n}") for n in range(workflows)))
-    body = render(shown)
+    body = render_comment(shown)
     assert marker_of(shown).slow == workflows * size
-    assert len(body) <= LONGEST_COMMENT
+    assert len(body) <= MAX_COMMENT_LENGTH
     assert "left out to fit GitHub's size limit" in body
     assert body.count("<details") == body.count("</details>")
     assert len([line for line in body.split("<details")[0].splitlines() if line]) <= 20
 
 
 def test_evidence_is_shed_before_findings():
-    body = render(view(crowded(130)))
+    body = render_comment(view(crowded(130)))
     assert body.count("**New error**") == 130
     assert "some detail was left out" in body

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.render.text import code, diagram_label, fold, html_code, link, listed, plain, shortened, table
+from bot.render.text import code, diagram_label, fold, html_code, join_with_and, link, plain, shortened, table
 from tests.render.page import Page
 
 TRICKS = [
@@ -66,4 +66,4 @@ def test_table_drops_empty_columns():
 
 
 def test_listed():
-    assert [listed("abcde"[:n], str) for n in (0, 1, 2, 5)] == ["", "a", "a and b", "a, b, c and 2 more"]
+    assert [join_with_and("abcde"[:n], str) for n in (0, 1, 2, 5)] == ["", "a", "a and b", "a, b, c and 2 more"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bot import Annotation
 from bot.analysis.baseline import Source
 from bot.config import Problem
-from bot.render.comment import LONGEST_COMMENT, render
+from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
 from bot.render.view import Section
 from tests.render.page import Page
 from tests.render.views import NOW, REPOSITORY, artifact, history, job, run, section, view
@@ -51,15 +51,15 @@ def everywhere(text):
     return view(shown, shown, running=[text], awaiting_baseline=[text], problems=[Problem(text, f"k{text}", text)])
 
 
-HARMLESS = Page(render(everywhere("harmless")))
+HARMLESS = Page(render_comment(everywhere("harmless")))
 
 
 @settings(max_examples=50, derandomize=True, deadline=None, database=None)
 @given(TEXTS)
 def test_any_text_renders_as_text_within_the_limit(text):
-    body = render(everywhere(text))
+    body = render_comment(everywhere(text))
     page = Page(body)
-    assert len(body) <= LONGEST_COMMENT
+    assert len(body) <= MAX_COMMENT_LENGTH
     assert (page.tags, page.prose, page.addresses) == (HARMLESS.tags, HARMLESS.prose, HARMLESS.addresses)
     assert all(address.startswith(REPOSITORY) for address in page.addresses)
     assert not re.search(r"@\w", body)

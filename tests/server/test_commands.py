@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.commands import parse
+from bot.commands import parse_command
 from bot.render.replies import HELP
 from tests.harness import replies, reply, report, sql, written
 from tests.standin.world import Job
@@ -161,5 +161,5 @@ def test_the_documented_examples_parse_as_documented():
     examples = re.findall(r"^\| `(/ci-compare [^`]+)` \| `([^`]+)`", page, re.M)
     assert len(examples) >= 6
     for typed, ref in examples:
-        assert (parse(typed).verb, parse(typed).ref) == ("compare", ref)
+        assert (parse_command(typed).verb, parse_command(typed).ref) == ("compare", ref)
     assert HELP.split("\n\n")[0] in page

@@ -45,16 +45,16 @@ def test_killed_while_working_and_down_for_a_webhook(github, new_bot, repo):
 
 @only_on("postgresql")
 def test_replicas_start_together_and_sigterm_hands_work_back(github, new_bot, repo):
-    leaving, staying = new_bot().launch(), new_bot().launch()
-    leaving.ready()
+    with_reserve, staying = new_bot().launch(), new_bot().launch()
+    with_reserve.ready()
     psutil.Process(staying.ready().process.pid).suspend()  # so that the work goes to the other
     pull = repo.pull()
     stall = github.fail("/artifacts", delay=60)
-    leaving.send(pull.run(jobs(build=2)))
+    with_reserve.send(pull.run(jobs(build=2)))
     wait_for(lambda: stall.hits, "the work to start")
     psutil.Process(staying.process.pid).resume()
-    leaving.process.terminate()
-    assert leaving.process.wait(60) == 0
+    with_reserve.process.terminate()
+    assert with_reserve.process.wait(60) == 0
     staying.settle()
     assert report(pull).slow == 1
 

@@ -10,7 +10,7 @@ from bot.store import limits, replicas, retention, runs, tasks
 from bot.store.migrations import VERSION_TABLE
 from bot.store.schema import Scope, metadata
 from bot.tasks.kinds import Refresh
-from bot.tasks.worker import PATIENCE, backoff
+from bot.tasks.worker import MAX_RETRIES, backoff
 
 SCOPE = Scope(2**40, 2**41)
 
@@ -54,7 +54,7 @@ def test_pruning_keeps_a_quiet_repositorys_baseline(connection):
     for one in [*kept, *old]:
         runs.save(connection, SCOPE, one)
     retention.delete_runs(connection, retention.old_runs(connection, timedelta(days=90)))
-    assert set(runs.headers(connection, SCOPE, list(range(400)))) == {one.id for one in kept}
+    assert set(runs.load_summaries(connection, SCOPE, list(range(400)))) == {one.id for one in kept}
 
 
 def test_pruning_forgets_old_deliveries_and_no_pending_work(connection):
@@ -108,10 +108,10 @@ def test_a_shorter_pause_does_not_end_a_longer_one(connection, clock):
 
 
 def test_one_replica_gets_a_chores_turn(connection):
-    assert [replicas.take_turn(connection, "sweep", timedelta(hours=1)) for _ in range(2)] == [True, False]
-    assert replicas.take_turn(connection, "sweep", timedelta(0))
+    assert [replicas.claim_periodic_job(connection, "sweep", timedelta(hours=1)) for _ in range(2)] == [True, False]
+    assert replicas.claim_periodic_job(connection, "sweep", timedelta(0))
 
 
 def test_retries_start_within_a_second_and_outlast_a_day():
     assert backoff(1) <= 1
-    assert sum(map(backoff, range(1, PATIENCE + 1))) > 24 * 3600
+    assert sum(map(backoff, range(1, MAX_RETRIES + 1))) > 24 * 3600

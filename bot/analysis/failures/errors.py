@@ -13,7 +13,7 @@ from bot.analysis.failures.fingerprint import LONGEST_MESSAGE, fingerprint, is_n
 from bot.model.annotation import Annotation
 from bot.model.failures import Error
 from bot.model.names import stable_names
-from bot.model.options import LEAST_RUNS, Options, matches
+from bot.model.options import MIN_BASELINE_RUNS, Options, matches_any
 from bot.model.run import Job, Run
 
 # An error is repeated from this many jobs, times, or pushes in a row.
@@ -21,19 +21,19 @@ REPEATED_JOBS, REPEATED_TIMES, REPEATED_PUSHES = 2, 3, 3
 # It has left the base branch after this many runs without it, unless it is known to stay away longer.
 GONE_AFTER_RUNS = 5
 # One other pull request may have made the same mistake, or be stacked on this one.
-LEAST_PEERS = 2
+MIN_OTHER_PULLS = 2
 # GitHub drops annotations beyond these.
 ERRORS_PER_STEP, ANNOTATIONS_PER_JOB = 10, 50
 
 
 @dataclass(frozen=True, slots=True)
-class _Sighting:
+class _Occurrence:
     job: Job
     annotation: Annotation
 
 
 @dataclass(frozen=True, slots=True)
-class _Trace:
+class _ErrorSignature:
     """What to look for in other runs."""
 
     error: str
@@ -42,37 +42,37 @@ class _Trace:
 
 
 @dataclass(frozen=True, slots=True)
-class _Log:
+class _RunErrors:
     """A run's errors by fingerprint, and what their absence proves."""
 
     started: datetime
-    errors: dict[str, list[_Sighting]]
+    errors: dict[str, list[_Occurrence]]
     names: dict[str, str]  # each job's stable name
     incomplete: bool
     fully_read: dict[str, Job]  # by stable name: the jobs that ran to their end and lost no annotation
 
-    def trace(self, error: str) -> _Trace:
-        sightings = self.errors[error]
-        return _Trace(
+    def signature(self, error: str) -> _ErrorSignature:
+        occurrences = self.errors[error]
+        return _ErrorSignature(
             error,
-            jobs={self.names[sighting.job.name] for sighting in sightings},
-            files={basename(sighting.annotation.path) for sighting in sightings if sighting.annotation.path},
+            jobs={self.names[occurrence.job.name] for occurrence in occurrences},
+            files={basename(occurrence.annotation.path) for occurrence in occurrences if occurrence.annotation.path},
         )
 
-    def shows(self, trace: _Trace) -> bool:
+    def shows(self, signature: _ErrorSignature) -> bool:
         """The same words about other files are another error, unless some of the files went unread."""
-        if trace.error not in self.errors:
+        if signature.error not in self.errors:
             return False
-        own = self.trace(trace.error)
-        elsewhere = own.files and trace.files and own.files.isdisjoint(trace.files)
+        own = self.signature(signature.error)
+        elsewhere = own.files and signature.files and own.files.isdisjoint(signature.files)
         return not (elsewhere and own.jobs <= self.fully_read.keys())
 
-    def can_tell(self, trace: _Trace) -> bool:
-        return self.shows(trace) or any(name in self.fully_read for name in trace.jobs)
+    def can_tell(self, signature: _ErrorSignature) -> bool:
+        return self.shows(signature) or any(name in self.fully_read for name in signature.jobs)
 
 
 def repeated_errors(
-    run: Run, baseline: Sequence[Run], peers: Sequence[Run], earlier: Sequence[Run], options: Options
+    run: Run, baseline: Sequence[Run], other_pulls: Sequence[Run], earlier: Sequence[Run], options: Options
 ) -> list[Error]:
     """The run's repeated errors, the most widespread first. Earlier runs are given oldest first."""
     read = _reader(options)
@@ -83,8 +83,8 @@ def repeated_errors(
     repeated = _repeated(log, pushes)
     if not repeated:
         return []
-    base, others = [read(past) for past in baseline], [read(peer) for peer in peers]
-    errors = [_described(log, error, in_a_row, base, others) for error, in_a_row in repeated.items()]
+    base, others = [read(past) for past in baseline], [read(peer) for peer in other_pulls]
+    errors = [_describe_error(log, error, in_a_row, base, others) for error, in_a_row in repeated.items()]
     return sorted(errors, key=lambda error: (-len(error.jobs), -error.count, error.message))
 
 
@@ -92,7 +92,7 @@ def fixed_errors(run: Run, baseline: Sequence[Run], earlier: Sequence[Run], opti
     """Errors that the previous push repeated, or the baseline steadily did, and whose jobs now pass without them."""
     read = _reader(options)
     log = read(run)
-    known: dict[str, _Log] = {}
+    known: dict[str, _RunErrors] = {}
     if baseline:
         # An error that comes and goes on the base branch is not fixed by staying away once.
         *before, latest = map(read, baseline[-REPEATED_PUSHES:])
@@ -103,36 +103,36 @@ def fixed_errors(run: Run, baseline: Sequence[Run], earlier: Sequence[Run], opti
         known |= dict.fromkeys(_repeated(latest, before), latest)
     passed = {name for name, job in log.fully_read.items() if job.succeeded}
     return sorted(
-        _wording(_typical(past.errors[error]))
+        _full_message(_typical(past.errors[error]))
         for error, past in known.items()
-        if error not in log.errors and past.trace(error).jobs <= passed
+        if error not in log.errors and past.signature(error).jobs <= passed
     )
 
 
-def _reader(options: Options) -> Callable[[Run], _Log]:
+def _reader(options: Options) -> Callable[[Run], _RunErrors]:
     @cache  # a matrix says the same thing in every job of every run
     def identify(annotation: Annotation) -> str | None:
         if annotation.level != "failure" or is_noise(annotation.message or annotation.title):
             return None
-        wording = _wording(annotation)
+        wording = _full_message(annotation)
         spellings = (wording, annotation.message[:LONGEST_MESSAGE].strip())
-        return None if any(matches(text, options.ignore_errors) for text in spellings) else fingerprint(wording)
+        return None if any(matches_any(text, options.ignore_errors) for text in spellings) else fingerprint(wording)
 
-    def read(run: Run) -> _Log:
+    def read(run: Run) -> _RunErrors:
         errors = defaultdict(list)
         for job in run.jobs:
             for annotation in job.annotations:
                 if (error := identify(annotation)) is not None:
-                    errors[error].append(_Sighting(job, annotation))
+                    errors[error].append(_Occurrence(job, annotation))
         ended = [job for job in run.jobs if job.conclusion in ("success", "failure") and not _at_cap(job)]
         names, incomplete = stable_names((job.name for job in run.jobs), run), "annotations" in run.incomplete
         fully_read = {} if incomplete else {names[job.name]: job for job in ended}
-        return _Log(run.started, dict(errors), names, incomplete, fully_read)
+        return _RunErrors(run.started, dict(errors), names, incomplete, fully_read)
 
     return read
 
 
-def _wording(annotation: Annotation) -> str:
+def _full_message(annotation: Annotation) -> str:
     """Test reporters put the test's name in the title, and only the failed assertion in the message."""
     title, message = annotation.title.strip(), annotation.message.strip()
     return (message if title in message else f"{title}: {message}".removesuffix(": "))[:LONGEST_MESSAGE]
@@ -143,35 +143,39 @@ def _at_cap(job: Job) -> bool:
     return failures >= ERRORS_PER_STEP or len(job.annotations) >= ANNOTATIONS_PER_JOB
 
 
-def _repeated(log: _Log, pushes: Sequence[_Log]) -> dict[str, int]:
+def _repeated(log: _RunErrors, pushes: Sequence[_RunErrors]) -> dict[str, int]:
     """The log's repeated errors, each with the number of pushes in a row that showed it."""
     repeated = {}
-    for error, sightings in log.errors.items():
-        shown = _record(log.trace(error), pushes)
+    for error, occurrences in log.errors.items():
+        shown = _presence_by_run(log.signature(error), pushes)
         in_a_row = 1 + sum(takewhile(bool, reversed(shown)))
-        jobs = len(_per_job(sightings))
-        if jobs >= REPEATED_JOBS or len(sightings) >= REPEATED_TIMES or in_a_row >= REPEATED_PUSHES:
+        jobs = len(_per_job(occurrences))
+        if jobs >= REPEATED_JOBS or len(occurrences) >= REPEATED_TIMES or in_a_row >= REPEATED_PUSHES:
             repeated[error] = in_a_row
     return repeated
 
 
-def _record(trace: _Trace, logs: Iterable[_Log]) -> list[bool]:
+def _presence_by_run(signature: _ErrorSignature, logs: Iterable[_RunErrors]) -> list[bool]:
     """Whether each run showed the error, leaving out runs that could not have."""
-    return [log.shows(trace) for log in logs if log.can_tell(trace)]
+    return [log.shows(signature) for log in logs if log.can_tell(signature)]
 
 
-def _origin(trace: _Trace, baseline: Sequence[_Log], peers: Sequence[_Log]) -> Literal["new", "inherited", "unknown"]:
-    on_base, on_peers = _record(trace, baseline), _record(trace, peers)
+def _origin(
+    signature: _ErrorSignature, baseline: Sequence[_RunErrors], other_pulls: Sequence[_RunErrors]
+) -> Literal["new", "inherited", "unknown"]:
+    on_base, on_peers = _presence_by_run(signature, baseline), _presence_by_run(signature, other_pulls)
     # Other pull requests stand in for a baseline that is short, or that does not run these jobs.
     # Otherwise only the very latest count: they show an outage that began after the base branch's last run.
-    if on_base and len(baseline) >= LEAST_RUNS:
-        on_peers = _record(trace, (peer for peer in peers if peer.started > baseline[-1].started))[-LEAST_PEERS:]
-    if _still_occurs(on_base) or (sum(on_peers) >= LEAST_PEERS and _still_occurs(on_peers)):
+    if on_base and len(baseline) >= MIN_BASELINE_RUNS:
+        on_peers = _presence_by_run(signature, (peer for peer in other_pulls if peer.started > baseline[-1].started))[
+            -MIN_OTHER_PULLS:
+        ]
+    if _still_occurs(on_base) or (sum(on_peers) >= MIN_OTHER_PULLS and _still_occurs(on_peers)):
         return "inherited"
-    if on_base or on_peers.count(False) >= LEAST_PEERS:
+    if on_base or on_peers.count(False) >= MIN_OTHER_PULLS:
         return "new"
     # Jobs that the baseline skips may fail like this for everybody. Jobs that it does not have are new themselves.
-    added = all(trace.jobs.isdisjoint(log.names.values()) for log in baseline)
+    added = all(signature.jobs.isdisjoint(log.names.values()) for log in baseline)
     return "new" if added and any(log.fully_read for log in baseline) else "unknown"
 
 
@@ -184,13 +188,15 @@ def _still_occurs(record: Sequence[bool]) -> bool:
     return len(record) - 1 - seen[-1] < max(GONE_AFTER_RUNS, 2 * longest_absence)
 
 
-def _described(log: _Log, error: str, pushes: int, baseline: Sequence[_Log], peers: Sequence[_Log]) -> Error:
-    typical, jobs, trace = _typical(log.errors[error]), _per_job(log.errors[error]), log.trace(error)
+def _describe_error(
+    log: _RunErrors, error: str, pushes: int, baseline: Sequence[_RunErrors], other_pulls: Sequence[_RunErrors]
+) -> Error:
+    typical, jobs, signature = _typical(log.errors[error]), _per_job(log.errors[error]), log.signature(error)
     return Error(
-        message=_wording(typical),
+        message=_full_message(typical),
         jobs=sorted(jobs, key=lambda pair: (-pair[1], pair[0].name, pair[0].url)),
-        origin=_origin(trace, baseline, peers),
-        in_baseline=any(past.shows(trace) for past in baseline),
+        origin=_origin(signature, baseline, other_pulls),
+        in_baseline=any(past.shows(signature) for past in baseline),
         pushes=pushes,
         at_least=log.incomplete or any(_at_cap(job) for job, _ in jobs),
         path=typical.path,
@@ -198,13 +204,13 @@ def _described(log: _Log, error: str, pushes: int, baseline: Sequence[_Log], pee
     )
 
 
-def _per_job(sightings: Sequence[_Sighting]) -> list[tuple[Job, int]]:
+def _per_job(occurrences: Sequence[_Occurrence]) -> list[tuple[Job, int]]:
     """By identity, since two jobs can share a name."""
-    jobs = {id(sighting.job): sighting.job for sighting in sightings}
-    return [(jobs[key], times) for key, times in Counter(id(sighting.job) for sighting in sightings).items()]
+    jobs = {id(occurrence.job): occurrence.job for occurrence in occurrences}
+    return [(jobs[key], times) for key, times in Counter(id(occurrence.job) for occurrence in occurrences).items()]
 
 
-def _typical(sightings: Sequence[_Sighting]) -> Annotation:
+def _typical(occurrences: Sequence[_Occurrence]) -> Annotation:
     """The commonest annotation, preferably one with a place in the code, whatever the order of the jobs."""
-    times = Counter(sighting.annotation for sighting in sightings)
-    return min(times, key=lambda one: (not one.path, -times[one], one.path or "", one.line or 0, _wording(one)))
+    times = Counter(occurrence.annotation for occurrence in occurrences)
+    return min(times, key=lambda one: (not one.path, -times[one], one.path or "", one.line or 0, _full_message(one)))

@@ -9,7 +9,7 @@ from bot.analysis.timing.groups import LEAST_JOBS, Group, families
 from bot.analysis.timing.jobs import Judged
 from bot.analysis.timing.patterns import LEVELS, Pattern
 from bot.analysis.timing.steps import leading_step
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.timing import Change, Level
 
 
@@ -68,6 +68,6 @@ def _mean_history(jobs: Sequence[Judged]) -> list[float]:
     baseline = [mean for mean in means[: len(known[0].track.baseline)] if mean is not None]
     return (
         baseline
-        if len(baseline) >= LEAST_RUNS
+        if len(baseline) >= MIN_BASELINE_RUNS
         else [mean for n in known[0].track.order if (mean := means[n]) is not None]
     )

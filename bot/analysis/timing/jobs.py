@@ -11,7 +11,7 @@ from bot.analysis.timing.levels import MOST_PULLS, NEW_LEVEL_RUNS, RECENT_PULLS
 from bot.analysis.timing.lines import DOUBLED, DOUBLED_SECONDS, JITTER, JITTER_SECONDS, STRICTNESS, Lines, draw
 from bot.analysis.timing.noise import Usual, learn, ln
 from bot.analysis.timing.tracks import Track, successes
-from bot.model.options import LEAST_RUNS, Options
+from bot.model.options import MIN_BASELINE_RUNS, Options
 from bot.model.run import Job
 from bot.model.timing import JobTiming, Level
 
@@ -89,7 +89,7 @@ def _with_history(track: Track, incomparable: Container[str]) -> Judged:
     )
     if not history:
         return Judged(track, timing if track.basis == "ambiguous" else replace(timing, basis="none"))
-    if len(history) < LEAST_RUNS or track.cell.family in incomparable:
+    if len(history) < MIN_BASELINE_RUNS or track.cell.family in incomparable:
         return Judged(track, replace(timing, usual=median(history)))
     usual = learn(_logs(track.baseline), _logs(track.others))
     return Judged(track, replace(timing, usual=round(exp(usual.centre), 3)), usual)
@@ -122,7 +122,10 @@ def _with_verdict(job: Judged, usual: Usual, tests: int, bad_day: BadDay, option
         level = "slower"
     elif job.seconds > high and gain >= options.min_job_seconds:
         level = "above"
-    elif job.shift < -lines.faster and job.seconds <= min(job.timing.history[-LEAST_RUNS:]) - options.min_job_seconds:
+    elif (
+        job.shift < -lines.faster
+        and job.seconds <= min(job.timing.history[-MIN_BASELINE_RUNS:]) - options.min_job_seconds
+    ):
         level = "faster"
     return replace(job, timing=replace(job.timing, usual_range=(low, high), slower_from=slower_from, level=level))
 

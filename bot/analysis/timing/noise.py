@@ -6,7 +6,7 @@ from math import inf, log, sqrt
 
 from bot.analysis.timing.freaks import find_freaks
 from bot.analysis.timing.levels import NEW_LEVEL_RUNS, at_todays_level
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 
 HALF_LIFE_RUNS = 10
 
@@ -29,7 +29,7 @@ def ln(seconds: float) -> float:
 
 def learn(baseline: Sequence[float], others: Sequence[float]) -> Usual:
     """Both are oldest first. Only a branch has levels: pull requests do not build on each other."""
-    has_levels = len(baseline) >= LEAST_RUNS
+    has_levels = len(baseline) >= MIN_BASELINE_RUNS
     if has_levels:
         baseline, others = at_todays_level(baseline, others)
     samples = sorted(
@@ -57,7 +57,7 @@ def _measure(ranked: Sequence[Sample]) -> Usual:
     sway = sum(weight * excess for excess, weight in above)
     dip = sqrt(sum(weight * (middle - value) ** 2 for value, weight in ranked if value < middle) / half)
     # The few upper samples of a short history may lie close together by luck, so the lower ones count too.
-    least = dip * min(1, LEAST_RUNS / len(ranked))
+    least = dip * min(1, MIN_BASELINE_RUNS / len(ranked))
     return Usual(centre=middle, spread=max(spread, least), sway=max(sway, least), dip=dip, runs=len(ranked))
 
 

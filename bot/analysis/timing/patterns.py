@@ -10,7 +10,7 @@ from bot.analysis.timing.groups import LEAST_JOBS, Group, families, groups
 from bot.analysis.timing.jobs import Judged
 from bot.analysis.timing.lines import JITTER, draw
 from bot.analysis.timing.noise import learn
-from bot.model.options import LEAST_RUNS, Options
+from bot.model.options import MIN_BASELINE_RUNS, Options
 from bot.model.timing import Level
 
 LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
@@ -124,13 +124,13 @@ def _level(voters: Sequence[Judged], shift: float, tests: float, options: Option
     """The group is held against its own history, run by run, because siblings share their runners' bad days."""
     runs, on_branch = list(zip(*(job.past_shifts for job in voters), strict=True)), len(voters[0].track.baseline)
     baseline, others = _median_shifts(runs[:on_branch]), _median_shifts(runs[on_branch:])
-    if len(baseline) + len(others) < LEAST_RUNS:
+    if len(baseline) + len(others) < MIN_BASELINE_RUNS:
         return None
     usual = learn(baseline, others)
     jitter = JITTER / sqrt(len(voters)) + JITTER_SECONDS / median(job.usual_seconds for job in voters)
     lines = draw(usual, jitter, tests, options.sensitivity)
     if shift < 0:
-        clear = shift - usual.centre < -lines.faster and shift < min((baseline or others)[-LEAST_RUNS:])
+        clear = shift - usual.centre < -lines.faster and shift < min((baseline or others)[-MIN_BASELINE_RUNS:])
         return "faster" if clear else None
     excess = shift - usual.centre
     previous = median(job.previous_shift or 0 for job in voters) - usual.centre

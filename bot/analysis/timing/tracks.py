@@ -11,7 +11,7 @@ from typing import Literal, TypeVar
 from bot.analysis.matrix import Cell, cells, varying
 from bot.analysis.timing.shards import shard_count
 from bot.model.names import BLANK, stable_names
-from bot.model.options import LEAST_RUNS
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Job, Run
 
 K = TypeVar("K")
@@ -37,7 +37,7 @@ class Track:
     @property
     def yardstick(self) -> list[Job]:
         """Its successes on the base branch or, where those are too few, on other pull requests as well."""
-        if len(on_branch := successes(self.baseline)) >= LEAST_RUNS:
+        if len(on_branch := successes(self.baseline)) >= MIN_BASELINE_RUNS:
             return on_branch
         both = [*self.baseline, *self.others]
         return successes(both[n] for n in self.order)
@@ -103,9 +103,9 @@ def _track(job: Job, now: Roll, pools: list[list[Roll]], order: list[int]) -> Tr
         return Track(job, cell, "ambiguous")
     baseline, others, earlier = (_namesakes(key, now, rolls) for rolls in pools)
     own = Track(job, cell, "own", baseline, others, next(iter(earlier), None), order)
-    if len(own.yardstick) >= LEAST_RUNS:
+    if len(own.yardstick) >= MIN_BASELINE_RUNS:
         return own
-    former = _former_names(key, now, pools[0] if len(pools[0]) >= LEAST_RUNS else pools[0] + pools[1])
+    former = _former_names(key, now, pools[0] if len(pools[0]) >= MIN_BASELINE_RUNS else pools[0] + pools[1])
     if not former:
         return own
 

@@ -11,7 +11,7 @@ from bot.analysis.timing.patterns import find_patterns
 from bot.analysis.timing.roster import added_jobs, removed_jobs
 from bot.analysis.timing.shards import resharded
 from bot.analysis.timing.tracks import follow
-from bot.model.options import LEAST_RUNS, Options
+from bot.model.options import MIN_BASELINE_RUNS, Options
 from bot.model.run import Run
 from bot.model.timing import Timing
 
@@ -20,9 +20,9 @@ def judge_timing(
     run: Run, baseline: Sequence[Run], others: Sequence[Run], earlier: Sequence[Run], options: Options
 ) -> Timing:
     """Each list is oldest first: the base branch, the latest run of each other pull request, and earlier pushes."""
-    yardstick = baseline if len(baseline) >= LEAST_RUNS else [*baseline, *others]
+    yardstick = baseline if len(baseline) >= MIN_BASELINE_RUNS else [*baseline, *others]
     # The budget is the workflow's: a run in which few jobs succeeded must not judge those few more harshly.
-    tests = max(_long_jobs(each, options) for each in [run, *yardstick[-LEAST_RUNS:]])
+    tests = max(_long_jobs(each, options) for each in [run, *yardstick[-MIN_BASELINE_RUNS:]])
     tracks = follow(run, baseline, others, earlier)
     added, removed = added_jobs(tracks, baseline, others), removed_jobs(run, tracks, baseline, others)
     # Once the branch has had the new shards for a few runs, they are a level like any other.

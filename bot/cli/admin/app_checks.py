@@ -6,7 +6,7 @@ from bot.cli.admin.finding import Finding
 from bot.github import inspection, manifest
 from bot.github.app import App
 from bot.github.errors import GitHubError
-from bot.github.inspection import Budget, Grant, Installation, Registration, beyond
+from bot.github.inspection import Budget, Grant, Installation, Registration, uncovered_permissions
 from bot.settings import Settings
 
 OPTIONAL_PERMISSION = "contents"
@@ -20,7 +20,7 @@ def check_registration(registration: Registration) -> Iterator[Finding]:
     findings = list(
         _shortfalls("App", registration, wanted.default_permissions, wanted.default_events, f"Change this {_WHERE}.")
     )
-    if surplus := beyond(registration.permissions, wanted.default_permissions):
+    if surplus := uncovered_permissions(registration.permissions, wanted.default_permissions):
         findings.append(Finding("warning", "App", f"does not need {_listed(surplus)}", f"Lower this {_WHERE}."))
     yield from findings or [Finding("ok", "App", "its permissions and events are those of app.yaml")]
 
@@ -48,7 +48,7 @@ async def check_installations(app: App, registration: Registration, settings: Se
 def _unapproved(subject: str, installation: Installation, registration: Registration) -> Iterator[Finding]:
     """What the App lacks too is left out: an owner cannot approve what was never asked for."""
     wanted = manifest.read()
-    not_asked = beyond(wanted.default_permissions, registration.permissions)
+    not_asked = uncovered_permissions(wanted.default_permissions, registration.permissions)
     permissions = {name: level for name, level in wanted.default_permissions.items() if name not in not_asked}
     events = [event for event in wanted.default_events if event in registration.events]
     remedy = f"An owner must approve the App's request at {installation.html_url}"
@@ -58,7 +58,7 @@ def _unapproved(subject: str, installation: Installation, registration: Registra
 def _shortfalls(
     subject: str, grant: Grant, permissions: Mapping[str, str], events: list[str], remedy: str
 ) -> Iterator[Finding]:
-    lacking = beyond(permissions, grant.permissions)
+    lacking = uncovered_permissions(permissions, grant.permissions)
     if lacking.pop(OPTIONAL_PERMISSION, None):
         yield Finding("warning", subject, f"cannot read {OPTIONAL_PERMISSION}, so settings files are ignored", remedy)
     if lacking:

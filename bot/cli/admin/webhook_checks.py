@@ -13,7 +13,7 @@ from bot.github import deliveries, inspection
 from bot.github.app import App
 from bot.github.deliveries import Delivery
 from bot.github.events import INTERESTING
-from bot.tasks.redelivery import HOPELESS
+from bot.tasks.redelivery import PERMANENT_STATUSES
 
 RECENT_HOURS = 24
 MAX_DELIVERIES = 1000  # ten requests
@@ -58,7 +58,9 @@ async def check_deliveries(app: App) -> AsyncIterator[Finding]:
     failures = Counter((it.status_code, it.status) for guid, it in latest_attempts.items() if guid not in arrived)
     for (code, status), count in failures.most_common():
         fact = f"{count} of the last {len(latest_attempts)} failed: {status}"
-        resend = f"Then redeliver them {_WHERE}." if code in HOPELESS else "A running server has them sent again."
+        resend = (
+            f"Then redeliver them {_WHERE}." if code in PERMANENT_STATUSES else "A running server has them sent again."
+        )
         yield Finding("fault", "Deliveries", fact, f"{_remedy(code)} {resend}")
     if not failures:
         fact = f"none of the last {len(arrived)} is missing" if recent else f"none in the last {RECENT_HOURS} hours"
@@ -68,7 +70,7 @@ async def check_deliveries(app: App) -> AsyncIterator[Finding]:
 async def _recent_deliveries(app: App) -> list[Delivery]:
     """Those that matter. The ping at registration, for one, always fails: no server can have the secret yet."""
     recent = []
-    async for delivery in deliveries.since(app.client, datetime.now(UTC) - timedelta(hours=RECENT_HOURS)):
+    async for delivery in deliveries.list_since(app.client, datetime.now(UTC) - timedelta(hours=RECENT_HOURS)):
         recent.append(delivery)
         if len(recent) == MAX_DELIVERIES:
             break

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rich.progress import Progress
 
-from bot.analysis.baseline import home_pool
+from bot.analysis.baseline import pool_of
 from bot.cli.terminal.connection import Connection, when_to_return
 from bot.cli.terminal.online import pull_of
 from bot.github import pulls
@@ -13,11 +13,11 @@ from bot.github import runs as api
 from bot.github.details import JOBLESS
 from bot.github.errors import Postponed, Unavailable
 from bot.github.pulls import Pull
-from bot.github.runs import Header
+from bot.github.runs import RunSummary
 from bot.model.run import Run
 from bot.render.text import plain
-from bot.services.comparisons import Case
-from bot.services.on_demand import usual_history
+from bot.services.comparisons import RunUnderReview
+from bot.services.on_demand import fetch_default_history
 from bot.services.run_repository import PartlyFetched
 from bot.store import runs
 
@@ -29,13 +29,13 @@ BATCH = 20  # runs between two steps of the progress bar
 class Entry:
     """A run to replay: a pull request's, or one of a branch that pull requests are held against."""
 
-    header: Header
+    summary: RunSummary
     target: str
     pull: Pull | None = None
 
     @property
     def run(self) -> Run:
-        return self.header.run
+        return self.summary.run
 
 
 @dataclass
@@ -61,18 +61,18 @@ async def _list(github: Connection, gathered: Gathered, count: int, progress: Pr
     task = progress.add_task("Listing runs", total=count)
     by_branch = defaultdict(list)
     targets = {github.repository.default_branch}
-    for recent in await pulls.recent(github.archive.repo, count=max(count, pulls.SCANNED_PULLS)):
+    for recent in await pulls.list_recent(github.run_repository.repo, count=max(count, pulls.SCANNED_PULLS)):
         by_branch[recent.source.branch].append(recent)
         targets.add(recent.target)
 
-    async for header in api.listing(github.archive.repo, limit=count * LISTED_PER_RUN):
-        run = header.run
-        if not header.completed or run.conclusion in JOBLESS or github.config.ignores(run):
+    async for summary in api.list_runs(github.run_repository.repo, limit=count * LISTED_PER_RUN):
+        run = summary.run
+        if not summary.completed or run.conclusion in JOBLESS or github.config.ignores(run):
             continue
         if pull := pull_of(run, by_branch[run.branch]):
-            gathered.entries.append(Entry(replace(header, run=replace(run, target=pull.target)), pull.target, pull))
-        elif (pool := home_pool(run)) and pool.branch in targets and run.has_result:
-            gathered.entries.append(Entry(header, pool.branch))
+            gathered.entries.append(Entry(replace(summary, run=replace(run, target=pull.target)), pull.target, pull))
+        elif (pool := pool_of(run)) and pool.branch in targets and run.has_result:
+            gathered.entries.append(Entry(summary, pool.branch))
         progress.update(task, completed=len(gathered.entries))
         if len(gathered.entries) == count:
             break
@@ -81,15 +81,15 @@ async def _list(github: Connection, gathered: Gathered, count: int, progress: Pr
 
 async def _fetch(github: Connection, gathered: Gathered, progress: Progress) -> None:
     """Newest first, so that a stop leaves the most telling runs."""
-    archive, entries = github.archive, gathered.entries
+    run_repository, entries = github.run_repository, gathered.entries
     for target in {entry.target for entry in entries if entry.pull}:  # some may be stored without it
         aimed = [entry.run.id for entry in entries if entry.run.target == target]
-        await archive.storage.write(runs.aim, archive.scope, aimed, target)
+        await run_repository.storage.write(runs.set_target_branch, run_repository.scope, aimed, target)
     task = progress.add_task("Fetching runs", total=len(entries))
     for start in range(0, len(entries), BATCH):
-        batch = [entry.header for entry in entries[start : start + BATCH]]
+        batch = [entry.summary for entry in entries[start : start + BATCH]]
         try:
-            await archive.fetch(batch)
+            await run_repository.fetch(batch)
         except PartlyFetched as error:
             _tolerate(error, gathered)
         progress.advance(task, len(batch))
@@ -98,14 +98,14 @@ async def _fetch(github: Connection, gathered: Gathered, progress: Progress) -> 
 async def _backfill(github: Connection, gathered: Gathered, progress: Progress) -> None:
     """As if the App had been installed just before the oldest run."""
     first = {
-        (entry.run.workflow_id, entry.target): Case(entry.run, entry.target)
+        (entry.run.workflow_id, entry.target): RunUnderReview(entry.run, entry.target)
         for entry in gathered.entries
         if entry.pull and entry.run.has_result
     }
     task = progress.add_task("Fetching baselines", total=len(first))
     for case in first.values():
         try:
-            await usual_history(github.archive, github.repository, case, github.config)
+            await fetch_default_history(github.run_repository, github.repository, case, github.config)
         except PartlyFetched as error:
             _tolerate(error, gathered)
         progress.advance(task)

@@ -8,7 +8,7 @@ from typing import get_args
 
 from rich.progress import Progress
 
-from bot.analysis.baseline import History, Pool, choose, pushes
+from bot.analysis.baseline import History, Pool, choose_baseline, select_runs_per_commit
 from bot.analysis.comparison import compare
 from bot.cli.replay.gathering import Entry
 from bot.cli.terminal.connection import Connection
@@ -32,23 +32,23 @@ class Outcome:
 
 async def replay(github: Connection, entries: Sequence[Entry], progress: Progress) -> list[Outcome]:
     """Oldest first. Runs that are not stored, or that the bot would have passed over, have no outcome."""
-    shelf = _Shelf(github)
-    await shelf.load([entry.run for entry in entries])
+    cache = _RunCache(github)
+    await cache.load([entry.run for entry in entries])
     own: dict[tuple[int, int], list[Run]] = defaultdict(list)
     outcomes = []
-    stored = sorted((entry for entry in entries if entry.run.id in shelf.runs), key=lambda entry: _end(entry.run))
+    stored = sorted((entry for entry in entries if entry.run.id in cache.runs), key=lambda entry: _end(entry.run))
     for entry in progress.track(stored, description="Replaying"):
-        run = shelf.runs[entry.run.id]
+        run = cache.runs[entry.run.id]
         if not run.has_result:
             continue
         if entry.pull:
             own[entry.pull.number, run.workflow_id].append(run)
-            [[*earlier, judged]] = pushes(own[entry.pull.number, run.workflow_id], run.sha)
+            [[*earlier, judged]] = select_runs_per_commit(own[entry.pull.number, run.workflow_id], run.sha)
             if judged is run:
-                at = await shelf.judge(run, entry.target, earlier, SENSITIVITIES)
+                at = await cache.judge(run, entry.target, earlier, SENSITIVITIES)
                 outcomes.append(Outcome(at[github.config.sensitivity], entry.pull.number, at, bool(earlier)))
         elif run.branch == github.repository.default_branch:
-            [report] = (await shelf.judge(run, entry.target, (), [github.config.sensitivity])).values()
+            [report] = (await cache.judge(run, entry.target, (), [github.config.sensitivity])).values()
             outcomes.append(Outcome(report))
     return outcomes
 
@@ -57,22 +57,22 @@ def _end(run: Run) -> datetime:
     return run.finished or run.started
 
 
-class _Shelf:
+class _RunCache:
     """The archive's runs, each loaded once although it is in the baseline of many."""
 
     def __init__(self, github: Connection) -> None:
         self.github = github
         self.runs: dict[int, Run] = {}
 
-    async def load(self, headers: Sequence[Run]) -> list[Run]:
-        lacking = [header for header in headers if header.id not in self.runs]
-        self.runs |= {run.id: run for run in await self.github.archive.load(lacking)}
-        return [self.runs[header.id] for header in headers if header.id in self.runs]
+    async def load(self, summaries: Sequence[Run]) -> list[Run]:
+        lacking = [summary for summary in summaries if summary.id not in self.runs]
+        self.runs |= {run.id: run for run in await self.github.run_repository.load(lacking)}
+        return [self.runs[summary.id] for summary in summaries if summary.id in self.runs]
 
     async def judge(
         self, run: Run, target: str, earlier: Sequence[Run], sensitivities: Sequence[Sensitivity]
     ) -> dict[Sensitivity, Report]:
-        history = await self.github.archive.storage.read(self._history, run, target)
+        history = await self.github.run_repository.storage.read(self._history, run, target)
         baseline, others = await self.load(history.baseline), await self.load(history.others)
         options = (replace(self.github.config.options, sensitivity=level) for level in sensitivities)
         return {
@@ -82,7 +82,7 @@ class _Shelf:
 
     def _history(self, connection: database.Connection, run: Run, target: str) -> History:
         def finished_in(pool: Pool) -> list[Run]:
-            members = self.github.archive.members(connection, pool, run, self.github.config)
+            members = self.github.run_repository.members(connection, pool, run, self.github.config)
             return [past for past in members if _end(past) <= _end(run)]
 
-        return choose(target, self.github.repository.default_branch, finished_in)
+        return choose_baseline(target, self.github.repository.default_branch, finished_in)

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from bot.cli.replay import charts
 from bot.cli.replay.charts import Period, Point, chart
 from bot.cli.replay.judging import Outcome
-from bot.cli.replay.tally import JobProfile, Tally, WorkflowProfile, identity
+from bot.cli.replay.tally import JobProfile, ReplaySummary, WorkflowProfile, identity
 from bot.render.text import html_code, plain
 
 JOB_CHARTS = 4  # for each workflow: the jobs flagged most often, then the longest
@@ -41,7 +41,7 @@ LEGEND = (
 )
 
 
-def page(repository: str, overview: str, details: str, settings_file: str, tally: Tally) -> str:
+def page(repository: str, overview: str, details: str, settings_file: str, replayed: ReplaySummary) -> str:
     markdown = MarkdownIt("js-default")  # which lets no HTML through
     parts = [
         "<!doctype html>",
@@ -49,7 +49,7 @@ def page(repository: str, overview: str, details: str, settings_file: str, tally
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
         f"<title>ci-compare backtest of {escape(plain(repository))}</title><style>{STYLE}</style><body>",
         markdown.render(overview),
-        *(_workflow(workflow, tally.period) for workflow in tally.workflows),
+        *(_workflow(workflow, replayed.period) for workflow in replayed.workflows),
         markdown.render(details),
         f"<pre>{escape(settings_file)}</pre>",
         "</body></html>\n",

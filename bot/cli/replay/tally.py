@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from bot.analysis.counts import judged_jobs
+from bot.analysis.counts import count_judged_jobs
 from bot.cli.replay.judging import SENSITIVITIES, Outcome
 from bot.model.options import Sensitivity
 from bot.model.report import Report
@@ -42,7 +42,7 @@ class WorkflowProfile:
 
 
 @dataclass(frozen=True, repr=False)  # `asyncio.run` takes the repr of its result, which would run to gigabytes
-class Tally:
+class ReplaySummary:
     outcomes: Sequence[Outcome]  # oldest first
 
     @cached_property
@@ -62,7 +62,7 @@ class Tally:
     @cached_property
     def judged_pulls(self) -> set[int]:
         """Those that had enough history for a verdict on their durations."""
-        return {outcome.pull for outcome in self.outcomes if outcome.pull and judged_jobs(outcome.report)}
+        return {outcome.pull for outcome in self.outcomes if outcome.pull and count_judged_jobs(outcome.report)}
 
     @cached_property
     def comments(self) -> dict[Sensitivity, dict[int, Report]]:

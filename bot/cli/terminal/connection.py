@@ -16,9 +16,9 @@ from bot.failure import Failure
 from bot.github.accounts import Repository, by_name, describe
 from bot.github.client import Client, RepositoryClient, Token, new_session
 from bot.github.errors import NotFound, Postponed, Refused, Unauthorized, Unavailable
-from bot.render.figures import moment
+from bot.render.figures import date_and_time
 from bot.render.text import plain
-from bot.services.run_repository import Archive
+from bot.services.run_repository import RunRepository
 from bot.services.settings_files import SettingsFiles
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import migrate
@@ -31,7 +31,7 @@ PUBLIC_API = "https://api.github.com"
 
 @dataclass(frozen=True)
 class Connection:
-    archive: Archive
+    run_repository: RunRepository
     repository: Repository
     config: Config
     problems: Sequence[Problem]
@@ -50,15 +50,15 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
             repo = by_name(client, address.owner, address.name)
             repository = await _find(repo, address, api, token)
             config, problems = await SettingsFiles(name_refusals=True).read(repo, repository)
-            frugal = RepositoryClient(client.leaving(reserve), repo.path)
+            frugal = RepositoryClient(client.with_reserve(reserve), repo.path)
             with _cache(api) as database:
-                archive = Archive(database, Scope(0, repository.id), frugal, hears_webhooks=False)
-                yield Connection(archive, repository, config, problems)
+                run_repository = RunRepository(database, Scope(0, repository.id), frugal, receives_webhooks=False)
+                yield Connection(run_repository, repository, config, problems)
 
 
 def when_to_return(limit: Postponed) -> str:
     then = datetime.now(UTC) + timedelta(seconds=limit.seconds, minutes=1)  # it is shown without its seconds
-    return f"{plain(str(limit))}; run this again after {moment(then)}"
+    return f"{plain(str(limit))}; run this again after {date_and_time(then)}"
 
 
 def _token() -> Token:

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from bot.render.comment import render
-from bot.render.durations import roster_summary
+from bot.render.comment import render_comment
+from bot.render.durations import added_and_removed_summary
 from bot.render.notes import notes, settings_problems
 from bot.render.provenance import workflow_name
 from bot.render.text import paragraphs
 from bot.render.verdict import headline
 from bot.render.view import Section, View
-from bot.render.workflow import Screen, Workflow
+from bot.render.workflow import VisibleLimits, WorkflowSection
 
 # Findings are never cut. Other jobs fill a workflow's table up to this many rows.
 ROWS_ALONE, ROWS_AMONG_SEVERAL = 10, 3
@@ -28,11 +28,13 @@ def for_terminal(view: View) -> str:
 
 
 def as_markdown(view: View) -> str:
-    return render(replace(view, command_hints=False))
+    return render_comment(replace(view, command_hints=False))
 
 
 def _workflow(view: View, section: Section, rows: int) -> str:
     report = section.report
-    screen = Screen(max(rows, len(report.slowdowns)), len(report.errors), len(report.artifacts))
-    workflow = Workflow(view, section, screen)
-    return paragraphs(workflow.unfolded(), roster_summary(report.timing), workflow.totals().replace(" · ", "<br>"))
+    visible = VisibleLimits(max(rows, len(report.slowdowns)), len(report.errors), len(report.artifacts))
+    workflow = WorkflowSection(view, section, visible)
+    return paragraphs(
+        workflow.unfolded(), added_and_removed_summary(report.timing), workflow.totals().replace(" · ", "<br>")
+    )

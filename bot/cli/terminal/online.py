@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bot.analysis.baseline import PULL_EVENTS, home_pool, pushes
+from bot.analysis.baseline import PULL_EVENTS, pool_of, select_runs_per_commit
 from bot.cli.terminal.address import Address
 from bot.cli.terminal.connection import Connection, connect
 from bot.failure import Failure
@@ -11,12 +11,12 @@ from bot.github import pulls, runs
 from bot.github.details import fetch_run
 from bot.github.errors import NotFound
 from bot.github.pulls import Pull
-from bot.github.runs import Header
+from bot.github.runs import RunSummary
 from bot.model.run import Run
 from bot.render.view import View
-from bot.services.comparisons import Case, own_runs
-from bot.services.on_demand import compare_cases, compare_pull
-from bot.services.run_repository import Archive
+from bot.services.comparisons import RunUnderReview, load_pull_runs
+from bot.services.on_demand import compare_cases, compare_on_demand
+from bot.services.run_repository import RunRepository
 
 
 async def compare_online(address: Address, ref: str) -> View:
@@ -24,7 +24,9 @@ async def compare_online(address: Address, ref: str) -> View:
         if address.run is not None:
             view = await _compare_run(github, await _header(github, address.run, address.attempt), ref)
         else:
-            view = await compare_pull(github.archive, await _pull(github, address.pull or 0), ref, github.config)
+            view = await compare_on_demand(
+                github.run_repository, await _pull(github, address.pull or 0), ref, github.config
+            )
         return replace(view, problems=github.problems)
 
 
@@ -44,48 +46,52 @@ def pull_of(run: Run, candidates: Iterable[Pull]) -> Pull | None:
 def earlier_pushes(run: Run, own: Iterable[Run]) -> list[Run]:
     """What the pull request's runs of the same workflow showed before `run`, oldest first."""
     before = (past for past in own if past.workflow_id == run.workflow_id and past.started < run.started)
-    [[*earlier, _]] = pushes([run, *before], run.sha)
+    [[*earlier, _]] = select_runs_per_commit([run, *before], run.sha)
     return earlier
 
 
 async def _pull(github: Connection, number: int) -> Pull:
     try:
-        return await pulls.get(github.archive.repo, number)
+        return await pulls.get(github.run_repository.repo, number)
     except NotFound:
         raise Failure(f"{github.repository.full_name} has no pull request #{number}") from None
 
 
-async def _header(github: Connection, run: int, attempt: int | None) -> Header:
+async def _header(github: Connection, run: int, attempt: int | None) -> RunSummary:
     name = f"attempt {attempt} of run {run}" if attempt else f"run {run}"
     try:
-        header = await runs.get(github.archive.repo, run, attempt)
+        summary = await runs.get(github.run_repository.repo, run, attempt)
     except NotFound:
         raise Failure(f"{github.repository.full_name} has no {name}; GitHub deletes old runs") from None
-    if not header.completed:
+    if not summary.completed:
         raise Failure(f"{name} has not finished yet")
-    return header
+    return summary
 
 
-async def _compare_run(github: Connection, header: Header, ref: str) -> View:
-    archive, run = github.archive, await _whole(github.archive, header)
-    if pull := pull_of(run, await _candidates(archive, header)):
-        case = Case(run, pull.target, await archive.load(earlier_pushes(run, await own_runs(archive, pull))))
-    elif pool := home_pool(run):
-        case = Case(run, pool.branch)
+async def _compare_run(github: Connection, summary: RunSummary, ref: str) -> View:
+    run_repository, run = github.run_repository, await _whole(github.run_repository, summary)
+    if pull := pull_of(run, await _candidates(run_repository, summary)):
+        case = RunUnderReview(
+            run, pull.target, await run_repository.load(earlier_pushes(run, await load_pull_runs(run_repository, pull)))
+        )
+    elif pool := pool_of(run):
+        case = RunUnderReview(run, pool.branch)
     else:
-        case = Case(run, run.branch if run.branch and not run.fork else github.repository.default_branch)
-    return await compare_cases(archive, github.repository, run.sha, [case], ref, github.config)
+        case = RunUnderReview(run, run.branch if run.branch and not run.fork else github.repository.default_branch)
+    return await compare_cases(run_repository, github.repository, run.sha, [case], ref, github.config)
 
 
-async def _whole(archive: Archive, header: Header) -> Run:
-    await archive.fetch([header])
-    stored = [run for run in await archive.load([header.run]) if run.attempt == header.run.attempt]
-    return stored[0] if stored else await fetch_run(archive.repo, header)  # the archive keeps only the latest attempt
+async def _whole(run_repository: RunRepository, summary: RunSummary) -> Run:
+    await run_repository.fetch([summary])
+    stored = [run for run in await run_repository.load([summary.run]) if run.attempt == summary.run.attempt]
+    return (
+        stored[0] if stored else await fetch_run(run_repository.repo, summary)
+    )  # the archive keeps only the latest attempt
 
 
-async def _candidates(archive: Archive, header: Header) -> list[Pull]:
-    if header.run.event not in PULL_EVENTS:
+async def _candidates(run_repository: RunRepository, summary: RunSummary) -> list[Pull]:
+    if summary.run.event not in PULL_EVENTS:
         return []
-    if header.owner:
-        return await pulls.coming_from(archive.repo, header.head)
-    return await pulls.recent(archive.repo)  # the fork is gone
+    if summary.owner:
+        return await pulls.list_from_branch(run_repository.repo, summary.head)
+    return await pulls.list_recent(run_repository.repo)  # the fork is gone
