@@ -9,10 +9,10 @@ from benchmarks.rig import broken, feed, matrix, servers, show, time_to_comment,
 from bot.store import runs
 from bot.store.database import Database
 from bot.store.schema import Scope
+from tests.builders import github_history
 from tests.harness import Bot, report, sql
 from tests.standin.server import GitHub
 from tests.standin.world import Job, Repo
-from tests.workflows import history
 
 WINDOW = 60  # the runs that a comparison reads, of the base branch and of other pull requests each
 REPEATS = 7
@@ -20,7 +20,7 @@ REPEATS = 7
 
 def warm(bot: Bot, jobs: list[Job], window: int = WINDOW) -> Repo:
     repo = bot.github.install().repo()
-    feed(bot, history(repo, jobs, window), batch=10)
+    feed(bot, github_history(repo, jobs, window), batch=10)
     feed(bot, [repo.pull(fork=True).run(jobs, hours_ago=6 + age) for age in reversed(range(window))], batch=10)
     return repo
 
@@ -55,7 +55,7 @@ def bill(github: GitHub) -> bool:
         bot.handle(repo.run(jobs, hours_ago=1))
         show("Requests for a push to the base branch", str(charged(github)))
         first = github.install().repo()
-        history(first, jobs, 20)
+        github_history(first, jobs, 20)
         for age in range(20):
             first.pull(fork=True).run(jobs, hours_ago=6 + age)
         github.seen.clear()

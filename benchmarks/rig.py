@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests import postgres
+from tests.builders import recorded_github_jobs, scaled
 from tests.harness import Bot, environment, wait_for
 from tests.standin.server import GitHub
 from tests.standin.world import Job, Run
-from tests.workflows import real_jobs, scaled
 
 STEPS = 15
 WARNING = (
@@ -31,7 +31,7 @@ def matrix(copies: int = 1) -> list[Job]:
             steps={f"Step {number} of the job": job.seconds / STEPS for number in range(STEPS)},
         )
         for copy in range(copies)
-        for job in real_jobs("cuda-7447")
+        for job in recorded_github_jobs("cuda-7447")
     ]
 
 

@@ -5,10 +5,10 @@ import threading
 from collections import Counter
 
 from benchmarks.rig import broken, servers, show
+from tests.builders import github_history, github_jobs
 from tests.harness import Bot, sql, wait_for, written
 from tests.standin.server import Delivery, GitHub
 from tests.standin.world import BOT_LOGIN, Pull
-from tests.workflows import history, jobs
 
 DELIVERIES, KILLS, ERROR_RATE, BATCH = 2000, 10, 0.05, 20
 WORKFLOWS = ("Linux", "Windows")
@@ -18,14 +18,16 @@ def build(github: GitHub) -> tuple[list[Pull], list[Delivery]]:
     dice, pulls, events = random.Random(1), [], []
     for number in range(20):
         repo = github.install(f"org{number}").repo()
-        events += [github.finished(run) for name in WORKFLOWS for run in history(repo, jobs(), 12, workflow=name)]
+        events += [
+            github.finished(run) for name in WORKFLOWS for run in github_history(repo, github_jobs(), 12, workflow=name)
+        ]
         for _ in range(10):
             pulls.append(pull := repo.pull(fork=dice.random() < 0.5))
             for age in (3.1, 3):
                 pull.push()
                 events.append(github.pull_changed(pull, "synchronize"))
                 for name in WORKFLOWS:
-                    ran = dice.choice([jobs(), jobs(), jobs(build=2.5), broken(jobs())])
+                    ran = dice.choice([github_jobs(), github_jobs(), github_jobs(build=2.5), broken(github_jobs())])
                     events.append(github.finished(pull.run(ran, workflow=name, hours_ago=age)))
             if dice.random() < 0.2:
                 events.append(github.commented(pull.comment("maintainer", "/ci-compare main")))

@@ -8,10 +8,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.markdown import Markdown
 
+from tests.builders import github_history, recorded, recorded_github_jobs
 from tests.harness import Bot, report
 from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Job, now
-from tests.workflows import history, real, real_jobs
 
 PROVENANCE = """\
 Real:    the 60 job durations of FBGEMM's CUDA runs 7447 and 7565, and the errors and expired artifacts
@@ -26,17 +26,17 @@ def play(bot):
     github = bot.github
     github.lists_expired_artifacts = True  # as Enterprise Server does
     repo = github.install("demo").repo("fbgemm")
-    cuda, benchmark = real("cuda-7565"), real("benchmark-50")
+    cuda, benchmark = recorded("cuda-7565"), recorded("benchmark-50")
     machines = [artifact["name"].removesuffix("-artifact") for artifact in benchmark["artifacts"]]
     bot.handle(
-        *history(repo, real_jobs("cuda-7447"), 20, workflow=cuda["workflow"]),
-        *history(repo, [Job(name, 400) for name in machines], 20, workflow=benchmark["workflow"]),
+        *github_history(repo, recorded_github_jobs("cuda-7447"), 20, workflow=cuda["workflow"]),
+        *github_history(repo, [Job(name, 400) for name in machines], 20, workflow=benchmark["workflow"]),
     )
 
     pull = repo.pull(fork=True)
     expired = now() - timedelta(minutes=30)
     bot.handle(
-        pull.run(real_jobs("cuda-7565"), workflow=cuda["workflow"]),
+        pull.run(recorded_github_jobs("cuda-7565"), workflow=cuda["workflow"]),
         pull.run(
             [Job(name, 400, errors=benchmark["errors"].get(name, [])) for name in machines],
             artifacts=[Artifact(a["name"], a["size_in_bytes"], expired, a["digest"]) for a in benchmark["artifacts"]],

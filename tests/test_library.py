@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import bot
-from tests.render.views import history, jobs, run
+from tests.builders import history, jobs, run
 
 PAGE = (Path(__file__).parents[1] / "docs" / "library.md").read_text("utf-8")
 

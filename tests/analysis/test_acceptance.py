@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bot.analysis.acceptance import Accepted, accept_findings, apply_accepted
-from tests.render.views import NOW, artifact, history, job, jobs, recorded_jobs, run, section
+from tests.builders import NOW, artifact, history, job, jobs, recorded_jobs, run, section
 
 
 def report(jobs, baseline=None, **fields):

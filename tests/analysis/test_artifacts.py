@@ -5,7 +5,7 @@ import pytest
 
 from bot import Options, compare
 from bot.analysis.artifacts import rerun_deadline, review_artifacts
-from tests.render.views import NOW, artifact, history, job, jobs, run
+from tests.builders import NOW, artifact, history, job, jobs, run
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 BUILT = [artifact("wheel"), artifact("manual", 5)]

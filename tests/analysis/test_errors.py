@@ -5,7 +5,7 @@ import pytest
 from bot import Annotation, Options
 from bot.analysis.failures.errors import fixed_errors, repeated_errors
 from bot.analysis.failures.fingerprint import fingerprint, is_noise
-from tests.render.views import job, recorded, run
+from tests.builders import job, recorded, run
 
 BOOM = "undefined symbol frobnicate"
 BROKEN = [job("a", BOOM), job("b", BOOM)]

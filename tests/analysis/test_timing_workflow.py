@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot import Job, Total, compare
-from tests.analysis.timing_runs import NOW, history, recorded, rows, run, slow, slowed, timing_of, workflow
+from tests.builders import NOW, change_rows, history, jobs, recorded_jobs, run, slow_names, slowed, timing_of
 
 
 def named(*names, seconds=600, **fields):
@@ -17,10 +17,10 @@ def roster(report):
 
 
 def test_real_matrix_edit_keeps_its_baseline():
-    report = compare(run(recorded("cuda-7565")), history(recorded("cuda-4258"), 10))
+    report = compare(run(recorded_jobs("cuda-7565")), history(recorded_jobs("cuda-4258"), 10))
     bases = [timing.basis for timing in report.timing.jobs]
     assert [bases.count(basis) for basis in ("own", "renamed", "estimate")] == [16, 16, 28]
-    assert [(family, moved) for _, family, _, moved, _ in rows(report)] == [
+    assert [(family, moved) for _, family, _, moved, _ in change_rows(report)] == [
         ("test_and_publish_artifact", 30),
         ("build_artifact", 30),
     ]
@@ -42,7 +42,7 @@ def test_a_changed_constant_is_bridged(old, new, basis):
 
 def test_a_matrix_that_is_computed_for_each_run_is_not_bridged():
     baseline = [run(named(f"t (pkg{n % 2}, a)", f"t (pkg{n % 2}, b)"), 30 - n) for n in range(20)]
-    assert not slow(compare(run(named("t (pkg9, a)", "t (pkg9, b)", seconds=3000)), baseline))
+    assert not slow_names(compare(run(named("t (pkg9, a)", "t (pkg9, b)", seconds=3000)), baseline))
 
 
 def test_a_new_cell_is_estimated_from_its_nearest_siblings_and_not_accused():
@@ -60,7 +60,7 @@ def shards(name, count, total=4800):
 @pytest.mark.parametrize(("old", "new"), [(4, 2), (2, 4), (8, 3), (4, 3), (4, 1)])
 def test_the_same_work_in_another_number_of_shards_is_no_change(name, old, new):
     report = compare(run(shards(name, new)), history(shards(name, old)))
-    assert not rows(report)
+    assert not change_rows(report)
     assert report.timing.runner_time == Total(now=4800, usual=pytest.approx(4800, rel=0.03))
 
 
@@ -71,9 +71,9 @@ def test_new_shards_are_estimated_at_their_share_of_the_work(name):
 
 
 def test_shards_are_judged_again_once_the_base_branch_has_them():
-    baseline = history(shards("test ({0})", 8), until=24) + history(shards("test ({0})", 4), 3)
-    assert not rows(compare(run(shards("test ({0})", 4)), baseline))
-    assert len(slow(compare(run(shards("test ({0})", 4, total=7200)), baseline))) == 4
+    baseline = history(shards("test ({0})", 8), newest=24) + history(shards("test ({0})", 4), 3)
+    assert not change_rows(compare(run(shards("test ({0})", 4)), baseline))
+    assert len(slow_names(compare(run(shards("test ({0})", 4, total=7200)), baseline))) == 4
 
 
 @pytest.mark.parametrize("numbers", ["123", "134", "12345"])
@@ -88,7 +88,7 @@ def test_a_new_axis_is_estimated_from_the_cells_that_it_replaced(kept):
     new = named("t (3.11, gcc)", "t (3.11, clang)", "t (3.12, gcc)", "t (3.12, clang)", seconds=5000)
     report = compare(run(kept + new), history(kept + old))
     estimates = [timing.usual for timing in report.timing.jobs if timing.basis == "estimate"]
-    assert (estimates, rows(report)) == (pytest.approx([600, 600, 1800, 1800], rel=0.03), [])
+    assert (estimates, change_rows(report)) == (pytest.approx([600, 600, 1800, 1800], rel=0.03), [])
 
 
 @pytest.mark.parametrize("old", ["t", "t (3.12)"])
@@ -103,25 +103,25 @@ def test_names_and_labels_that_hold_the_runs_identity_match():
         return run(jobs, 200 - number, id=10**10 + number, number=number)
 
     report = compare(numbered(150, 1200), [numbered(number, 600) for number in range(100, 110)])
-    assert (len(slow(report)), roster(report)) == (1, ([], []))
+    assert (len(slow_names(report)), roster(report)) == (1, ([], []))
 
 
 def test_runner_labels_are_never_pooled():
     both = named("test", labels=["big"]) + named("test", seconds=1800, labels=["small"])
     assert [timing.basis for timing in compare(run(both), history(both)).timing.jobs] == ["own", "own"]
     moved = compare(run(both[1:]), history(both[:1]))
-    assert (timing_of(moved, "test").basis, rows(moved), roster(moved)) == ("none", [], ([], []))
+    assert (timing_of(moved, "test").basis, change_rows(moved), roster(moved)) == ("none", [], ([], []))
 
 
 def test_colliding_names_neither_teach_nor_are_judged():
     twins = named("test") + named("test", seconds=1800)
     report = compare(run(slowed(twins, 3)), history(twins))
-    assert ([timing.basis for timing in report.timing.jobs], rows(report)) == (["ambiguous"] * 2, [])
+    assert ([timing.basis for timing in report.timing.jobs], change_rows(report)) == (["ambiguous"] * 2, [])
     assert timing_of(compare(run(twins[1:]), history(twins)), "test").basis == "none"
 
 
 def test_added_and_removed_jobs_count_in_runner_time():
-    report = compare(run([*workflow()[:3], *named("fuzz", seconds=1000)]), history(workflow(), noise=0, weather=0))
+    report = compare(run([*jobs()[:3], *named("fuzz", seconds=1000)]), history(jobs(), noise=0, weather=0))
     assert roster(report) == (["fuzz"], ["docs"])
     assert report.timing.runner_time == Total(now=3190, usual=2490)
 
@@ -137,15 +137,15 @@ def test_added_and_removed_jobs_count_in_runner_time():
     ],
 )
 def test_jobs_that_did_not_get_to_run_are_not_removed(stand_in, fields):
-    baseline = history([*workflow(), *named("e2e / test (linux)", "e2e / test (mac)")], noise=0, weather=0)
-    report = compare(run([*workflow(), *stand_in], **fields), baseline)
+    baseline = history([*jobs(), *named("e2e / test (linux)", "e2e / test (mac)")], noise=0, weather=0)
+    report = compare(run([*jobs(), *stand_in], **fields), baseline)
     assert roster(report) == ([], [])
     assert report.timing.runner_time == Total(now=2490, usual=2490)
 
 
 def test_what_pull_requests_always_do_differently_is_neither_added_nor_removed():
-    on_pulls = [*workflow(), *named("changelog")]
-    report = compare(run(on_pulls), history([*workflow(), *named("deploy")]), others=history(on_pulls, 5))
+    on_pulls = [*jobs(), *named("changelog")]
+    report = compare(run(on_pulls), history([*jobs(), *named("deploy")]), others=history(on_pulls, 5))
     assert roster(report) == ([], [])
 
 
@@ -155,7 +155,7 @@ def test_a_queue_time_that_is_not_known_is_not_zero():
 
 def test_queue_time_is_part_of_the_wait_but_never_slowness():
     def queued(seconds):
-        return [replace(job, started=NOW, queued=seconds) for job in workflow()]
+        return [replace(job, started=NOW, queued=seconds) for job in jobs()]
 
     baseline = history(queued(5), noise=0, weather=0)
     timing = compare(run(queued(3600)), baseline).timing
@@ -168,11 +168,11 @@ def test_queue_time_is_part_of_the_wait_but_never_slowness():
 
 
 def test_no_jobs_and_no_history():
-    empty, first = compare(run([]), history(workflow())), compare(run(workflow()), [])
+    empty, first = compare(run([]), history(jobs())), compare(run(jobs()), [])
     assert (empty.timing.jobs, roster(empty), empty.timing.runner_time) == ([], ([], []), Total(now=0))
     assert (roster(first), first.timing.runner_time) == (([], []), Total(now=2490))
 
 
 def test_jobs_of_no_duration():
     instant = named("a", "b", "c", seconds=0)
-    assert slow(compare(run([*instant[:2], *named("c")]), history(instant))) == {"c"}
+    assert slow_names(compare(run([*instant[:2], *named("c")]), history(instant))) == {"c"}

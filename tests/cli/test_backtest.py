@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from bot import Report, config
+from tests.builders import github_history, github_jobs
 from tests.cli.terminal import fetched_runs, writes
 from tests.standin.payloads import WEB
 from tests.standin.world import Job
-from tests.workflows import history, jobs
 
 
 @pytest.fixture
@@ -45,15 +45,15 @@ class Page(HTMLParser):
 
 
 def test_it_tells_who_would_have_got_a_comment_and_repeats_for_free(terminal, github, repo):
-    history(repo, jobs(), ending_hours_ago=12)
-    repo.pull().run(jobs())
+    github_history(repo, github_jobs(), ending_hours_ago=12)
+    repo.pull().run(github_jobs())
     mended = repo.pull(fork=True)
-    mended.run(jobs(build=2), hours_ago=5)
+    mended.run(github_jobs(build=2), hours_ago=5)
     mended.push()
-    mended.run(jobs())
-    repo.pull().run(jobs(test=3), conclusion="cancelled")
-    repo.run(jobs(test=3), branch="experiment")
-    repo.run(jobs(test=3), event="issue_comment")
+    mended.run(github_jobs())
+    repo.pull().run(github_jobs(test=3), conclusion="cancelled")
+    repo.run(github_jobs(test=3), branch="experiment")
+    repo.run(github_jobs(test=3), event="issue_comment")
 
     first = terminal("backtest", "acme/engine")
     assert first.status == 0
@@ -73,12 +73,14 @@ def test_it_tells_who_would_have_got_a_comment_and_repeats_for_free(terminal, gi
 
 
 def test_a_run_is_judged_only_by_what_had_finished(terminal, repo):
-    history(repo, jobs(), 7, ending_hours_ago=20)
-    repo.run([*jobs(), Job("soak", 8 * 3600)], hours_ago=15)  # the eighth starts before both, and ends between them
-    repo.pull().run(jobs(build=2), hours_ago=10)
+    github_history(repo, github_jobs(), 7, ending_hours_ago=20)
+    repo.run(
+        [*github_jobs(), Job("soak", 8 * 3600)], hours_ago=15
+    )  # the eighth starts before both, and ends between them
+    repo.pull().run(github_jobs(build=2), hours_ago=10)
     later = repo.pull()
-    later.run(jobs(test=2), hours_ago=5)
-    history(repo, jobs(test=2), 4, ending_hours_ago=-15)
+    later.run(github_jobs(test=2), hours_ago=5)
+    github_history(repo, github_jobs(test=2), 4, ending_hours_ago=-15)
 
     result = terminal("backtest", "acme/engine")
     assert commented(result) == [later.number]
@@ -86,10 +88,10 @@ def test_a_run_is_judged_only_by_what_had_finished(terminal, repo):
 
 
 def test_what_it_could_not_judge_is_named(terminal, github, repo):
-    history(repo, jobs(), 8)
+    github_history(repo, github_jobs(), 8)
     pull = repo.pull()
-    pull.run(jobs())
-    pull.run(jobs(), workflow="Young")
+    pull.run(github_jobs())
+    pull.run(github_jobs(), workflow="Young")
     github.fail("graphql|check-", 403, message="Resource not accessible by personal access token", times=99)
     words = terminal("backtest", "acme/engine").words
     assert "1 pull request had too little history to judge durations in Young," in words
@@ -97,15 +99,15 @@ def test_what_it_could_not_judge_is_named(terminal, github, repo):
 
 
 def test_the_oldest_runs_get_a_baseline_from_before_the_replay(terminal, repo):
-    history(repo, jobs(), 8)
+    github_history(repo, github_jobs(), 8)
     for hours_ago in 4, 3, 2:
-        repo.pull().run(jobs(build=2), hours_ago=hours_ago)
+        repo.pull().run(github_jobs(build=2), hours_ago=hours_ago)
     assert commented(terminal("backtest", "acme/engine", "--runs", 2)) == [2, 3]
 
 
 def test_it_stops_before_the_rate_limit_and_resumes(terminal, github, repo):
-    history(repo, jobs(), 24)
-    repo.pull().run(jobs(build=2))
+    github_history(repo, github_jobs(), 24)
+    repo.pull().run(github_jobs(build=2))
     repo.installation.remaining = 540
 
     stopped = terminal("backtest", "acme/engine")
@@ -125,8 +127,8 @@ def test_it_stops_before_the_rate_limit_and_resumes(terminal, github, repo):
 
 
 def test_a_run_that_cannot_be_fetched_does_not_cost_the_report(terminal, github, repo):
-    lost, *_ = history(repo, jobs())
-    repo.pull().run(jobs(build=2))
+    lost, *_ = github_history(repo, github_jobs())
+    repo.pull().run(github_jobs(build=2))
     github.fail(f"/runs/{lost.id}/artifacts", 502, times=100)
     result = terminal("backtest", "acme/engine")
     assert (result.status, commented(result)) == (2, [1])
@@ -136,9 +138,9 @@ def test_a_run_that_cannot_be_fetched_does_not_cost_the_report(terminal, github,
 def test_it_suggests_ignoring_a_job_that_cries_wolf_and_touches_no_other_key(terminal, repo):
     wolf = "fuzz [*]: \x1b[2J é"
     repo.config = "drafts: false\nignore:\n  jobs: [docs]\n"
-    history(repo, [*jobs(), Job(wolf, 400)], 8, ending_hours_ago=30)
+    github_history(repo, [*github_jobs(), Job(wolf, 400)], 8, ending_hours_ago=30)
     for n in range(20):
-        repo.pull().run([*jobs(), Job(wolf, 400 if n % 5 else 1600)], hours_ago=25 - n)
+        repo.pull().run([*github_jobs(), Job(wolf, 400 if n % 5 else 1600)], hours_ago=25 - n)
 
     before = terminal("backtest", "acme/engine")
     assert commented(before) == [1, 6, 11, 16]
@@ -156,7 +158,7 @@ def test_it_suggests_ignoring_a_job_that_cries_wolf_and_touches_no_other_key(ter
 
 def test_the_page_is_self_contained_and_names_stay_text(terminal, repo):
     name, workflow = r"$\frac$ <script>x</script> 测试", "</h3><img src=x> $a^$"
-    history(repo, [Job(name, 600)], 9, workflow=workflow)
+    github_history(repo, [Job(name, 600)], 9, workflow=workflow)
     run = repo.pull().run([Job(name, 1800)], workflow=workflow)
 
     assert terminal("backtest", "acme/engine", "--html", "page.html").status == 0
@@ -179,7 +181,7 @@ def test_mistakes_are_refused_before_anything_is_fetched(terminal, github, repo,
 
 def test_a_repository_without_runs_or_without_pull_requests(terminal, repo):
     assert "acme/engine has no finished runs" in terminal("backtest", "acme/engine").err
-    history(repo, jobs(), 9)
+    github_history(repo, github_jobs(), 9)
     result = terminal("backtest", "acme/engine")
     assert result.words.startswith("No pull request among these runs")
     assert "Smallest slowdown" in result.out
@@ -188,6 +190,6 @@ def test_a_repository_without_runs_or_without_pull_requests(terminal, repo):
 def test_a_replay_is_not_spelled_out_on_its_way_out_of_the_event_loop(terminal, repo, monkeypatch):
     spelled = []
     monkeypatch.setattr(Report, "__repr__", lambda report: spelled.append(report) or "Report")
-    history(repo, jobs(), 2)
+    github_history(repo, github_jobs(), 2)
     assert terminal("backtest", "acme/engine").status == 0
     assert not spelled

@@ -9,10 +9,10 @@ import pytest
 from bot.cli.terminal import connection
 from bot.cli.terminal.address import Address, parse
 from bot.render.marker import Marker
+from tests.builders import github_history, github_jobs
 from tests.cli.terminal import TOKEN, fetched_runs, writes
 from tests.standin.payloads import WEB
 from tests.standin.world import Artifact, Job, now
-from tests.workflows import history, jobs
 
 PULL = Address("acme", "engine", "github.com", pull=7)
 RUN = Address("acme", "engine", "github.com", run=30000000001)
@@ -65,10 +65,10 @@ def test_addresses_are_read_as_copied(text, address):
 
 
 def test_a_pull_request_in_every_format(terminal, github, repo):
-    baseline = history(repo, jobs(), artifacts=[Artifact("wheel")])
+    baseline = github_history(repo, github_jobs(), artifacts=[Artifact("wheel")])
     pull = repo.pull(fork=True)
     broken = [Job(name, 30, "failure", errors=["No module named yaml"]) for name in ("a", "b")]
-    run = pull.run([*jobs(build=2), *broken], artifacts=[Artifact("wheel", 2500)])
+    run = pull.run([*github_jobs(build=2), *broken], artifacts=[Artifact("wheel", 2500)])
 
     text = terminal("compare", "acme/engine#1")
     assert text.status == 0
@@ -113,25 +113,28 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
 
 @pytest.mark.parametrize("github", ["/api/v3"], indirect=True)
 def test_a_run_is_held_against_its_target_or_its_branch_or_the_default(terminal, repo):
-    main, release = history(repo, jobs(), 8), history(repo, jobs(build=2), 8, branch="release")
+    main, release = (
+        github_history(repo, github_jobs(), 8),
+        github_history(repo, github_jobs(build=2), 8, branch="release"),
+    )
     merged = repo.pull(base="release", branch="fix")
     merged.state = "closed"
-    of_pull = merged.run(jobs(build=2))
+    of_pull = merged.run(github_jobs(build=2))
     repo.pull(branch="fix").opened = now() - timedelta(hours=1)  # the same name, used again later
 
     assert compared(terminal, url(of_pull, "/job/1"))["baseline"] == ids(release)
     assert terminal("compare", url(of_pull), "--fail-on-findings").status == 0
     assert slower(compared(terminal, url(of_pull), "--against", "origin/main")) == ["build"]
-    assert compared(terminal, url(repo.run(jobs(), branch="release")))["baseline"] == ids(release)
-    assert compared(terminal, url(repo.run(jobs(), branch="experiment")))["baseline"] == ids(main)
+    assert compared(terminal, url(repo.run(github_jobs(), branch="release")))["baseline"] == ids(release)
+    assert compared(terminal, url(repo.run(github_jobs(), branch="experiment")))["baseline"] == ids(main)
     repo.pulls.pop()
-    after_the_merge = repo.run(jobs(), branch="fix", hours_ago=-1)
+    after_the_merge = repo.run(github_jobs(), branch="fix", hours_ago=-1)
     assert compared(terminal, url(after_the_merge))["baseline"] == ids(main)
 
 
 def test_an_attempt_is_that_attempt_whatever_is_cached(terminal, repo):
-    history(repo, jobs(), 8)
-    run = repo.pull().run(jobs(build=2))
+    github_history(repo, github_jobs(), 8)
+    run = repo.pull().run(github_jobs(build=2))
     run.rerun([Job("build", 800)])
 
     seen = [compared(terminal, url(run, tail)) for tail in ("/attempts/1", "", "/attempts/1")]
@@ -139,17 +142,17 @@ def test_an_attempt_is_that_attempt_whatever_is_cached(terminal, repo):
 
 
 def test_a_full_cache_does_not_hide_newer_runs(terminal, repo):
-    old = history(repo, jobs(), 20, ending_hours_ago=30)
-    run = repo.pull(base="release").run(jobs())
+    old = github_history(repo, github_jobs(), 20, ending_hours_ago=30)
+    run = repo.pull(base="release").run(github_jobs())
     assert compared(terminal, url(run))["baseline"] == ids(old)
     for hours_ago, against in (20, ""), (10, "main"):
-        newer = repo.run(jobs(), hours_ago=hours_ago)
+        newer = repo.run(github_jobs(), hours_ago=hours_ago)
         assert compared(terminal, url(run), "--against", against)["baseline"][-1] == newer.id
 
 
 def test_the_repositorys_settings_apply(terminal, repo):
-    history(repo, jobs(), 8)
-    repo.pull().run(jobs(build=2))
+    github_history(repo, github_jobs(), 8)
+    repo.pull().run(github_jobs(build=2))
     repo.config = "ignore:\n  jobs: [build]\nsensitivty: eager\n"
     result = terminal("compare", "acme/engine#1", "--fail-on-findings")
     assert result.status == 0
@@ -159,9 +162,9 @@ def test_the_repositorys_settings_apply(terminal, repo):
 def test_what_was_not_compared_is_named(terminal, github, repo):
     repo.config = "ignore: {workflows: Docs}"
     pull = repo.pull()
-    pull.run(jobs(), workflow="Docs")
-    pull.run(jobs(), workflow="Lint", conclusion="cancelled")
-    pull.run(jobs(), workflow="Wheels").running = True
+    pull.run(github_jobs(), workflow="Docs")
+    pull.run(github_jobs(), workflow="Lint", conclusion="cancelled")
+    pull.run(github_jobs(), workflow="Wheels").running = True
     assert "ignore.workflows: Docs" in terminal("compare", "acme/engine#1").words
 
     github.fail(f"/{repo.full_name}/contents/", 403, message="Resource not accessible by personal access token")
@@ -184,7 +187,7 @@ def test_names_are_neither_markup_nor_terminal_codes(terminal, repo):
 
 
 def test_another_hosts_url_is_not_taken_for_this_ones_namesake(terminal, github, repo):
-    repo.pull().run(jobs())
+    repo.pull().run(github_jobs())
     for name in "engine", "unknown":
         line = terminal("compare", f"https://git.corp.example/acme/{name}/pull/1").failure
         assert "git.corp.example" in line
@@ -199,7 +202,7 @@ def test_github_com_never_sees_the_token_that_came_with_another_hosts_url(termin
 
 
 def test_a_wrong_target_gets_one_line(terminal, repo):
-    run, running = repo.pull().run(jobs()), repo.run(jobs())
+    run, running = repo.pull().run(github_jobs()), repo.run(github_jobs())
     running.running = True
     causes = {
         ("acme/engine#9",): "acme/engine has no pull request #9",
@@ -235,7 +238,7 @@ def test_a_wrong_environment_gets_one_line(terminal, repo, variables, cause):
 
 
 def test_trouble_at_github_or_in_the_cache_gets_one_line(terminal, github, repo):
-    repo.pull().run(jobs())
+    repo.pull().run(github_jobs())
     for status, cause in (403, "needs read access"), (502, "no usable answer"), (429, "run this again after"):
         github.fail("/pulls/1", status, times=2 if status == 502 else 1)
         assert cause in terminal("compare", "acme/engine#1").failure

@@ -11,11 +11,10 @@ from bot.github.accounts import by_id
 from bot.github.client import Client, Token, new_session
 from bot.github.details import fetch_run
 from bot.github.errors import Unavailable
+from tests.builders import github_history, github_jobs
 from tests.standin import rest
 from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Job
-from tests.workflows import history
-from tests.workflows import jobs as workflow
 
 
 @pytest.fixture
@@ -67,12 +66,12 @@ def test_a_large_run_arrives_whole_by_either_api(github, repo, ask):
 def test_past_the_limits_a_run_says_that_it_is_incomplete(monkeypatch, repo, ask):
     monkeypatch.setattr(jobs, "MAX_JOBS", 3)
     monkeypatch.setattr(artifacts, "MAX_ARTIFACTS", 1)
-    run = ask(fetched(repo.run(workflow(), artifacts=[Artifact("a"), Artifact("b")])))
+    run = ask(fetched(repo.run(github_jobs(), artifacts=[Artifact("a"), Artifact("b")])))
     assert (len(run.jobs), len(run.artifacts), run.incomplete) == (3, 1, ["jobs", "artifacts"])
 
 
 def test_a_listing_that_never_catches_up(github, repo, ask):
-    run = repo.run(workflow())
+    run = repo.run(github_jobs())
     github.lagging_reads[run.id] = 99
     with pytest.raises(Unavailable):
         ask(fetched(run, insist=True))
@@ -113,7 +112,7 @@ def test_a_branch_name_stays_data(repo, ask):
 
 
 def test_a_stale_search_index_is_made_up_for(monkeypatch, repo, ask):
-    pushed, reviewed = history(repo, workflow(), 5), repo.pull().run(workflow())
+    pushed, reviewed = github_history(repo, github_jobs(), 5), repo.pull().run(github_jobs())
     monkeypatch.setattr(rest, "created_within", lambda moment, term: term == "*" or moment <= pushed[1].created)
 
     async def question(api):

@@ -11,8 +11,7 @@ from bot.config import Problem
 from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
 from bot.render.marker import Marker
 from bot.render.verdict import marker_of
-from tests.render.page import Page
-from tests.render.views import (
+from tests.builders import (
     EARLIER,
     HEAD,
     NOW,
@@ -26,6 +25,7 @@ from tests.render.views import (
     section,
     view,
 )
+from tests.render.page import Page
 
 CLEAR = section(run(jobs()))
 SLOW = section(run(jobs(compile=2)))

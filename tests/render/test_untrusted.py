@@ -12,8 +12,8 @@ from bot.analysis.baseline import Source
 from bot.config import Problem
 from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
 from bot.render.view import Section
+from tests.builders import NOW, REPOSITORY, artifact, history, job, run, section, view
 from tests.render.page import Page
-from tests.render.views import NOW, REPOSITORY, artifact, history, job, run, section, view
 
 MARKUP = [
     *"`|\\*_[]()<>&$:;\"' \n\r\t\x00\u202e\ud800",

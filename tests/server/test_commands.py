@@ -8,17 +8,17 @@ import pytest
 
 from bot.commands import parse_command
 from bot.render.replies import HELP
+from tests.builders import github_history, github_jobs
 from tests.harness import replies, reply, report, sql, written
 from tests.standin.world import Job
-from tests.workflows import history, jobs
 
 
 @pytest.fixture
 def pull(bot, repo):
     """Its build is slow against main."""
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull(fork=True)
-    bot.handle(pull.run(jobs(build=2)))
+    bot.handle(pull.run(github_jobs(build=2)))
     return pull
 
 
@@ -29,7 +29,7 @@ def ask_all(bot, pull, *texts):
 
 
 def test_a_branch_is_fetched_on_request_and_the_report_keeps_its_baseline(bot, repo, pull):
-    history(repo, jobs(build=2), branch="release/2")
+    github_history(repo, github_jobs(build=2), branch="release/2")
     base, release = ask_all(bot, pull, "/ci-compare", "/ci-compare origin/release/2")
     assert (base.slow, release.slow, report(pull).slow) == (1, 0, 1)
     assert pull.comments[1].reactions == ["eyes"]
@@ -37,8 +37,8 @@ def test_a_branch_is_fetched_on_request_and_the_report_keeps_its_baseline(bot, r
 
 def test_a_commit_a_run_a_pull_request_and_a_later_tag(bot, repo, pull):
     other = repo.pull()
-    theirs, old = other.run(jobs(), hours_ago=4), repo.run(jobs(), branch="old", hours_ago=500)
-    tagged = repo.run(jobs(), branch="v2.0", hours_ago=1)
+    theirs, old = other.run(github_jobs(), hours_ago=4), repo.run(github_jobs(), branch="old", hours_ago=500)
+    tagged = repo.run(github_jobs(), branch="v2.0", hours_ago=1)
     url = bot.github.json.run(theirs)["html_url"]
     asked = {old.sha[:9].upper(): old, f"{url}/job/1?pr=2": theirs, f"#{other.number}": theirs, "v2.0": tagged}
     for answer, run in zip(ask_all(bot, pull, *(f"/ci-compare {ref}" for ref in asked)), asked.values(), strict=True):
@@ -60,10 +60,10 @@ def test_refs_that_lead_nowhere_are_named(bot, repo, pull):
 
 
 def test_a_comparison_fetches_the_run_and_says_what_is_still_running(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull()
-    pull.run(jobs(build=2))
-    pull.run(jobs(), workflow="Wheels").running = True
+    pull.run(github_jobs(build=2))
+    pull.run(github_jobs(), workflow="Wheels").running = True
     answer = reply(bot.ask(pull, "/ci-compare main"))
     assert answer.slow == 1 and "Wheels" in answer.text
 
@@ -117,7 +117,7 @@ def test_an_accepted_slowdown_returns_when_it_grows(bot, pull):
     assert report(pull).slow == 0 and "maintainer" in report(pull).text
     for age, factor, expected in [(2, 2.05, 0), (1, 3.5, 1)]:
         pull.push()
-        bot.handle(pull.run(jobs(build=factor), hours_ago=age))
+        bot.handle(pull.run(github_jobs(build=factor), hours_ago=age))
         assert report(pull).slow == expected
 
 
@@ -145,7 +145,7 @@ def test_a_reply_that_has_to_wait_does_not_react_again(bot, repo):
 def test_mute_and_unmute_hold_in_the_order_written(bot, pull):
     bot.ask(pull, "/ci-compare mute", pull.author)
     pull.push()
-    bot.handle(pull.run(jobs(build=2, test=2), hours_ago=2))
+    bot.handle(pull.run(github_jobs(build=2, test=2), hours_ago=2))
     assert report(pull).comment.edits == 0
     late = pull.comment("maintainer", "/ci-compare mute")
     bot.ask(pull, "/ci-compare unmute")

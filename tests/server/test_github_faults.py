@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
+from tests.builders import github_history, github_jobs, recorded_github_jobs
 from tests.harness import report, sql, wait_for, written
-from tests.workflows import history, jobs, real_jobs
 
 CREATE = r"POST .*/issues/\d+/comments"
 
 
 @pytest.fixture
 def pull(bot, repo):
-    history(repo, jobs(), 8)
-    bot.handle(repo.pull().run(jobs()))
+    github_history(repo, github_jobs(), 8)
+    bot.handle(repo.pull().run(github_jobs()))
     return repo.pull()
 
 
@@ -26,7 +26,7 @@ def test_one_fault_after_another(bot, pull):
         github.fail("/pulls", hang_up=True, times=4),
         github.fail("graphql", 502, times=99),
     ]
-    run = pull.run([replace(job, errors=["undefined symbol frob"]) for job in jobs(docs=3)])
+    run = pull.run([replace(job, errors=["undefined symbol frob"]) for job in github_jobs(docs=3)])
     github.lagging_reads[run.id] = 2
     bot.handle(run)
     assert report(pull).counts == (1, 1, 0)
@@ -43,16 +43,16 @@ def test_one_fault_after_another(bot, pull):
 
 def test_job_pages_shrink_until_they_work(bot, pull):
     bot.github.largest_job_page = 20
-    bot.handle(pull.run([*real_jobs("cuda-7447"), *jobs(build=2)]))
+    bot.handle(pull.run([*recorded_github_jobs("cuda-7447"), *github_jobs(build=2)]))
     assert report(pull).slow == 1
 
 
 def test_annotations_that_may_not_be_read_are_not_called_clear(bot, repo):
     repo.config = "comment: always"
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     bot.github.fail("graphql|check-", 403, message="Resource not accessible by integration", times=999)
     pull = repo.pull()
-    bot.handle(pull.run(jobs()))
+    bot.handle(pull.run(github_jobs()))
     assert "annotations" in report(pull).text.split("<details")[0]
 
 
@@ -60,7 +60,7 @@ def test_a_comment_whose_creation_had_no_answer_is_looked_for(bot, pull):
     for number in range(120):
         pull.comment("maintainer", f"remark {number}")
     bot.github.fail(CREATE, hang_up=True)
-    bot.handle(pull.run(jobs(build=2)))
+    bot.handle(pull.run(github_jobs(build=2)))
     assert report(pull).slow == 1
     assert len([seen for seen in bot.github.seen if seen.status == 201 and "comments" in seen.line]) == 1
 
@@ -68,10 +68,10 @@ def test_a_comment_whose_creation_had_no_answer_is_looked_for(bot, pull):
 def test_a_secondary_limit_pauses_the_whole_installation_and_no_other(bot, repo, pull):
     github, other = bot.github, bot.github.install("other").repo()
     limit = github.fail(CREATE, 403, message="You have exceeded a secondary rate limit.", headers={"retry-after": "5"})
-    bot.send(pull.run(jobs(build=2)))
+    bot.send(pull.run(github_jobs(build=2)))
     paused = "select paused_until from limits where installation = :id and paused_until is not null"
     wait_for(lambda: sql(bot.database, paused, id=repo.installation.id), "the pause")
-    bot.handle(repo.run(jobs()), other.run(jobs()))
+    bot.handle(repo.run(github_jobs()), other.run(github_jobs()))
     after = [seen for seen in github.seen if seen.at > limit.hits[0] and "/repositories/" in seen.line]
     assert f"/{other.id}/" in after[0].line
     assert min(seen.at for seen in after if f"/{repo.id}/" in seen.line) >= limit.hits[0] + 5
@@ -79,14 +79,14 @@ def test_a_secondary_limit_pauses_the_whole_installation_and_no_other(bot, repo,
 
 
 def test_backfill_leaves_a_reserve_for_live_work(bot, repo):
-    history(repo, jobs(), 20)
+    github_history(repo, github_jobs(), 20)
     repo.installation.remaining = 1020
     pull = repo.pull()
-    bot.send(pull.run(jobs(build=2)))
+    bot.send(pull.run(github_jobs(build=2)))
     postponed = "select 1 from tasks where repository = :id and kind = 'backfill' and error like 'only %'"
     wait_for(lambda: sql(bot.database, postponed, id=repo.id), "the backfill to be postponed")
     assert 990 <= repo.installation.remaining <= 1000
-    live = repo.run(jobs(), hours_ago=1)
+    live = repo.run(github_jobs(), hours_ago=1)
     bot.send(live)
     wait_for(lambda: sql(bot.database, "select 1 from runs where id = :id", id=live.id), "live work")
     assert not written(pull)
@@ -95,7 +95,7 @@ def test_backfill_leaves_a_reserve_for_live_work(bot, repo):
 
 def test_a_permanent_refusal_is_listed_and_can_be_retried(bot, repo, pull):
     pull.locked = True
-    bot.handle(pull.run(jobs(build=2)))
+    bot.handle(pull.run(github_jobs(build=2)))
     assert len([seen for seen in bot.github.seen if seen.status == 403]) == 1
     assert bot.metric("tasks_given_up") == 1
     listing = bot.run("tasks").stdout

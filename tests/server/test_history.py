@@ -5,33 +5,33 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.builders import github_history, github_jobs
 from tests.harness import report, sql, written
-from tests.workflows import history, jobs
 
 
 def test_history_is_fetched_once_and_past_cancelled_runs(bot, repo):
-    usable = history(repo, jobs(), 25, ending_hours_ago=900)
-    history(repo, jobs(build=0.01), 120, conclusion="cancelled")
+    usable = github_history(repo, github_jobs(), 25, ending_hours_ago=900)
+    github_history(repo, github_jobs(build=0.01), 120, conclusion="cancelled")
     first, second = repo.pull(), repo.pull()
-    bot.handle(first.run(jobs(build=2)))
+    bot.handle(first.run(github_jobs(build=2)))
     assert report(first).slow == 1 and "20 runs" in report(first).text
     assert f"/runs/{usable[-1].id}" in report(first).text
     bot.github.seen.clear()
-    bot.handle(second.run(jobs(test=2)))
+    bot.handle(second.run(github_jobs(test=2)))
     assert report(second).slow == 1
     assert not [seen.line for seen in bot.github.seen if seen.line.endswith("/runs")]
 
 
 @pytest.mark.parametrize("heard", [True, False], ids=["by webhook", "by backfill"])
 def test_a_timeout_that_the_base_branch_has_too_is_not_the_pull_requests(bot, repo, heard):
-    history(repo, jobs(), ending_hours_ago=30)
-    lint, build, test, docs = jobs(test=2.4)
+    github_history(repo, github_jobs(), ending_hours_ago=30)
+    lint, build, test, docs = github_jobs(test=2.4)
     hung = replace(test, conclusion="cancelled", errors=["The job has exceeded the maximum execution time of 1h0m0s"])
     guilty = repo.pull()
     if heard:
         bot.handle(guilty.run([lint, build, hung, docs], conclusion="cancelled", hours_ago=28))
         assert report(guilty).slow == 1
-    on_main = history(repo, [lint, build, hung, docs], 3, conclusion="cancelled")
+    on_main = github_history(repo, [lint, build, hung, docs], 3, conclusion="cancelled")
     if heard:
         bot.handle(*on_main)
     innocent = repo.pull()
@@ -40,40 +40,40 @@ def test_a_timeout_that_the_base_branch_has_too_is_not_the_pull_requests(bot, re
 
 
 def test_slow_pull_requests_elsewhere_excuse_this_one_from_the_first_day(bot, repo):
-    history(repo, jobs(), 20)
+    github_history(repo, github_jobs(), 20)
     for age in range(15):
-        repo.pull(fork=True).run(jobs(build=1.6 + age % 3 / 50), hours_ago=6 + 2 * age)
+        repo.pull(fork=True).run(github_jobs(build=1.6 + age % 3 / 50), hours_ago=6 + 2 * age)
     cold, guilty = repo.pull(), repo.pull()
-    bot.handle(cold.run(jobs(build=1.6)), guilty.run(jobs(build=1.6, test=2)))
+    bot.handle(cold.run(github_jobs(build=1.6)), guilty.run(github_jobs(build=1.6, test=2)))
     assert not written(cold)
     assert report(guilty).slow == 1
 
 
 def test_a_run_from_before_the_fetched_history_gets_its_own(bot, repo):
-    history(repo, jobs(), 40)
-    bot.handle(repo.pull().run(jobs()))
+    github_history(repo, github_jobs(), 40)
+    bot.handle(repo.pull().run(github_jobs()))
     pull = repo.pull()
-    bot.handle(pull.run(jobs(build=2), hours_ago=130))
+    bot.handle(pull.run(github_jobs(build=2), hours_ago=130))
     assert report(pull).slow == 1
 
 
 def test_what_the_base_branch_did_while_no_webhooks_came_is_caught_up_on(bot, repo):
-    history(repo, jobs(), 20, ending_hours_ago=400)
-    bot.handle(repo.pull().run(jobs(), hours_ago=390))
-    *_, heard = history(repo, jobs(build=2))
+    github_history(repo, github_jobs(), 20, ending_hours_ago=400)
+    bot.handle(repo.pull().run(github_jobs(), hours_ago=390))
+    *_, heard = github_history(repo, github_jobs(build=2))
     bot.handle(heard)
     pull = repo.pull()
-    bot.handle(pull.run(jobs(build=2, test=2)))
+    bot.handle(pull.run(github_jobs(build=2, test=2)))
     assert report(pull).slow == 1 and "20 runs" not in report(pull).text
 
 
 def test_a_refused_backfill_is_tried_again_later(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     bot.github.fail(r"/actions/workflows/\d+/runs", 403, message="Forbidden")
     first, second = repo.pull(), repo.pull()
-    bot.handle(first.run(jobs(build=2)))
+    bot.handle(first.run(github_jobs(build=2)))
     assert not written(first)
     soon = datetime.now(UTC).replace(tzinfo=None) + timedelta(minutes=11)
     sql(bot.database, "update backfills set expires = since where expires < :soon", soon=str(soon))
-    bot.handle(second.run(jobs(build=2)))
+    bot.handle(second.run(github_jobs(build=2)))
     assert report(second).slow == 1

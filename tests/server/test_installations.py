@@ -2,22 +2,22 @@
 
 import pytest
 
+from tests.builders import github_history, github_jobs
 from tests.harness import report, sql, written
-from tests.workflows import history, jobs
 
 TABLES = ("runs", "pulls", "backfills", "tasks")
 
 
 def reported(bot, repo, **factors):
     pull = repo.pull()
-    bot.handle(pull.run(jobs(**factors)))
+    bot.handle(pull.run(github_jobs(**factors)))
     return pull
 
 
 def test_repository_settings_lie_over_the_organisations_and_faults_are_named(bot, repo):
     repo.installation.repo(".github").config = "comment: always\nignore:\n  jobs: [docs]\n"
     repo.config = "\ufeffignore:\r\n  jobs: bui*\r\nsensitivty: quiet\r\n"
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     posted = report(reported(bot, repo, build=2))
     assert posted.marker["state"] == "clear"
     assert "sensitivty" in posted.text and f"{repo.full_name}/.github/ci-compare.yml" in posted.text
@@ -31,16 +31,16 @@ def test_comment_always_owns_up_to_having_no_baseline(bot, repo):
 @pytest.mark.parametrize("config", ["comment: never", "ignore: {workflows: ci.yml}"])
 def test_settings_that_silence_the_report(bot, repo, config):
     repo.config = config
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     assert not written(reported(bot, repo, build=2))
 
 
 def test_drafts_can_wait_until_they_are_ready(bot, repo):
     repo.config = "drafts: false"
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull()
     pull.draft = True
-    bot.handle(pull.run(jobs(build=2)))
+    bot.handle(pull.run(github_jobs(build=2)))
     assert not written(pull)
     pull.draft = False
     bot.handle(bot.github.pull_changed(pull, "ready_for_review"))
@@ -49,18 +49,18 @@ def test_drafts_can_wait_until_they_are_ready(bot, repo):
 
 def test_without_the_contents_permission_defaults_apply(bot, repo):
     bot.github.fail("/contents/", 403, message="Resource not accessible by integration", times=99)
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     assert report(reported(bot, repo, build=2)).slow == 1
 
 
 def test_installing_costs_no_request(bot, repo):
-    repo.pull().run(jobs(build=2))
+    repo.pull().run(github_jobs(build=2))
     bot.handle(bot.github.installation_changed(repo.installation, "created"))
     assert not [seen.line for seen in bot.github.seen if "/hook/" not in seen.line]
 
 
 def test_history_outlives_a_rename_and_githubs_retention(bot, repo):
-    bot.handle(*history(repo, jobs()))
+    bot.handle(*github_history(repo, github_jobs()))
     repo.runs.clear()
     bot.handle(bot.github.renamed(repo, "motor"))
     assert report(reported(bot, repo, build=2)).slow == 1
@@ -72,7 +72,7 @@ def test_a_repository_that_leaves_takes_its_data_along(bot, repo, how):
         bot.github,
         (bot.github.install("other") if how == "uninstalled" else repo.installation).repo("b"),
     )
-    bot.handle(repo.pull().run(jobs()), neighbour.pull().run(jobs()))
+    bot.handle(repo.pull().run(github_jobs()), neighbour.pull().run(github_jobs()))
     assert all(bot.rows(table, repo) for table in ("runs", "pulls", "backfills"))
     repo.installation.repos.remove(repo)
     events = dict(
@@ -87,28 +87,28 @@ def test_a_repository_that_leaves_takes_its_data_along(bot, repo, how):
 
 
 def test_an_installation_that_github_does_not_know_is_forgotten_only_after_a_week(bot, repo):
-    bot.handle(repo.run(jobs()))
+    bot.handle(repo.run(github_jobs()))
     bot.github.tokens.clear()
     bot.github.fail("access_tokens", 404, message="Not Found", times=99)
-    bot.handle(repo.run(jobs()))
+    bot.handle(repo.run(github_jobs()))
     assert (bot.rows("runs", repo), bot.rows("tasks", repo)) == (1, 1)
     sql(bot.database, "update tasks set given_up = '2020-01-01 00:00:00' where repository = :id", id=repo.id)
-    bot.handle(repo.run(jobs()))
+    bot.handle(repo.run(github_jobs()))
     assert [bot.rows(table, repo) for table in TABLES] == [0, 0, 0, 0]
 
 
 def test_work_in_flight_stores_nothing_after_an_uninstall(bot, repo):
     bot.github.fail("/artifacts", delay=2)
-    bot.send(repo.run(jobs()))
+    bot.send(repo.run(github_jobs()))
     bot.handle(bot.github.installation_changed(repo.installation, "deleted"))
     later = bot.github.install("later").repo()
     bot.github.fail("/artifacts", delay=2)
-    bot.handle(later.run(jobs()))
+    bot.handle(later.run(github_jobs()))
     assert (bot.rows("runs", repo), bot.rows("runs", later)) == (0, 1)
 
 
 def test_a_new_owner_never_sees_what_the_old_one_stored(bot, repo):
-    bot.handle(*history(repo, jobs()))
+    bot.handle(*github_history(repo, github_jobs()))
     repo.runs.clear()
     repo.installation.repos.remove(repo)
     repo.installation, repo.owner = bot.github.install("buyer"), "buyer"
@@ -120,14 +120,14 @@ def test_a_new_owner_never_sees_what_the_old_one_stored(bot, repo):
 
 
 def test_suspension_drops_work_that_is_waiting(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull()
     outage = bot.github.fail("/artifacts", 503, times=99)
-    bot.send(pull.run(jobs(build=2)))
+    bot.send(pull.run(github_jobs(build=2)))
     repo.installation.suspended = True
     bot.handle(bot.github.installation_changed(repo.installation, "suspend"))
     assert bot.rows("tasks", repo) == 0 and not written(pull)
     outage.times, repo.installation.suspended = 0, False
     late = bot.github.installation_changed(repo.installation, "suspend")
-    bot.handle(late, pull.run(jobs(build=2)))
+    bot.handle(late, pull.run(github_jobs(build=2)))
     assert report(pull).slow == 1

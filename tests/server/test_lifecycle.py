@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from tests import postgres
+from tests.builders import github_history, github_jobs
 from tests.harness import report, sql, wait_for, written
-from tests.workflows import history, jobs
 
 CREATE = r"POST .*/issues/\d+/comments"
 
@@ -19,7 +19,7 @@ def only_on(backend):
 @pytest.fixture
 def repo(github):
     repo = github.install().repo()
-    history(repo, jobs(), 8)
+    github_history(repo, github_jobs(), 8)
     return repo
 
 
@@ -27,13 +27,13 @@ def test_killed_while_working_and_down_for_a_webhook(github, new_bot, repo):
     bot = new_bot().start()
     posting, collecting, missed = repo.pull(), repo.pull(), repo.pull()
     github.fail(CREATE, delay=60)
-    bot.send(posting.run(jobs(build=2)))
+    bot.send(posting.run(github_jobs(build=2)))
     wait_for(lambda: written(posting), "the comment")
     stall = github.fail("/artifacts", delay=60)
-    [acknowledged] = bot.send(collecting.run(jobs(test=2)))
+    [acknowledged] = bot.send(collecting.run(github_jobs(test=2)))
     wait_for(lambda: stall.hits, "the work to start")
     bot.kill()
-    [lost] = bot.send(missed.run(jobs(docs=3)))
+    [lost] = bot.send(missed.run(github_jobs(docs=3)))
     assert acknowledged.accepted and not lost.accepted
 
     bot.start()
@@ -50,7 +50,7 @@ def test_replicas_start_together_and_sigterm_hands_work_back(github, new_bot, re
     psutil.Process(staying.ready().process.pid).suspend()  # so that the work goes to the other
     pull = repo.pull()
     stall = github.fail("/artifacts", delay=60)
-    with_reserve.send(pull.run(jobs(build=2)))
+    with_reserve.send(pull.run(github_jobs(build=2)))
     wait_for(lambda: stall.hits, "the work to start")
     psutil.Process(staying.process.pid).resume()
     with_reserve.process.terminate()
@@ -63,7 +63,7 @@ def test_replicas_start_together_and_sigterm_hands_work_back(github, new_bot, re
 def test_sigterm_finishes_short_work(github, new_bot, repo):
     bot = new_bot().start()
     stall = github.fail("/artifacts", delay=1)
-    bot.send(repo.run(jobs()))
+    bot.send(repo.run(github_jobs()))
     wait_for(lambda: stall.hits, "the work to start")
     bot.process.terminate()
     assert bot.process.wait(60) == 0
@@ -89,11 +89,11 @@ def test_a_failing_database_means_503_and_then_recovery(github, new_bot, backend
     bot = new_bot().start()
     interrupted, refused = repo.pull(), repo.pull()
     stall = github.fail("/artifacts", delay=1)
-    bot.send(interrupted.run(jobs(build=2)))
+    bot.send(interrupted.run(github_jobs(build=2)))
     wait_for(lambda: stall.hits, "the work to start")
 
     break_database(bot, backend, broken=True)
-    run = refused.run(jobs(test=2))
+    run = refused.run(github_jobs(test=2))
     assert [delivery.status for delivery in bot.send(run)] == [503]
     wait_for(lambda: not bot.get("/readyz"), "/readyz to fail")
     wait_for(lambda: bot.metric("github_requests_total") >= 5, "the work to reach the database")
@@ -112,7 +112,7 @@ def test_refusals_to_start_name_their_cause(github, new_bot, database):
     taken = new_bot(PORT=first.settings["PORT"], DATABASE_URL="sqlite:///other.db").run("serve")
     assert taken.returncode == 2 and "CI_COMPARE_PORT" in taken.stderr and "Traceback" not in taken.stderr
 
-    runs = [github.install(account).repo().run(jobs()) for account in ("acme", "stranger")]
+    runs = [github.install(account).repo().run(github_jobs()) for account in ("acme", "stranger")]
     assert [delivery.status for delivery in first.send(*runs)] == [202, 200]
 
     first.kill()

@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 
 from tests import demo
+from tests.builders import github_history, github_jobs, recorded_github_jobs, scaled
 from tests.harness import report, wait_for, written
 from tests.standin.world import BOT_LOGIN, Artifact, Job, now
-from tests.workflows import history, jobs, real_jobs, scaled
 
 
 def test_the_demo_shows_every_kind_of_finding(bot):
@@ -18,13 +18,13 @@ def test_the_demo_shows_every_kind_of_finding(bot):
 
 
 def test_one_comment_follows_the_pull_request_from_finding_to_clear(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull()
-    bot.handle(pull.run(jobs(), hours_ago=5))
+    bot.handle(pull.run(github_jobs(), hours_ago=5))
     assert not written(pull)
 
     pull.push()
-    slow = pull.run(jobs(build=2), hours_ago=4)
+    slow = pull.run(github_jobs(build=2), hours_ago=4)
     bot.handle(slow)
     assert report(pull).marker == dict(head=pull.sha, state="findings", slow=1, errors=0, artifacts=0)
     assert f"/actions/runs/{slow.id}/job/{slow.all_jobs[1].id}" in report(pull).text
@@ -33,7 +33,7 @@ def test_one_comment_follows_the_pull_request_from_finding_to_clear(bot, repo):
     bot.handle(bot.github.pull_changed(pull, "synchronize"))
     assert report(pull).marker == dict(head=pull.sha, state="pending", slow=0, errors=0, artifacts=0)
 
-    clean = pull.run(jobs())
+    clean = pull.run(github_jobs())
     bot.handle(clean)
     bot.handle(clean, slow, slow)
     assert (report(pull).marker["state"], report(pull).comment.edits) == ("clear", 2)
@@ -41,49 +41,49 @@ def test_one_comment_follows_the_pull_request_from_finding_to_clear(bot, repo):
 
 def test_workflows_share_the_comment_and_a_skipped_one_stops_counting(bot, repo):
     for name in ("Linux", "Docs"):
-        history(repo, jobs(), workflow=name)
+        github_history(repo, github_jobs(), workflow=name)
     pull = repo.pull()
-    bot.handle(*(pull.run(jobs(build=2), workflow=name, hours_ago=4) for name in ("Linux", "Docs")))
+    bot.handle(*(pull.run(github_jobs(build=2), workflow=name, hours_ago=4) for name in ("Linux", "Docs")))
     assert report(pull).slow == 2
     pull.push()
-    bot.handle(pull.run(jobs(), workflow="Linux"))
+    bot.handle(pull.run(github_jobs(), workflow="Linux"))
     assert report(pull).marker["state"] == "clear"
     assert "Docs" in report(pull).text
 
 
 def test_forks_with_the_same_branch_name_are_told_apart(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     slow, clean = repo.pull(fork=True, branch="main"), repo.pull(fork=True, branch="main")
-    bot.handle(slow.run(jobs(build=2)), clean.run(jobs()))
+    bot.handle(slow.run(github_jobs(build=2)), clean.run(github_jobs()))
     assert report(slow).slow == 1 and not written(clean)
 
 
 def test_a_run_that_names_no_repository_is_found_by_its_commit(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull(fork=True)
-    delivery = bot.github.finished(pull.run(jobs(build=2)))
+    delivery = bot.github.finished(pull.run(github_jobs(build=2)))
     delivery.payload["workflow_run"] |= dict(head_repository=None, head_branch=None)
     bot.handle(delivery)
     assert report(pull).slow == 1
 
 
 def test_a_push_run_serves_until_the_pull_request_run_arrives(bot, repo):
-    history(repo, jobs())
-    pushed = repo.run(jobs(build=2), branch="topic")
+    github_history(repo, github_jobs())
+    pushed = repo.run(github_jobs(build=2), branch="topic")
     bot.handle(pushed)
     pull = repo.pull(branch="topic")
     pull.sha, pull.opened = pushed.sha, now()
     bot.handle(bot.github.pull_changed(pull, "opened"))
     assert report(pull).slow == 1
-    bot.handle(pull.run(jobs(), hours_ago=4))
+    bot.handle(pull.run(github_jobs(), hours_ago=4))
     assert report(pull).marker["state"] == "clear"
 
 
 def test_a_new_target_branch_brings_its_own_baseline(bot, repo):
-    history(repo, jobs())
-    history(repo, jobs(build=2), branch="release/2")
+    github_history(repo, github_jobs())
+    github_history(repo, github_jobs(build=2), branch="release/2")
     pull = repo.pull()
-    bot.handle(pull.run(jobs(build=2)))
+    bot.handle(pull.run(github_jobs(build=2)))
     pull.base = "release/2"
     edited = bot.github.pull_changed(pull, "edited")
     edited.payload["changes"] = {"base": {"ref": {"from": "main"}}}
@@ -92,18 +92,18 @@ def test_a_new_target_branch_brings_its_own_baseline(bot, repo):
 
 
 def test_closed_pull_requests_and_merge_queue_runs_get_no_comment(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     closed, queued = repo.pull(), repo.pull()
     closed.state = "closed"
     branch = f"gh-readonly-queue/main/pr-{queued.number}-{queued.sha}"
-    bot.handle(closed.run(jobs(build=2)), repo.run(jobs(build=2), event="merge_group", branch=branch))
+    bot.handle(closed.run(github_jobs(build=2)), repo.run(github_jobs(build=2), event="merge_group", branch=branch))
     assert bot.rows("runs", repo) == 2
     assert not written(closed) and not written(queued)
 
 
 def test_partial_rerun_keeps_untouched_jobs_errors_and_hidden_artifacts(bot, repo):
-    history(repo, jobs())
-    lint, build, test, docs = jobs(build=2)
+    github_history(repo, github_jobs())
+    lint, build, test, docs = github_jobs(build=2)
     broken = [replace(job, errors=["undefined symbol frob"]) for job in (lint, build)]
     wheel = Artifact("wheel", expires=now() - timedelta(minutes=1))
     pull = repo.pull()
@@ -120,13 +120,13 @@ def test_partial_rerun_keeps_untouched_jobs_errors_and_hidden_artifacts(bot, rep
 
 
 def test_expiry_edits_a_comment_and_never_creates_one(bot, repo):
-    history(repo, jobs())
-    bot.handle(repo.pull().run(jobs()))
+    github_history(repo, github_jobs())
+    bot.handle(repo.pull().run(github_jobs()))
     slow, clean = repo.pull(), repo.pull()
     soon = now() + timedelta(seconds=6)
     bot.handle(
         *(
-            pull.run(jobs(build=factor), artifacts=[Artifact("wheel", expires=soon)])
+            pull.run(github_jobs(build=factor), artifacts=[Artifact("wheel", expires=soon)])
             for pull, factor in [(slow, 2), (clean, 1)]
         )
     )
@@ -136,47 +136,47 @@ def test_expiry_edits_a_comment_and_never_creates_one(bot, repo):
 
 
 def test_only_our_own_first_report_is_kept(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull()
     marker = '<!-- ci-compare {"head": "0", "state": "clear", "slow": 0, "errors": 0, "artifacts": 0} -->\nold'
     copies = [pull.comment(author, marker) for author in ("passer-by", "other[bot]", BOT_LOGIN, BOT_LOGIN)]
-    bot.handle(pull.run(jobs(build=2)))
+    bot.handle(pull.run(github_jobs(build=2)))
     assert pull.comments == copies[:3]
     assert [comment.edits for comment in pull.comments] == [0, 0, 1]
 
 
 def test_a_report_that_opens_a_new_page_of_comments_is_found_again(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull()
     for number in range(100):
         pull.comment("maintainer", f"remark {number}")
     for age in (5, 4):
         pull.push()
-        bot.handle(pull.run(jobs(build=2), hours_ago=age))
+        bot.handle(pull.run(github_jobs(build=2), hours_ago=age))
     assert report(pull).marker["head"] == pull.sha
 
 
 def test_a_later_run_of_the_gate_alone_does_not_clear_the_commit(bot, repo):
-    history(repo, jobs())
-    pull, (gate, *rest) = repo.pull(), jobs()
+    github_history(repo, github_jobs())
+    pull, (gate, *rest) = repo.pull(), github_jobs()
     skipped = [replace(job, seconds=0, conclusion="skipped") for job in rest]
-    bot.handle(pull.run(jobs(build=2), hours_ago=4), pull.run([gate, *skipped]))
+    bot.handle(pull.run(github_jobs(build=2), hours_ago=4), pull.run([gate, *skipped]))
     assert report(pull).slow == 1
 
 
 def test_a_deleted_comment_returns_only_with_a_finding(bot, repo):
-    history(repo, jobs())
+    github_history(repo, github_jobs())
     pull = repo.pull()
     for age, factor, expected in [(5, 2, 1), (4, 1, 0), (3, 2, 1)]:
         pull.comments.clear()
         pull.push()
-        bot.handle(pull.run(jobs(build=factor), hours_ago=age))
+        bot.handle(pull.run(github_jobs(build=factor), hours_ago=age))
         assert len(written(pull)) == expected
 
 
 def test_sixty_annotated_jobs_of_a_fork_cost_seven_requests(bot, repo):
-    usual = [replace(job, warnings=["Node.js 20 actions are deprecated."]) for job in real_jobs("cuda-7447")]
-    history(repo, usual, 8)
+    usual = [replace(job, warnings=["Node.js 20 actions are deprecated."]) for job in recorded_github_jobs("cuda-7447")]
+    github_history(repo, usual, 8)
     bot.handle(repo.pull().run(usual))
     pull = repo.pull(fork=True)
     bot.github.seen.clear()

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 import pytest
 
+from tests.builders import github_jobs
 from tests.standin.server import SECRET
-from tests.workflows import jobs
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite"])
 
@@ -56,7 +56,7 @@ def test_size_limit(bot):
 
 
 def test_a_form_encoded_webhook_is_stored_once(bot, repo):
-    body = urlencode({"payload": json.dumps(bot.github.finished(repo.run(jobs())).payload)}).encode()
+    body = urlencode({"payload": json.dumps(bot.github.finished(repo.run(github_jobs())).payload)}).encode()
     for _ in range(2):
         assert post(bot, body, content_type="application/x-www-form-urlencoded", x_github_delivery="twice") == 202
     bot.settle()
@@ -65,7 +65,7 @@ def test_a_form_encoded_webhook_is_stored_once(bot, repo):
 
 
 def test_runs_of_no_interest_cost_nothing(bot, repo):
-    started = bot.github.finished(repo.run(jobs()))
+    started = bot.github.finished(repo.run(github_jobs()))
     started.payload["action"] = "in_progress"
-    sent = bot.send(started, repo.run(jobs(), event="dynamic"), repo.run([], conclusion="skipped"))
+    sent = bot.send(started, repo.run(github_jobs(), event="dynamic"), repo.run([], conclusion="skipped"))
     assert [delivery.status for delivery in sent] == [200, 200, 200]

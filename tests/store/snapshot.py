@@ -11,10 +11,10 @@ from pathlib import Path
 import psycopg
 
 from tests import postgres
+from tests.builders import github_history, github_jobs
 from tests.harness import Bot, sql, wait_for
 from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Installation, Job, Pull, Repo
-from tests.workflows import history, jobs
 
 FOLDER = Path(__file__).parents[1] / "data" / "stored"
 
@@ -32,20 +32,22 @@ def world(github):
 def fill(bot):
     github, repo = bot.github, world(bot.github)
     accepted, queued, locked = repo.pulls
-    history(repo, jobs(), artifacts=[Artifact("wheel")])
+    github_history(repo, github_jobs(), artifacts=[Artifact("wheel")])
     noisy = Job("check", 60, errors=["no such thing"] * 3, warnings=["old"], steps={"Set up": 20, "Check": 40})
     locked.locked = True
-    bot.handle(accepted.run([*jobs(build=2), noisy], artifacts=[Artifact("wheel")]), locked.run(jobs(docs=3)))
+    bot.handle(
+        accepted.run([*github_jobs(build=2), noisy], artifacts=[Artifact("wheel")]), locked.run(github_jobs(docs=3))
+    )
     bot.ask(accepted, "/ci-compare accept")
     bot.ask(accepted, "/ci-compare mute")
 
     for pattern, event in [
-        ("/actions/workflows/", queued.run(jobs(), workflow="Docs")),
-        ("POST .*/comments$", queued.run(jobs(test=2), artifacts=[Artifact("wheel")])),
+        ("/actions/workflows/", queued.run(github_jobs(), workflow="Docs")),
+        ("POST .*/comments$", queued.run(github_jobs(test=2), artifacts=[Artifact("wheel")])),
         ("/pulls/1$", accepted.comment("author", "/ci-compare main")),
         ("/permission", accepted.comment("maintainer", "/ci-compare help")),
         ("/installation/", github.repositories_removed(repo.installation, [])),
-        ("/artifacts", repo.run(jobs())),
+        ("/artifacts", repo.run(github_jobs())),
     ]:
         outage = github.fail(pattern, 502, times=999)
         bot.send(event)
