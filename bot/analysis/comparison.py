@@ -18,13 +18,15 @@ def compare(
     *,
     others: Iterable[Run] = (),
     earlier: Iterable[Run] = (),
+    stacked_on: Iterable[Run] = (),
     options: Options | None = None,
     now: datetime | None = None,
 ) -> Report:
     """Compare `run` with `baseline`, earlier runs of the same workflow, given in any order.
 
     `others` holds the latest run of each other pull request, and `earlier` this pull request's earlier
-    pushes. Artifacts have expired if they had by `now`; by default, when the run was collected or finished.
+    pushes. If it is stacked on another pull request, `stacked_on` holds that one's runs.
+    Artifacts have expired if they had by `now`; by default, when the run was collected or finished.
     """
     options = options or Options()
     now = now or run.collected or run.finished or run.started
@@ -34,7 +36,7 @@ def compare(
         usable = sorted((past for past in rest if past.has_result), key=lambda past: (past.started, past.id))
         return [_without_ignored_artifacts(past, options) for past in usable[-options.baseline_runs :]]
 
-    baseline, others, earlier = prepared(baseline), prepared(others), prepared(earlier)
+    baseline, others, earlier, stacked_on = map(prepared, (baseline, others, earlier, stacked_on))
     run = _without_ignored_artifacts(run, options)
     judged = run if run.has_result else replace(run, jobs=(), artifacts=())
     # Before ignored jobs are dropped: one of them that did not run may be why an artifact is absent.
@@ -46,7 +48,7 @@ def compare(
         run=run,
         baseline=baseline,
         others=others,
-        timing=judge_timing(judged, baseline, others, earlier, options),
+        timing=judge_timing(judged, baseline, others, earlier, options, stacked_on),
         errors=repeated_errors(judged, baseline, others, earlier, options),
         fixed_errors=fixed_errors(judged, baseline, earlier, options),
         artifacts=artifacts,

@@ -53,4 +53,4 @@ class Report:
     def has_findings(self) -> bool:
         """Whether this is worth a new comment."""
         artifacts = any(state.problem != "lapsed" for state in self.flagged_artifacts)
-        return bool(self.slowdowns or self.open_errors or artifacts)
+        return bool(self.timing.has_findings or self.open_errors or artifacts)

@@ -5,13 +5,23 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from bot.model.annotation import Annotation
+from bot.model.cause import Cause
 
 # GitHub calls a job that hit `timeout-minutes` cancelled. Only this annotation tells the two apart.
 TIMEOUT_MESSAGE = "exceeded the maximum execution time"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    name: str
+    conclusion: str  # such as "failure", "skipped" or "cancelled"
+    number: int = 0  # its place in the job, as GitHub's links count it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
+    """One execution of a job."""
+
     name: str
     seconds: float  # on the runner; never negative
     conclusion: str = "success"
@@ -19,8 +29,12 @@ class Job:
     labels: Sequence[str] = ()  # `runs-on`
     started: datetime | None = None
     queued: float = 0
-    steps: Mapping[str, float] = field(default_factory=dict)
+    steps: Mapping[str, float] = field(default_factory=dict)  # in the order in which they ran; namesakes are summed
+    unsuccessful_steps: Sequence[Step] = ()  # all other steps succeeded
     annotations: Sequence[Annotation] = ()
+    cause: Cause | None = None
+    id: int = 0
+    attempt: int = 0  # the run's attempt in which it ran; 0 if that is not known
 
     @property
     def finished(self) -> datetime | None:
@@ -48,10 +62,11 @@ class Artifact:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Run:
-    """One workflow run as of its latest attempt. Each job appears once, however often it was re-run."""
+    """One workflow run as of its latest attempt that has a result. Each job is in `jobs` once."""
 
     started: datetime  # of the first attempt
     jobs: Sequence[Job] = ()
+    superseded_jobs: Sequence[Job] = ()  # other attempts' executions, oldest first, such as those that were re-run
     artifacts: Sequence[Artifact] = ()
     conclusion: str = "success"
     finished: datetime | None = None
@@ -73,6 +88,11 @@ class Run:
     collected: datetime | None = None  # when the artifacts were listed
     # What could not be read, or only in part: any of "jobs", "annotations" and "artifacts".
     incomplete: Sequence[str] = ()
+
+    @property
+    def result_attempt(self) -> int:
+        """The attempt that `jobs` and `conclusion` are of. It is before `attempt` if a re-run was cancelled."""
+        return max((job.attempt for job in self.jobs), default=0) or self.attempt
 
     @property
     def unskipped_jobs(self) -> list[Job]:

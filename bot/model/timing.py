@@ -25,6 +25,7 @@ class JobTiming:
     usual_range: tuple[float, float] | None = None  # None if there was no verdict
     slower_from: float | None = None  # the duration from which this job alone would be a finding
     level: Level | None = None  # alone, or as a member of a group
+    reason: str = ""  # why it has this level, or no verdict
 
     @property
     def judged(self) -> bool:
@@ -76,3 +77,8 @@ class Timing:
     runner_time: Total  # the sum over jobs
     wait: Total | None  # from the first job's creation to the last one's end; None for a re-run
     queue_time: Total | None  # the longest that a job waited for a runner; None if not known
+    added_work: Sequence[Job] = ()  # the added jobs, where together they are a finding that nobody has accepted
+
+    @property
+    def has_findings(self) -> bool:
+        return bool(self.added_work) or any(one.level == "slower" and not one.accepted_by for one in self.changes)

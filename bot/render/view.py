@@ -28,5 +28,7 @@ class View:
     asked: bool = False  # somebody asked for this comparison, so it shows the figures whatever the verdict
     ignored: Sequence[str] = ()  # workflows that ran on the head, and that the settings leave out
     from_files: bool = False  # saved jobs, which never hold annotations or artifacts
+    muted: bool = False  # the report no longer follows the runs
+    details_url: str = ""  # of the pull request's page on the dashboard
     reply_to: int | None = None
     command_hints: bool = True  # False where slash commands do not work, such as in a job summary

@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from bot.analysis.baseline import Pool
 from bot.model.run import Run
 from bot.store.database import Connection, upsert
-from bot.store.schema import Scope, backfills
+from bot.store.schema import Scope
+from bot.store.schema.history import backfills
 
 
 def backfilled_pools(connection: Connection, scope: Scope, run: Run) -> set[Pool]:

@@ -6,7 +6,8 @@ from typing import Literal
 import sqlalchemy as sa
 
 from bot.store.database import Connection, upsert
-from bot.store.schema import Scope, commands
+from bot.store.schema import Scope
+from bot.store.schema.pulls import commands
 
 Role = Literal["author", "writer", "stranger"]
 Step = Literal["reacted", "answered"]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from bot.store.database import Connection, upsert
-from bot.store.schema import limits
+from bot.store.schema.work import limits
 
 WRITE_GAP = timedelta(seconds=1)
 LONGEST_WAIT = timedelta(seconds=10)

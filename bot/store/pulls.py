@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from bot.analysis.acceptance import Accepted
 from bot.store.database import Connection, upsert
-from bot.store.schema import Scope, acceptances, pulls
+from bot.store.schema import Scope
+from bot.store.schema.pulls import acceptances, pulls
 
 _FINDINGS = TypeAdapter(list[Accepted])
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from bot.store.database import Connection, upsert
-from bot.store.schema import marks, replicas
+from bot.store.schema.work import marks, replicas
 
 
 def _clock(connection: Connection) -> datetime:

@@ -6,18 +6,10 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from bot.store.database import Connection
-from bot.store.schema import (
-    REPOSITORY_TABLES,
-    Scope,
-    acceptances,
-    backfills,
-    commands,
-    deliveries,
-    limits,
-    pulls,
-    runs,
-    tasks,
-)
+from bot.store.schema import REPOSITORY_TABLES, Scope
+from bot.store.schema.history import backfills, runs
+from bot.store.schema.pulls import acceptances, commands, pulls
+from bot.store.schema.work import deliveries, limits, tasks
 
 KEPT_RUNS = 100  # of each pool, beyond the retention: the longest baseline that a repository can ask for
 LONG_LIVED_RUNS = 20

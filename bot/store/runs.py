@@ -11,7 +11,8 @@ from pydantic import TypeAdapter
 from bot.analysis.baseline import Pool, pool_of
 from bot.model.run import Run
 from bot.store.database import Connection, upsert
-from bot.store.schema import Scope, runs
+from bot.store.schema import Scope
+from bot.store.schema.history import runs
 
 _JSON = TypeAdapter(Run)
 _SUMMARY_COLUMNS = (

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from bot.store.database import Connection, upsert
-from bot.store.schema import deliveries, tasks
+from bot.store.schema.work import deliveries, tasks
 
 
 @dataclass(frozen=True, kw_only=True)

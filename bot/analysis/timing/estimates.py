@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bot.analysis.matrix import Cell, cells
 from bot.analysis.timing.jobs import Judged
 from bot.analysis.timing.shards import SHARD, shard_count
-from bot.analysis.timing.tracks import runner
+from bot.model.identity import normalise_labels
 from bot.model.run import Job
 
 Kind = tuple[str, tuple[str, ...]]  # family and runner labels
@@ -28,12 +28,12 @@ def with_estimates(jobs: Sequence[Judged], removed: Sequence[Job]) -> list[Judge
     for job in jobs:
         cell = job.track.cell
         if cell.values and job.timing.usual is not None:
-            kept[cell.family, runner(job.track.job.labels)].append(Sibling(cell, job.timing.usual))
+            kept[cell.family, normalise_labels(job.track.job.labels)].append(Sibling(cell, job.timing.usual))
         elif cell.values and job.timing.basis == "none":
-            new[cell.family, runner(job.track.job.labels)].append(job)
+            new[cell.family, normalise_labels(job.track.job.labels)].append(job)
     named = cells(past.name for past in removed)
     for past in removed:
-        gone[named[past.name].family, runner(past.labels)].append(Sibling(named[past.name], past.seconds))
+        gone[named[past.name].family, normalise_labels(past.labels)].append(Sibling(named[past.name], past.seconds))
 
     estimated = {}
     for kind, members in new.items():

@@ -10,7 +10,8 @@ from typing import Literal, TypeVar
 
 from bot.analysis.matrix import Cell, cells, varying
 from bot.analysis.timing.shards import shard_count
-from bot.model.names import BLANK, stable_names
+from bot.model.identity import normalise_labels
+from bot.model.names import stable_names
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Job, Run
 
@@ -48,7 +49,7 @@ class Roll:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._labels = {labels: runner(labels) for labels in {tuple(job.labels) for job in run.jobs}}
+        self._labels = {labels: normalise_labels(labels) for labels in {tuple(job.labels) for job in run.jobs}}
         self.by_name = _unique((self.key(job), job) for job in run.jobs)
 
     def key(self, job: Job) -> Key:
@@ -148,11 +149,6 @@ def _former_names(key: Key, now: Roll, rolls: list[Roll]) -> list[str]:
 def _layout(family: tuple[Cell, ...]) -> tuple[int, tuple[tuple[str, ...], ...]]:
     """Its number of shards, and the values that tell each of its cells apart."""
     return shard_count(family), tuple(tuple(value for _, value in own) for own in varying(family))
-
-
-def runner(labels: Sequence[str]) -> tuple[str, ...]:
-    """Providers of on-demand runners have the run's id in a label."""
-    return tuple(sorted(re.sub(r"\d{7,}", BLANK, label) for label in labels))
 
 
 def _unique(pairs: Iterable[tuple[K, Job | None]]) -> dict[K, Job | None]:

@@ -17,7 +17,12 @@ from bot.model.timing import Timing
 
 
 def judge_timing(
-    run: Run, baseline: Sequence[Run], others: Sequence[Run], earlier: Sequence[Run], options: Options
+    run: Run,
+    baseline: Sequence[Run],
+    others: Sequence[Run],
+    earlier: Sequence[Run],
+    options: Options,
+    stacked_on: Sequence[Run] = (),
 ) -> Timing:
     """Each list is oldest first: the base branch, the latest run of each other pull request, and earlier pushes."""
     yardstick = baseline if len(baseline) >= MIN_BASELINE_RUNS else [*baseline, *others]

@@ -1,0 +1,11 @@
+"""The tables as the latest migration leaves them."""
+
+from bot.store.schema import failures, history, results, work
+from bot.store.schema.base import Scope, metadata
+from bot.store.schema.pulls import pulls
+
+__all__ = ["REPOSITORY_TABLES", "RUN_TABLES", "Scope", "failures", "history", "metadata", "pulls", "results", "work"]
+
+# Taken from the metadata, so that no new table can escape an uninstall or the retention.
+REPOSITORY_TABLES = [table for table in metadata.sorted_tables if "repository" in table.primary_key.columns]
+RUN_TABLES = [table for table in REPOSITORY_TABLES if "run_id" in table.primary_key.columns]

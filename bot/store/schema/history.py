@@ -1,0 +1,122 @@
+"""Runs as they were collected, and the rows that are derived from them to answer questions."""
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, Integer, LargeBinary, Text
+
+from bot.store.schema.base import SafeText, UtcDateTime, repository_table
+
+# The first release writes `runs` alone and leaves the last two columns as they are, so its writes match this too.
+NOT_INDEXED = sa.text("(indexed_attempt IS NULL OR indexed_attempt <> attempt OR indexed_bytes <> length(details))")
+
+runs = repository_table(
+    "runs",
+    Column("id", BigInteger, primary_key=True),
+    Column("attempt", Integer, nullable=False),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("conclusion", Text, nullable=False),
+    Column("sha", Text, nullable=False),
+    Column("fork", BigInteger, nullable=False),
+    Column("branch", Text, nullable=False),
+    Column("target", Text),
+    Column("pool", Text),  # "KIND:BRANCH", for a run that a baseline can hold
+    Column("started", UtcDateTime, nullable=False),
+    Column("finished", UtcDateTime, nullable=False),
+    Column("details", LargeBinary, nullable=False),  # the whole `Run` as JSON, compressed with zlib
+    Column("indexed_attempt", Integer),  # which version of `details` the tables below were filled from
+    Column("indexed_bytes", Integer),
+    Index(
+        "runs_to_index", "installation", "repository", "started", sqlite_where=NOT_INDEXED, postgresql_where=NOT_INDEXED
+    ),
+    Index("runs_by_pool", "installation", "repository", "workflow_id", "pool", "started"),
+    Index("runs_by_target", "installation", "repository", "workflow_id", "target", "started"),
+    Index("runs_by_head", "installation", "repository", "fork", "branch", "started"),
+)
+
+backfills = repository_table(
+    "backfills",
+    Column("workflow_id", BigInteger, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("branch", Text, primary_key=True),
+    Column("until", UtcDateTime, primary_key=True),  # it serves runs that started between these two
+    Column("since", UtcDateTime, nullable=False),
+    Column("expires", UtcDateTime, nullable=False),
+)
+
+repositories = repository_table(
+    "repositories",
+    Column("full_name", SafeText, nullable=False),
+    Column("url", SafeText, nullable=False),
+    Column("default_branch", SafeText, nullable=False),
+    Column("former_default_branch", SafeText),
+    Column("prices", sa.JSON),  # from its settings file, as last read
+)
+
+workflows = repository_table(
+    "workflows",
+    Column("id", BigInteger, primary_key=True),
+    Column("name", SafeText, nullable=False),
+    Column("path", SafeText, nullable=False),
+    Column("last_run", UtcDateTime, nullable=False),
+)
+
+run_attempts = repository_table(
+    "run_attempts",
+    Column("run_id", BigInteger, primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("branch", SafeText, nullable=False),  # empty for a run of a pull request or of the merge queue
+    Column("conclusion", Text, nullable=False),
+    Column("started", UtcDateTime, nullable=False),
+    Column("finished", UtcDateTime, nullable=False),
+    Column("jobs", LargeBinary, nullable=False),  # those that really ran in it, with their steps, as compressed JSON
+    Index("run_attempts_by_time", "installation", "repository", "started"),
+)
+
+# One row for each `JobKey`.
+job_series = repository_table(
+    "job_series",
+    Column("id", BigInteger, primary_key=True),  # a hash of the key
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("name", SafeText, nullable=False),  # as in its latest run
+    Column("labels", sa.JSON, nullable=False),
+    Column("last_run", UtcDateTime, nullable=False),
+)
+
+# One row for each execution. Skipped jobs, and the copies that a partial re-run makes, have none.
+job_runs = repository_table(
+    "job_runs",
+    Column("run_id", BigInteger, primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),  # in the attempt's `jobs`
+    Column("series", BigInteger, nullable=False),
+    Column("branch", SafeText, nullable=False),  # as in `run_attempts`
+    Column("conclusion", Text, nullable=False),  # "timed_out" too, which GitHub calls cancelled
+    Column("is_rerun", Boolean, nullable=False),  # the same job had run in an earlier attempt
+    Column("started", UtcDateTime, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Column("queued", Float, nullable=False),
+    Column("billable_minutes", Integer, nullable=False),
+    Column("url", SafeText, nullable=False),
+    Index("job_runs_by_series", "installation", "repository", "series", "started"),
+)
+
+# The totals of `job_runs` for each day in UTC. They outlive the runs.
+job_daily = repository_table(
+    "job_daily",
+    Column("day", Date, primary_key=True),
+    Column("series", BigInteger, primary_key=True),
+    Column("branch", SafeText, primary_key=True),
+    Column("runs", Integer, nullable=False),
+    Column("successes", Integer, nullable=False),
+    Column("failures", Integer, nullable=False),  # timeouts included
+    Column("seconds", Float, nullable=False),
+    Column("success_seconds", Float, nullable=False),
+    Column("failed_seconds", Float, nullable=False),
+    Column("cancelled_seconds", Float, nullable=False),
+    Column("rerun_seconds", Float, nullable=False),  # whatever their conclusion
+    Column("queued_seconds", Float, nullable=False),
+    Column("billable_minutes", Integer, nullable=False),
+    # Some of the day's runs were pruned, so counting again would lose them.
+    Column("is_final", Boolean, nullable=False, server_default=sa.false()),
+)

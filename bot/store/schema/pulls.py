@@ -1,0 +1,42 @@
+"""What the bot remembers about pull requests, and what people asked for on them."""
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Text
+
+from bot.store.schema.base import UtcDateTime, repository_table
+
+pulls = repository_table(
+    "pulls",
+    Column("number", Integer, primary_key=True),
+    Column("repository_name", Text, nullable=False),
+    Column("fork", BigInteger, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("branch", Text, nullable=False),
+    Column("touched", UtcDateTime, nullable=False),
+    Column("muted", Boolean, nullable=False, server_default=sa.false()),
+    Column("muted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the command that decided it
+    Column("digest", Text),  # of the report as last written; empty if there is none, null if we have not looked
+    Column("posts", Integer, nullable=False, server_default="0"),  # attempts to create the report
+    Column("awaiting_baseline", Boolean, nullable=False, server_default=sa.false()),
+    Column("look_again", UtcDateTime),  # when an artifact of the report expires
+    Index("pulls_by_look_again", "look_again"),
+)
+
+acceptances = repository_table(
+    "acceptances",
+    Column("pull", Integer, primary_key=True),
+    Column("workflow_id", BigInteger, primary_key=True),
+    Column("command", BigInteger, primary_key=True),
+    Column("findings", Text, nullable=False),  # a JSON list of `Accepted`
+)
+
+commands = repository_table(
+    "commands",
+    Column("id", BigInteger, primary_key=True),  # the comment's
+    Column("pull", Integer, nullable=False),
+    Column("login", Text, nullable=False),
+    Column("standing", Text, nullable=False),
+    Column("received", UtcDateTime, nullable=False),
+    Column("reacted", Boolean, nullable=False, server_default=sa.false()),
+    Column("answered", Boolean, nullable=False, server_default=sa.false()),
+)

@@ -1,0 +1,56 @@
+"""Queued work, and what replicas share to coordinate it."""
+
+from sqlalchemy import BigInteger, Column, Index, Integer, Table, Text
+
+from bot.store.schema.base import UtcDateTime, metadata
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("payload", Text, nullable=False),
+    Column("installation", BigInteger, nullable=False),
+    Column("repository", BigInteger, nullable=False),  # 0 for work on a whole installation
+    Column("lane", Text, nullable=False),
+    Column("waiting_as", Text),  # until it starts, tasks with this key merge into it
+    Column("execution", Text, nullable=False),  # the DBOS workflow that makes the next attempt
+    Column("delivery", Text),
+    Column("created", UtcDateTime, nullable=False),  # when its webhook arrived
+    Column("due", UtcDateTime, nullable=False),
+    Column("failures", Integer, nullable=False, server_default="0"),
+    Column("error", Text),
+    Column("given_up", UtcDateTime),
+    Index("tasks_by_waiting_as", "waiting_as", unique=True),
+    Index("tasks_by_due", "due"),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("guid", Text, primary_key=True),
+    Column("received", UtcDateTime, nullable=False),
+)
+
+limits = Table(
+    "limits",
+    metadata,
+    Column("installation", BigInteger, primary_key=True, autoincrement=False),
+    Column("paused_until", UtcDateTime),
+    Column("next_write", UtcDateTime),
+    Column("creations_repaid", UtcDateTime),
+)
+
+replicas = Table(
+    "replicas",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("seen", UtcDateTime, nullable=False),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("at", UtcDateTime, nullable=False),
+)
