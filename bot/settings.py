@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from yarl import URL
 
 from bot.failure import Failure
 
@@ -24,6 +25,7 @@ class GitHubSettings(BaseSettings):
     )
 
     github_api_url: str = "https://api.github.com"
+    read_logs: bool = True
 
     @field_validator("github_api_url")
     @classmethod
@@ -59,12 +61,22 @@ class Settings(DatabaseSettings):
     port: int = Field(default=8080, ge=1, le=65535)
     allowed_accounts: Annotated[frozenset[str], NoDecode] = frozenset()
     retention_days: int = Field(default=90, ge=1, le=3650)
+    totals_retention_days: int = Field(default=730, ge=1, le=3650)  # once loaded, at least `retention_days`
+    public_url: str | None = None  # an origin: scheme, host and port, with no slash at the end
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     @property
     def pem(self) -> str:
         assert self.private_key
         return self.private_key.get_secret_value()
+
+    @property
+    def missing_for_sign_in(self) -> list[str]:
+        """The full names of the settings that the dashboard's sign-in still needs."""
+        needed = {"PUBLIC_URL": self.public_url, "CLIENT_ID": self.client_id, "CLIENT_SECRET": self.client_secret}
+        return [PREFIX + name for name, value in needed.items() if not value]
 
     def allows(self, account: str) -> bool:
         return not self.allowed_accounts or account.lower() in self.allowed_accounts
@@ -83,6 +95,21 @@ class Settings(DatabaseSettings):
         if not value.get_secret_value().strip():
             raise ValueError("is blank")
         return value
+
+    @field_validator("totals_retention_days")
+    @classmethod
+    def _outlasts_the_runs(cls, days: int, known: ValidationInfo) -> int:
+        return max(days, int(known.data.get("retention_days", days)))
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_origin(cls, value: str | None) -> str | None:
+        return value and parse_origin(value)
+
+    @field_validator("client_id", "client_secret", "public_url", mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: object) -> object:
+        return value.strip() or None if isinstance(value, str) else value
 
     @field_validator("allowed_accounts", mode="before")
     @classmethod
@@ -114,6 +141,18 @@ class Settings(DatabaseSettings):
         if path:
             return _read_key(path)
         raise ValueError(f"is not set, and neither is {PREFIX}PRIVATE_KEY_FILE")
+
+
+def parse_origin(text: str) -> str:
+    """The address as a browser writes it in the Origin header."""
+    advice = "must be like https://ci.example.com, with no path"
+    try:
+        url = URL(text.strip())
+    except ValueError:
+        raise ValueError(advice) from None
+    if url.scheme not in ("http", "https") or not url.host or url.port == 0 or url.user or url.path_qs != "/":
+        raise ValueError(advice)
+    return str(url.origin())
 
 
 def _read_key(path: Path) -> SecretStr:

@@ -109,7 +109,7 @@ def test_values_as_people_type_them(text, meaning):
         ("ignore: {comment: never}", "ignore.comment", "without indentation"),
         ("ignore: [a]", "ignore", "The keys here are workflows, jobs, errors, artifacts."),
         ("comment: allways", "comment", 'Did you mean "always"?'),
-        ("comment: on", "comment", "Use one of findings, always, never."),
+        ("comment: on", "comment", "Use one of findings, failures, always, never."),
         ("comment: [never]", "comment", "Use one of"),
         ("baseline: {runs: 3}", "baseline.runs", "Use 8 or more."),
         ("baseline: {runs: 500}", "baseline.runs", "Use 100 or less."),
@@ -144,7 +144,6 @@ def test_a_mistake_is_named_and_costs_only_its_own_key(mistake, key, advice):
 @pytest.mark.parametrize(
     ("raw", "advice"),
     [
-        (b"comment: never\n" + b"#" * MAX_BYTES, "over 64 KB"),
         (b"comment: never\nx: " + b"[" * 30000, "nests too deeply"),
         (b"comment: never\nx: &x [*x]", "aliases expand"),
         (b"a0: &0 [x]\n" + b"".join(b"a%d: &%d [%s]\n" % (n + 1, n + 1, b"*%d," % n * 99) for n in range(5)), "expand"),
@@ -154,12 +153,52 @@ def test_a_mistake_is_named_and_costs_only_its_own_key(mistake, key, advice):
         (b"- comment: never", '"key: value"'),
         (b"never", '"key: value"'),
     ],
-    ids=["large", "deep", "circular", "bomb", "wide", "latin-1", "escape", "list", "word"],
+    ids=["deep", "circular", "bomb", "wide", "latin-1", "escape", "list", "word"],
 )
 def test_a_file_is_refused_whole(raw, advice):
     config, [problem] = load([("file", raw)])
     assert (config, problem.key) == (Config(), "")
     assert advice in problem.advice
+
+
+def test_a_file_past_the_limit_is_refused_unread():
+    config, problems = loaded("comment: never\n" + "#" * MAX_BYTES)
+    assert config == Config(logs=False)
+    assert "over 64 KB" in problems[0].advice
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"logs: never",
+        b"logs:false",
+        b"logs = false",
+        b"logs false",
+        b"log: false",
+        b"lgos: false",
+        b"Logs: false",
+        b"read_logs: false",
+        b"download-job-logs: no",
+        b"- logs: false",
+        b"ignore:\n  logs: false",
+        b"comment: always\n  logs: false",
+        b"{comment: [always, logs: false}",
+        "logs: false # größe".encode("latin-1"),
+        "x: &x [*x]\nlogs: false".encode("utf-16"),
+    ],
+)
+def test_a_mistake_that_may_hide_logs_false_turns_logs_off_and_says_so(raw):
+    config, problems = load([("organisation", b"logs: true"), ("repository", raw)])
+    assert config.logs is False
+    assert (problems[-1].key, "no job log is read" in problems[-1].advice) == ("logs", True)
+
+
+def test_other_mistakes_leave_logs_as_they_are_set():
+    assert loaded("coment: x\n# logs: false\nignore: {artifacts: ['*-logs'], errors: ['catalog: no']}")[0].logs
+    assert loaded("coment: x\nlogs: true")[0].logs
+    assert not loaded("ignore: {jobs: 'a}\nlogs: false")[0].logs
+    assert not loaded("logs: false", "coment: x")[0].logs
+    assert valid("logs: false", "logs: true").logs
 
 
 def test_problems_stay_few_and_short():

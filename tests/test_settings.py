@@ -59,6 +59,11 @@ def test_addresses_are_normalised(configure):
         ("ALLOWED_ACCOUNTS", '["acme"]'),
         ("RETENTION_DAYS", "0"),
         ("LOG_LEVEL", "loud"),
+        ("READ_LOGS", "never"),
+        ("PUBLIC_URL", "ci.example.com"),
+        ("PUBLIC_URL", "https://ci.example.com/webhook"),
+        ("PUBLIC_URL", "https://me:hunter2@ci.example.com"),
+        ("PUBLIC_URL", "https://ci.example.com:hunter2"),
     ],
     ids=lambda text: text[:20],
 )
@@ -66,6 +71,19 @@ def test_a_fault_is_named_without_any_secret(configure, name, value):
     with pytest.raises(SettingsError, match=f"CI_COMPARE_{name}") as raised:
         configure(**{name: value})
     assert "hunter2" not in str(raised.value) and PEM.splitlines()[1] not in str(raised.value)
+
+
+def test_totals_are_kept_at_least_as_long_as_runs(configure):
+    assert configure().totals_retention_days == 730
+    assert configure(RETENTION_DAYS="1000").totals_retention_days == 1000
+    assert configure(RETENTION_DAYS="90", TOTALS_RETENTION_DAYS="30").totals_retention_days == 90
+
+
+def test_sign_in_names_what_it_lacks(configure):
+    settings = configure(PUBLIC_URL="HTTPS://CI.example.com:443/", CLIENT_ID=" ")
+    assert settings.public_url == "https://ci.example.com"
+    assert settings.missing_for_sign_in == ["CI_COMPARE_CLIENT_ID", "CI_COMPARE_CLIENT_SECRET"]
+    assert configure(CLIENT_ID="Iv1", CLIENT_SECRET="hunter2").missing_for_sign_in == []
 
 
 def test_everything_that_is_missing_is_named_at_once(configure):

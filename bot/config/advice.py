@@ -48,13 +48,17 @@ def explain(error: ErrorDetails) -> Fault:
             return Fault(key, advice.format(**error["ctx"]) if "ctx" in error else advice)
 
 
-def _unknown_key(key: Key) -> str:
-    # By its last name alone, so that a key at the wrong level is found too.
+def guess_setting(key: Key) -> Key:
+    """The setting that a key most resembles, or (). Only its last name counts, since it may be at the wrong level."""
     by_name = {known[-1]: known for known in _KEYS}
-    name = _nearest(key[-1].rpartition(".")[2], by_name)
-    if not name:
+    return by_name.get(_nearest(key[-1].rpartition(".")[2], by_name), ())
+
+
+def _unknown_key(key: Key) -> str:
+    meant = guess_setting(key)
+    if not meant:
         return f"There is no such setting. The keys here are {_names_within(key[:-1])}."
-    section = by_name[name][:-1]
+    section, name = meant[:-1], meant[-1]
     if section == key[:-1]:
         return f'There is no such setting. Did you mean "{name}"?'
     place = f'indented under "{section[0]}:"' if section else "without indentation"

@@ -1,17 +1,21 @@
 """Lays settings files over each other, key by key."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
-from bot.config.advice import explain
-from bot.config.document import Entry, Fault, read
+from bot.config.advice import explain, guess_setting
+from bot.config.document import MAX_BYTES, Entry, Fault, read
 from bot.config.model import Config
 
 MAX_PROBLEMS = 10  # per file
 MAX_KEY_LENGTH = 80
+
+LOGS_OFF = 'The mistake may hide "logs: false", so no job log is read until it is mended.'
+_LOGS_KEY = re.compile(rb"(?im)^(?:[^#\n]*[^#a-z\n])?(?:read)?log(?:s|ging)?\W{0,3}(?:[:=]|(?:false|off|no)\b)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +32,23 @@ def load(files: Sequence[tuple[str, bytes]]) -> tuple[Config, list[Problem]]:
     settings: dict[str, Any] = {}
     problems: list[Problem] = []
     for name, raw in files:
-        faults = [item if isinstance(item, Fault) else _apply(item, settings) for item in read(raw)]
-        distinct = list(dict.fromkeys(filter(None, faults)))[:MAX_PROBLEMS]
-        problems += [Problem(name, ".".join(fault.key)[:MAX_KEY_LENGTH], fault.advice) for fault in distinct]
+        logs_beneath = settings.pop("logs", True)
+        outcomes = [item if isinstance(item, Fault) else _apply(item, settings) for item in read(raw)]
+        faults = list(dict.fromkeys(filter(None, outcomes)))
+        if "logs" not in settings and _may_hide_logs_key(raw, faults):
+            settings["logs"] = False
+            faults = [*faults[: MAX_PROBLEMS - 1], Fault(("logs",), LOGS_OFF)]
+        settings.setdefault("logs", logs_beneath)
+        problems += [Problem(name, ".".join(f.key)[:MAX_KEY_LENGTH], f.advice) for f in faults[:MAX_PROBLEMS]]
     return Config.model_validate(settings), problems
+
+
+def _may_hide_logs_key(raw: bytes, faults: list[Fault]) -> bool:
+    """Logs can hold secrets, so a faulty file that seems to forbid reading them is taken at its word."""
+    if not faults:
+        return False
+    misspelt = any(fault.key and guess_setting(fault.key) == ("logs",) for fault in faults)
+    return misspelt or len(raw) > MAX_BYTES or bool(_LOGS_KEY.search(raw.replace(b"\0", b"")))  # NULs of UTF-16
 
 
 def _apply(entry: Entry, settings: dict[str, Any]) -> Fault | None:

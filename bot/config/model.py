@@ -32,7 +32,9 @@ def _unsplit(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
-When = Annotated[Literal["findings", "always", "never"], BeforeValidator(_off_is_never), BeforeValidator(_lower)]
+When = Annotated[
+    Literal["findings", "failures", "always", "never"], BeforeValidator(_off_is_never), BeforeValidator(_lower)
+]
 Patterns = Annotated[
     tuple[str, ...],
     BeforeValidator(_listed, json_schema_input_type=list[str | float] | str | float),
@@ -83,11 +85,15 @@ class Config(Section):
     model_config = ConfigDict(title="ci-compare")
 
     comment: When = "findings"
-    """When to write a report: once there are findings, always (even with no baseline) or never."""
+    """When to write a report: for findings, for failures too, always (even with no baseline) or never."""
     drafts: bool = True
     """If false, a pull request gets no report until it is ready for review."""
     sensitivity: Annotated[Sensitivity, BeforeValidator(_lower)] = _DEFAULT.sensitivity
     """Quiet raises fewer false alarms; eager misses fewer slowdowns."""
+    logs: bool = True
+    """If false, this repository's job logs are never downloaded."""
+    after_merge: bool = True
+    """If false, a merged pull request is not told that it slowed its base branch."""
     ignore: Ignore = Ignore()
     thresholds: Thresholds = Thresholds()
     baseline: Baseline = Baseline()
