@@ -11,7 +11,7 @@ from typing import Any
 from graphql import DocumentNode, GraphQLError, GraphQLInt, GraphQLSchema, build_schema, execute_sync, parse, validate
 
 from .payloads import Json, Payloads
-from .world import Installation, Job, Run
+from .world import Job, Repo, Run
 
 # GitHub returns 64-bit ids in Int fields, which graphql-core would refuse.
 GraphQLInt.serialize = GraphQLInt.coerce_output_value = int
@@ -69,10 +69,10 @@ def check_suite(json: Payloads, run: Run) -> Json:
     return dict(__typename="CheckSuite", checkRuns=connection(check_runs))
 
 
-def execute(json: Payloads, installation: Installation, request: Json) -> Json:
+def execute(json: Payloads, repos: list[Repo], request: Json) -> Json:
     def node(_info: Any, id: str) -> Json:
-        for run in (run for repo in installation.repos for run in repo.runs):
-            if id == f"CS_{run.suite_id}":
+        for repo in repos:
+            for run in repo.find_runs(int(id.removeprefix("CS_") or 0), "suite_id"):
                 return check_suite(json, run)
         raise GraphQLError(f"Could not resolve to a node with the global id of '{id}'")
 

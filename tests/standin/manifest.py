@@ -11,7 +11,7 @@ from yarl import URL
 
 from .payloads import WEB, Json
 from .rest import Call, route
-from .world import APP_ID, APP_SLUG
+from .world import APP_ID, APP_SLUG, CLIENT_ID, CLIENT_SECRET
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Registrar:
             return web.json_response({"message": "Not Found"}, status=404)
         self._code = None
         app = dict(id=APP_ID, html_url=f"{WEB}/apps/{APP_SLUG}", pem=self.pem, webhook_secret=self.webhook_secret)
-        return web.json_response(app, status=201)
+        return web.json_response(app | dict(client_id=CLIENT_ID, client_secret=CLIENT_SECRET), status=201)
 
 
 @route("PATCH", "/app/hook/config")

@@ -102,7 +102,7 @@ class Payloads:
         )
 
     def brief_repo(self, repo: Repo) -> Json:
-        return ids("R", repo.id) | dict(name=repo.name, full_name=repo.full_name, private=False)
+        return ids("R", repo.id) | dict(name=repo.name, full_name=repo.full_name, private=repo.private)
 
     def minimal_repo(self, repo: Repo) -> Json:
         """As embedded in a run: it has no default_branch."""
@@ -127,7 +127,7 @@ class Payloads:
             | dict.fromkeys(flags.split(), False)
             | dict.fromkeys(["homepage", "language", "license", "mirror_url"])
             | dict.fromkeys(["created_at", "pushed_at", "updated_at"], EPOCH)
-            | dict(default_branch=repo.default_branch, visibility="public", topics=[])
+            | dict(default_branch=repo.default_branch, visibility="private" if repo.private else "public", topics=[])
         )
 
     def workflow(self, repo: Repo, name: str) -> Json:
@@ -159,8 +159,8 @@ class Payloads:
         ]
 
     def tip(self, pull: Pull) -> str:
-        pushes = [run for run in pull.repo.runs if run.event == "push" and run.branch == pull.base]
-        return max(pushes, key=lambda run: run.created).sha if pushes else "b" * 40
+        push = pull.repo.newest_pushes.get(pull.base)
+        return push.sha if push else "b" * 40
 
     def run(self, run: Run, attempt: int | None = None) -> Json:
         attempt = attempt or len(run.attempts)
@@ -171,7 +171,7 @@ class Payloads:
             | links(url, "artifacts cancel jobs logs rerun")
             | dict(
                 name=run.workflow,
-                display_title="A change",
+                display_title=run.message.partition("\n")[0],
                 path=workflow_path(run.workflow),
                 workflow_id=workflow_id,
                 workflow_url=f"{self.url(run.repo)}/actions/workflows/{workflow_id}",
@@ -186,7 +186,7 @@ class Payloads:
                 head_commit=dict(
                     id=run.sha,
                     tree_id=run.sha,
-                    message="A change",
+                    message=run.message,
                     timestamp=stamp(run.created),
                     author=person,
                     committer=person,
@@ -209,26 +209,30 @@ class Payloads:
         )
 
     def steps(self, job: Job) -> list[Json]:
-        if job.conclusion == "skipped":
+        if job.conclusion == "skipped" or not job.has_runner:
             return []
         steps, clock = [], job.started
         for number, (name, seconds) in enumerate((job.steps or {"Run": job.seconds}).items(), 1):
-            end = clock + timedelta(seconds=round(seconds))
+            conclusion = job.step_conclusions.get(name, "success")
+            end = clock + timedelta(seconds=0 if conclusion == "skipped" else round(seconds))
             steps.append(
                 dict(
                     name=name,
                     number=number,
                     status="completed",
-                    conclusion="success",
+                    conclusion=conclusion,
                     started_at=stamp(clock),
                     completed_at=stamp(end),
                 )
             )
             clock = end
-        steps[-1]["conclusion"] = job.conclusion
+        ran = [step for step in steps if step["conclusion"] != "skipped"]
+        if ran and all(step["conclusion"] == "success" for step in ran):
+            ran[-1]["conclusion"] = job.conclusion
         return steps
 
     def job(self, run: Run, job: Job) -> Json:
+        runner = dict(runner_id=1, runner_name="runner", runner_group_id=0, runner_group_name="GitHub Actions")
         return ids("CR", job.id) | dict(
             run_id=run.id,
             run_attempt=job.attempt,
@@ -243,11 +247,8 @@ class Payloads:
             started_at=stamp(job.started),
             completed_at=stamp(job.completed),
             steps=self.steps(job),
-            labels=list(job.labels),
-            runner_id=1,
-            runner_name="runner",
-            runner_group_id=0,
-            runner_group_name="GitHub Actions",
+            labels=list(job.labels) if job.has_runner else [],
+            **(runner if job.has_runner else dict.fromkeys(runner)),
             url=f"{self.url(run.repo)}/actions/jobs/{job.id}",
             check_run_url=f"{self.url(run.repo)}/check-runs/{job.id}",
             html_url=f"{WEB}/{run.repo.full_name}/actions/runs/{run.id}/job/{job.id}",
@@ -312,7 +313,7 @@ class Payloads:
         issue = f"{self.url(pull.repo)}/issues/{pull.number}"
         return dict(
             number=pull.number,
-            title="A change",
+            title=pull.title,
             body=None,
             state=pull.state,
             locked=pull.locked,
@@ -329,7 +330,7 @@ class Payloads:
             html_url=f"{WEB}/{pull.repo.full_name}/pull/{pull.number}",
             created_at=stamp(pull.opened),
             updated_at=stamp(now()),
-            closed_at=None if pull.state == "open" else stamp(now()),
+            closed_at=None if pull.state == "open" else stamp(pull.merged or now()),
         )
 
     def pull(self, pull: Pull) -> Json:
@@ -344,11 +345,13 @@ class Payloads:
             | self._thread(pull)
             | links(url, "commits diff patch review_comment review_comments statuses")
             | dict.fromkeys(["additions", "changed_files", "commits", "deletions", "review_comments"], 1)
-            | dict.fromkeys(["auto_merge", "merge_commit_sha", "merged_at", "merged_by", "mergeable"])
+            | dict.fromkeys(["auto_merge", "merged_by", "mergeable"])
             | dict(
                 url=url,
                 issue_url=f"{self.url(pull.repo)}/issues/{pull.number}",
-                merged=False,
+                merged=bool(pull.merged),
+                merged_at=pull.merged and stamp(pull.merged),
+                merge_commit_sha=pull.merge_sha,
                 mergeable_state="unknown",
                 maintainer_can_modify=False,
                 requested_reviewers=[],

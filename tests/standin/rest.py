@@ -43,7 +43,7 @@ class Call:
     github: GitHub
     request: web.Request
     body: Json
-    caller: Installation | None
+    caller: Installation | str | None  # a person is their login
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
 
@@ -52,20 +52,32 @@ class Call:
 
     @property
     def installation(self) -> Installation:
-        if self.caller is None:
+        if not isinstance(self.caller, Installation):
             raise Refusal(401, "Bad credentials")
         return self.caller
 
     @property
+    def person(self) -> str:
+        if not isinstance(self.caller, str):
+            raise Refusal(403, "Resource not accessible by integration")
+        return self.caller
+
+    @property
+    def repos(self) -> list[Repo]:
+        if isinstance(self.caller, str):
+            return [r for it in self.github.installations for r in it.repos if r.visible_to(self.caller)]
+        return self.installation.repos
+
+    @property
     def repo(self) -> Repo:
         if "repo_id" in self.path:
-            return one(r for r in self.installation.repos if str(r.id) == self.path["repo_id"])
+            return one(r for r in self.repos if str(r.id) == self.path["repo_id"])
         name = f"{self.path['owner']}/{self.path['repo']}".lower()
-        return one(r for r in self.installation.repos if r.full_name.lower() == name)
+        return one(r for r in self.repos if r.full_name.lower() == name)
 
     @property
     def run(self) -> Run:
-        return one(run for run in self.repo.runs if str(run.id) == self.path["run"])
+        return one(self.repo.find_runs(int(self.path["run"])))
 
     @property
     def attempt(self) -> int:
@@ -73,9 +85,9 @@ class Call:
 
     @property
     def job(self) -> tuple[Run, Job]:
-        return one(
-            (run, job) for run in reversed(self.repo.runs) for job in run.all_jobs if str(job.id) == self.path["job"]
-        )
+        wanted = int(self.path["job"])
+        run = self.repo.runs_by_job.get(wanted)
+        return one((run, job) for job in (run.all_jobs if run else []) if job.id == wanted)
 
     @property
     def workflow(self) -> str:
@@ -83,6 +95,7 @@ class Call:
             n
             for n, id in self.repo.workflows.items()
             if self.path["workflow"] in (str(id), workflow_path(n).split("/")[-1])
+            and n not in self.repo.required_workflows
         )
 
     @property
@@ -120,8 +133,9 @@ route("GET", "/app/installations/{id}")(lambda c: c.json.installation(named_inst
 
 @route("GET", f"{REPO}/installation")
 def repo_installation(c: Call) -> Json:
-    name = f"{c.path['owner']}/{c.path['repo']}"
-    return c.json.installation(one(it for it in c.github.installations for r in it.repos if r.full_name == name))
+    wanted = c.path.get("repo_id") or f"{c.path['owner']}/{c.path['repo']}"
+    holders = (it for it in c.github.installations for r in it.repos if wanted in (str(r.id), r.full_name))
+    return c.json.installation(one(holders))
 
 
 @route("POST", "/app/installations/{id}/access_tokens")
@@ -146,11 +160,28 @@ def redeliver(c: Call) -> Json:
     return {}
 
 
+# People; these take a token from `GitHub.sign_in`.
+
+route("GET", "/user")(lambda c: c.json.user(c.person))
+
+
+@route("GET", "/user/installations")
+def persons_installations(c: Call) -> Json:
+    found = [it for it in c.github.installations if any(c.person in repo.permissions for repo in it.repos)]
+    return c.page(found, c.json.installation, "installations")
+
+
+@route("GET", "/user/installations/{id}/repositories")
+def persons_repositories(c: Call) -> Json:
+    found = [repo for repo in named_installation(c).repos if c.person in repo.permissions]
+    return c.page(found, c.json.repo, "repositories")
+
+
 # Repositories
 
 route("GET", "/installation/repositories")(lambda c: c.page(c.installation.repos, c.json.repo, "repositories"))
 route("GET", REPO)(lambda c: c.json.repo(c.repo))
-route("POST", "/graphql")(lambda c: graph.execute(c.json, c.installation, c.body))
+route("POST", "/graphql")(lambda c: graph.execute(c.json, c.repos, c.body))
 
 
 @route("GET", "/rate_limit")
@@ -190,54 +221,64 @@ def permission(c: Call) -> Json:
 
 # Actions
 
-route("GET", f"{REPO}/actions/workflows")(
-    lambda c: c.page(list(c.repo.workflows), lambda n: c.json.workflow(c.repo, n), "workflows")
-)
+
+@route("GET", f"{REPO}/actions/workflows")
+def workflows(c: Call) -> Json:
+    own = [name for name in c.repo.workflows if name not in c.repo.required_workflows]
+    return c.page(own, lambda name: c.json.workflow(c.repo, name), "workflows")
+
+
 route("GET", f"{REPO}/actions/workflows/{{workflow}}")(lambda c: c.json.workflow(c.repo, c.workflow))
 route("GET", f"{REPO}/actions/runs/{{run}}")(lambda c: c.json.run(c.run))
 route("GET", f"{REPO}/actions/runs/{{run}}/attempts/{{attempt}}")(lambda c: c.json.run(c.run, c.attempt))
 route("GET", f"{REPO}/actions/jobs/{{job}}")(lambda c: c.json.job(*c.job))
 
 
-def created_within(moment: datetime, term: str) -> bool:
-    """Search syntax: A, >A, >=A, <A, <=A and A..B, where a bare date means that whole day."""
+@route("GET", f"{REPO}/actions/jobs/{{job}}/logs")
+def job_log(c: Call) -> None:
+    _, job = c.job
+    if job.log_status != 200:
+        raise Refusal(job.log_status, "Server Error" if job.log_status == 410 else "Not Found")
+    raise Refusal(302, "Found", {"Location": c.github.storage.link(job.log)})
+
+
+def parse_period(term: str) -> tuple[datetime, datetime]:
+    """The first and last second of A, >A, >=A, <A, <=A or A..B, where a bare date means that whole day."""
+    earliest, latest, second = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC), timedelta(seconds=1)
 
     def span(text: str) -> tuple[datetime, datetime]:
         if text == "*":
-            return datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+            return earliest, latest
         start = datetime.fromisoformat(text)
         start = start if start.tzinfo else start.replace(tzinfo=UTC)
         return start, start + timedelta(seconds=86399 if len(text) == 10 else 0)
 
     if ".." in term:
         low, high = term.split("..")
-        return span(low)[0] <= moment <= span(high)[1]
+        return span(low)[0], span(high)[1]
     text = term.lstrip("<>=")
     first, last = span(text)
-    tests = {
-        ">": moment > last,
-        ">=": moment >= first,
-        "<": moment < first,
-        "<=": moment <= last,
-        "": first <= moment <= last,
+    periods = {
+        ">": (last + second, latest),
+        ">=": (first, latest),
+        "<": (earliest, first - second),
+        "<=": (earliest, last),
+        "": (first, last),
     }
-    return tests[term.removesuffix(text)]
+    return periods[term.removesuffix(text)]
 
 
 @route("GET", f"{REPO}/actions/runs", f"{REPO}/actions/workflows/{{workflow}}/runs")
 def runs(c: Call) -> Json:
-    def wanted(run: Run) -> bool:
-        facts = dict(branch=run.branch, event=run.event, head_sha=run.sha, check_suite_id=str(run.suite_id))
-        return (
-            all(c.query.get(key, value) == value for key, value in facts.items())
-            and c.query.get("status", "completed") in ("completed", run.attempts[-1].conclusion)
-            and created_within(run.created, c.query.get("created", "*"))
-            and ("workflow" not in c.path or run.workflow == c.workflow)
-        )
-
-    return c.page(
-        sorted(filter(wanted, c.repo.runs), key=lambda run: run.created, reverse=True), c.json.run, "workflow_runs"
-    )
+    found, filters = c.repo.runs, dict(c.query, workflow=c.workflow) if "workflow" in c.path else c.query
+    fields = dict(head_sha="sha", check_suite_id="suite_id", workflow="workflow", branch="branch", event="event")
+    for key, name in fields.items():
+        if wanted := filters.get(key):
+            found = [run for run in found if str(getattr(run, name)) == wanted]
+    first, last = parse_period(c.query.get("created", "*"))
+    status = c.query.get("status", "completed")
+    found = [r for r in found if first <= r.created <= last and status in ("completed", r.attempts[-1].conclusion)]
+    return c.page(sorted(found, key=lambda run: run.created, reverse=True), c.json.run, "workflow_runs")
 
 
 @route("GET", f"{REPO}/actions/runs/{{run}}/jobs", f"{REPO}/actions/runs/{{run}}/attempts/{{attempt}}/jobs")
@@ -278,7 +319,10 @@ route("GET", f"{REPO}/check-runs/{{job}}/annotations")(lambda c: c.page(c.json.a
 
 @route("GET", f"{REPO}/check-suites/{{suite}}/check-runs", f"{REPO}/commits/{{sha}}/check-runs")
 def check_runs(c: Call) -> Json:
-    found = [run for run in c.repo.runs if str(run.suite_id) == c.path.get("suite") or run.sha == c.path.get("sha")]
+    if "suite" in c.path:
+        found = c.repo.find_runs(int(c.path["suite"]), "suite_id")
+    else:
+        found = [run for run in c.repo.runs if run.sha == c.path["sha"]]
     everything = c.query.get("filter") == "all"
     pairs = [(run, job) for run in found for job in (run.all_jobs if everything else run.attempts[-1].jobs)]
     return c.page(pairs, lambda pair: c.json.check_run(*pair), "check_runs")
@@ -306,7 +350,9 @@ def pulls(c: Call) -> list[Json]:
 
 @route("GET", f"{REPO}/commits/{{sha}}/pulls")
 def pulls_of_commit(c: Call) -> list[Json]:
-    return c.page([p for p in c.repo.pulls if p.sha == c.path["sha"] and p.head_repo is p.repo], c.json.pull)
+    sha = c.path["sha"]
+    found = [p for p in c.repo.pulls if sha == p.merge_sha or (sha == p.sha and p.head_repo is p.repo)]
+    return c.page(found, c.json.pull)
 
 
 def comment_text(c: Call, pull: Pull) -> str:

@@ -24,6 +24,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from . import graph
 from .manifest import Registrar
+from .oauth import Authorizer
 from .payloads import Json, Payloads, stamp
 from .rest import REPO, ROUTES, Call, Refusal
 from .world import APP_ID, CLIENT_ID, Comment, Installation, Pull, Repo, Run, new_id, now
@@ -94,7 +95,8 @@ class GitHub:
     """Serves on its own thread, so that tests read as plain sequential code."""
 
     def __init__(self, prefix: str = "") -> None:
-        self.tokens: dict[str, Installation] = {}
+        self.tokens: dict[str, Installation | str] = {}  # a person is their login
+        self.oauth = Authorizer(self)
         self.reset()
         self.hook_url = ""
         self._prefix = prefix
@@ -127,6 +129,7 @@ class GitHub:
                 app.router.add_route(method, prefix + spelling, self._endpoint(handler))
         self.registrar = Registrar(PEM, SECRET)
         app.add_routes(self.registrar.routes(self._prefix))
+        app.add_routes(self.oauth.routes(self._prefix))
         app.router.add_route("*", "/{rest:.*}", self._endpoint(self._unserved))
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
@@ -153,9 +156,9 @@ class GitHub:
     def _unserved(call: Call) -> None:
         raise Refusal(403, "Resource not accessible by integration")
 
-    def _authenticate(self, request: web.Request, path: str) -> Installation | None:
+    def _authenticate(self, request: web.Request, path: str) -> Installation | str | None:
         credential = request.headers.get("Authorization", " ").partition(" ")[2]
-        if not re.fullmatch(r"/app(/.*)?|/repos/[^/]+/[^/]+/installation", path):
+        if not re.fullmatch(r"/app(/.*)?|/(repos/[^/]+/[^/]+|repositories/\d+)/installation", path):
             if credential not in self.tokens:
                 raise Refusal(401, "Bad credentials")
             return self.tokens[credential]
@@ -168,10 +171,10 @@ class GitHub:
         return None
 
     @staticmethod
-    def _is_metered(caller: Installation | None, path: str) -> bool:
-        return caller is not None and caller.remaining is not None and "graphql" not in path
+    def _is_metered(caller: Installation | str | None, path: str) -> bool:
+        return isinstance(caller, Installation) and caller.remaining is not None and "graphql" not in path
 
-    def _charge(self, caller: Installation | None, path: str) -> None:
+    def _charge(self, caller: Installation | str | None, path: str) -> None:
         if self._is_metered(caller, path):
             if not caller.remaining:
                 raise Refusal(403, "API rate limit exceeded")
@@ -182,11 +185,9 @@ class GitHub:
             path, arrived = request.path.removeprefix(self._prefix), time.monotonic()
             line = f"{request.method} {path}"
             body = await request.read()
-            fault = next((f for f in self.faults if len(f.hits) < f.times and re.search(f.pattern, line)), None)
+            fault = self.take_fault(line)
             if not fault and self._dice.random() < self.error_rate:
                 fault = Fault(line, 502, after_effect=self._dice.random() < 0.5)
-            if fault:
-                fault.hits.append(arrived)
             await asyncio.sleep(self.latency)
             caller = None
             try:
@@ -236,12 +237,24 @@ class GitHub:
         self.installations.append(Installation(account))
         return self.installations[-1]
 
+    def sign_in(self, login: str) -> str:
+        """A person's token, as signing in through the App gives one."""
+        token = f"ghu_{uuid.uuid4().hex}"
+        self.tokens[token] = login
+        return token
+
+    def take_fault(self, line: str) -> Fault | None:
+        fault = next((f for f in self.faults if len(f.hits) < f.times and re.search(f.pattern, line)), None)
+        if fault:
+            fault.hits.append(time.monotonic())
+        return fault
+
     def fail(self, pattern: str, status: int | None = None, **options: Any) -> Fault:
         self.faults.append(Fault(pattern, status, **options))
         return self.faults[-1]
 
     async def _post(self, delivery: Delivery, url: str, secret: str | None = SECRET) -> Delivery:
-        body = json.dumps(delivery.payload, ensure_ascii=False).encode()
+        body = json.dumps(delivery.payload, ensure_ascii=False).encode(errors="backslashreplace")
         headers = {
             "Content-Type": "application/json",
             "X-GitHub-Event": delivery.event,

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
 import hashlib
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 
 APP_ID = 4242
 CLIENT_ID = "Iv23liStandIn"
+CLIENT_SECRET = "stand-in-client-secret"
 APP_SLUG = "ci-compare"
 BOT_LOGIN = f"{APP_SLUG}[bot]"
 
@@ -37,6 +41,11 @@ class Job:
     steps: dict[str, float] | None = None  # name -> seconds; by default one step fills the job
     labels: tuple[str, ...] = ("ubuntu-latest",)
     queued: int = 4
+    step_conclusions: dict[str, str] = field(default_factory=dict)  # by default the last step ends as the job does
+    needs: tuple[str, ...] = ()  # names of jobs, earlier in the list, that must end before this one is queued
+    has_runner: bool = True  # False for a test reporter's check run: no steps, runner or labels
+    output: str = ""  # what its last step printed
+    log_status: int = 200  # 410 once the log has expired; 404 for a job that has none
     id: int = 0
     attempt: int = 1
     created: datetime = field(default_factory=now)
@@ -49,6 +58,16 @@ class Job:
     @property
     def annotations(self) -> list[tuple[str, str]]:
         return [("failure", m) for m in self.errors] + [("warning", m) for m in self.warnings]
+
+    @property
+    def log(self) -> bytes:
+        script = "make check || echo error"
+        opening = ["Current runner version: '2.330.0'", f"##[group]Run {script}", f"\x1b[36;1m{script}\x1b[0m"]
+        closing = ["Post job cleanup.", "[command]/usr/bin/git version", "Cleaning up orphan processes"]
+        errors = [f"##[error]{message}" for message in self.errors]
+        lines = [*opening, "##[endgroup]", *self.output.splitlines(), *errors, *closing]
+        moment = f"{self.started:%Y-%m-%dT%H:%M:%S}.1234567Z"
+        return "".join(f"{moment} {line}\n" for line in lines).encode("utf-8-sig", errors="replace")
 
 
 @dataclass
@@ -89,6 +108,7 @@ class Run:
     id: int = field(default_factory=new_id)
     suite_id: int = field(default_factory=new_id)
     running: bool = False
+    message: str = "A change"  # of its head commit
 
     @property
     def created(self) -> datetime:
@@ -98,31 +118,29 @@ class Run:
     def all_jobs(self) -> list[Job]:
         return [job for attempt in self.attempts for job in attempt.jobs]
 
-    def add_attempt(self, jobs: list[Job], started: datetime, conclusion: str | None) -> None:
-        placed = [
-            replace(
-                j,
-                id=new_id(),
-                attempt=len(self.attempts) + 1,
-                created=started,
-                started=started + timedelta(seconds=j.queued),
-            )
-            for j in jobs
+    def add_attempt(
+        self, jobs: list[Job], started: datetime, conclusion: str | None, copied: Iterable[Job] = ()
+    ) -> None:
+        number, placed, ends = len(self.attempts) + 1, [], {}
+        for job in jobs:
+            created = max([started, *(ends.get(name, started) for name in job.needs)])
+            times = dict(created=created, started=created + timedelta(seconds=job.queued))
+            placed.append(replace(job, id=new_id(), attempt=number, **times))
+            ends[job.name] = placed[-1].completed
+        placed += [
+            replace(job, id=new_id(), attempt=number, created=started, errors=[], warnings=[], log_status=404)
+            for job in copied
         ]
-        failed = any(job.conclusion == "failure" for job in jobs)
+        self.repo.runs_by_job |= {job.id: self for job in placed}
+        failed = any(job.conclusion == "failure" for job in placed)
         self.attempts.append(Attempt(started, placed, conclusion or ("failure" if failed else "success")))
 
-    def rerun(self, jobs: list[Job], started: datetime | None = None) -> None:
+    def rerun(self, jobs: list[Job], started: datetime | None = None, conclusion: str | None = None) -> None:
         """Re-run some jobs. The rest return with new ids, their old times and no annotations."""
         earlier = self.attempts[-1]
         started = started or earlier.finished + timedelta(minutes=1)
-        self.add_attempt(jobs, started, None)
         again = {job.name for job in jobs}
-        self.attempts[-1].jobs += [
-            replace(job, id=new_id(), attempt=len(self.attempts), created=started, errors=[], warnings=[])
-            for job in earlier.jobs
-            if job.name not in again
-        ]
+        self.add_attempt(jobs, started, conclusion, copied=[job for job in earlier.jobs if job.name not in again])
 
 
 @dataclass(eq=False)
@@ -148,6 +166,9 @@ class Pull:
     state: str = "open"
     locked: bool = False
     draft: bool = False
+    title: str = "A change"
+    merged: datetime | None = None
+    merge_sha: str | None = None
     opened: datetime = datetime(2020, 1, 1, tzinfo=UTC)
     comments: list[Comment] = field(default_factory=list)
     id: int = field(default_factory=new_id)
@@ -155,13 +176,19 @@ class Pull:
     def push(self) -> None:
         self.sha = new_sha()
 
+    def merge(self, jobs: list[Job], *, hours_ago: float, **options) -> Run:
+        """Squash it into its base branch, and record the run of that push."""
+        self.state, self.merged, self.merge_sha = "closed", now() - timedelta(hours=hours_ago), new_sha()
+        options.setdefault("message", f"{self.title} (#{self.number})")
+        return self.repo.run(jobs, branch=self.base, sha=self.merge_sha, hours_ago=hours_ago, **options)
+
     def comment(self, author: str, body: str) -> Comment:
         self.comments.append(Comment(self, author, body))
         return self.comments[-1]
 
     def run(self, jobs: list[Job], **options) -> Run:
         place = {"branch": self.branch, "sha": self.sha, "head_repo": self.head_repo}
-        return self.repo.run(jobs, event="pull_request", **place, **options)
+        return self.repo.run(jobs, **{"event": "pull_request"} | place | options)
 
 
 @dataclass(eq=False)
@@ -170,16 +197,28 @@ class Repo:
     name: str
     installation: Installation | None
     default_branch: str = "main"
+    private: bool = False  # then only the people in `permissions` can see it
     config: str | None = None  # .github/ci-compare.yml on the default branch
     permissions: dict[str, str] = field(default_factory=lambda: {"maintainer": "write"})
     workflows: dict[str, int] = field(default_factory=dict)
-    runs: list[Run] = field(default_factory=list)
+    required_workflows: set[str] = field(default_factory=set)  # by a ruleset: they run here, but live elsewhere
+    runs: list[Run] = field(default_factory=list, repr=False)  # in the order of their ids
+    runs_by_job: dict[int, Run] = field(default_factory=dict, repr=False)
+    newest_pushes: dict[str, Run] = field(default_factory=dict, repr=False)  # by branch
     pulls: list[Pull] = field(default_factory=list)
     id: int = field(default_factory=new_id)
 
     @property
     def full_name(self) -> str:
         return f"{self.owner}/{self.name}"
+
+    def visible_to(self, login: str) -> bool:
+        return not self.private or login in self.permissions
+
+    def find_runs(self, wanted: int, key: str = "id") -> list[Run]:
+        """The run with that `id` or `suite_id`, if there is one."""
+        at = bisect.bisect_left(self.runs, wanted, key=attrgetter(key))
+        return [run for run in self.runs[at : at + 1] if getattr(run, key) == wanted]
 
     def pull(self, *, base: str = "main", fork: bool = False, branch: str | None = None) -> Pull:
         number = len(self.pulls) + 1
@@ -200,13 +239,17 @@ class Repo:
         hours_ago: float = 3,
         conclusion: str | None = None,
         artifacts: list[Artifact] | None = None,
+        message: str = "A change",
     ) -> Run:
         """Record a finished run that started `hours_ago`. No webhook is sent."""
         self.workflows.setdefault(workflow, new_id())
         number = len(self.runs) + 1
         run = Run(self, workflow, event, branch, sha or new_sha(), head_repo or self, number, artifacts or [])
+        run.message = message
         run.add_attempt(jobs, now() - timedelta(hours=hours_ago), conclusion)
         self.runs.append(run)
+        if event == "push" and run.created >= self.newest_pushes.get(branch, run).created:
+            self.newest_pushes[branch] = run
         return run
 
 
@@ -218,6 +261,6 @@ class Installation:
     remaining: int | None = None  # REST requests left in the hour; None for as many as it takes
     id: int = field(default_factory=new_id)
 
-    def repo(self, name: str = "engine") -> Repo:
-        self.repos.append(Repo(self.account, name, self))
+    def repo(self, name: str = "engine", **options) -> Repo:
+        self.repos.append(Repo(self.account, name, self, **options))
         return self.repos[-1]
