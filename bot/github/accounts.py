@@ -70,7 +70,9 @@ async def may_write(repo: RepositoryClient, login: str) -> bool:
 async def read_file(repo: RepositoryClient, path: str, *, limit: int) -> bytes | None:
     """A file on the default branch, if there is one. One over `limit` comes back one byte longer than that."""
     try:
-        entry = (await repo.client.get(_FileOrFolder, repo.path + "/contents/{+path}", path=path)).root
+        entry = (
+            await repo.client.expecting_not_found().get(_FileOrFolder, repo.path + "/contents/{+path}", path=path)
+        ).root
     except NotFound:
         return None
     if not isinstance(entry, _Entry) or entry.type != "file":

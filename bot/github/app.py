@@ -8,8 +8,10 @@ from cachetools import LRUCache, TTLCache
 from gidgethub.apps import get_jwt
 from pydantic import BaseModel
 
-from bot.github.client import Client, ReplyCache
+from bot.github.client import Client
 from bot.github.errors import NotFound, Refused, Suspended, Uninstalled
+from bot.github.refusals import Refusals
+from bot.github.transport import ReplyCache
 
 REPLY_CACHE_BYTES = 4 * 2**20
 REPLY_OVERHEAD_BYTES = 1000
@@ -25,6 +27,7 @@ class Identity(BaseModel):
 
 class _Minted(BaseModel):
     token: str
+    permissions: dict[str, str] = {}
 
 
 class _RepositoryId(BaseModel):
@@ -60,6 +63,8 @@ class _InstallationCredentials:
         self._app = app
         self._header, self._renew_at = "", 0.0
         self._minting = asyncio.Lock()
+        self._permissions: dict[str, str] = {}
+        self.refusals = Refusals()
 
     async def header(self) -> str:
         async with self._minting:
@@ -74,18 +79,22 @@ class _InstallationCredentials:
 
     async def _mint(self) -> str:
         try:
-            return (await self._app.post(_Minted, "/app/installations/{id}/access_tokens", id=self.name)).token
+            minted = await self._app.post(_Minted, "/app/installations/{id}/access_tokens", id=self.name)
         except NotFound as error:
             raise Uninstalled(str(error)) from None
         except Refused as error:
             if "suspended" in str(error):
                 raise Suspended(str(error)) from None
             raise
+        if minted.permissions != self._permissions:
+            self._permissions = minted.permissions
+            self.refusals.clear()
+        return minted.token
 
 
 class App:
     def __init__(self, session: aiohttp.ClientSession, url: str, app_id: str, private_key: str) -> None:
-        self.client = Client(session, url, _AppCredentials(app_id, private_key))
+        self.client = Client(session, url, _AppCredentials(app_id, private_key), refusals=Refusals())
         self._session, self._url = session, url
         self._installations: LRUCache[int, tuple[Client, _InstallationCredentials]] = LRUCache(10_000)
         self._replies: ReplyCache = LRUCache(REPLY_CACHE_BYTES, lambda reply: len(reply[2]) + REPLY_OVERHEAD_BYTES)
@@ -106,12 +115,15 @@ class App:
         await credentials.header()
 
     def forget_token(self, installation: int) -> None:
-        self._entry(installation)[1].discard(None)
+        """A token keeps the permissions that it was minted with, so call this when they change."""
+        credentials = self._entry(installation)[1]
+        credentials.discard(None)
+        credentials.refusals.clear()
 
     def _entry(self, installation: int) -> tuple[Client, _InstallationCredentials]:
         if installation not in self._installations:
             credentials = _InstallationCredentials(self.client, installation)
-            client = Client(self._session, self._url, credentials, self._replies)
+            client = Client(self._session, self._url, credentials, self._replies, credentials.refusals)
             self._installations[installation] = client, credentials
         return self._installations[installation]
 

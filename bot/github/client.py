@@ -1,50 +1,34 @@
-"""Requests to one GitHub host: credentials, ETags and failures."""
+"""Typed requests to one GitHub host."""
 
 import asyncio
 import contextlib
 import copy
 import functools
-import json
 import os
-import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, MutableMapping
-from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar
-from urllib.parse import urlsplit
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+from urllib.parse import urljoin
 
 import aiohttp
 import gidgethub
-import gidgethub.aiohttp
+from gidgethub import sansio
 from pydantic import TypeAdapter, ValidationError
 
-from bot import metrics
-from bot.github.errors import GitHubError, NotFound, Refused, Unauthorized, Unavailable
-from bot.github.rate_limit import RateLimitBudget, parse_rate_limit
+from bot.github.errors import Unavailable
+from bot.github.rate_limit import RateLimitBudget
+from bot.github.refusals import Refusals
+from bot.github.transport import Credentials, ReplyCache, Transport
 
 T = TypeVar("T")
-Reply = tuple[int, Mapping[str, str], bytes]
-ReplyCache = MutableMapping[tuple[str, str], Reply]
 
-API_VERSION = "2022-11-28"
-SECOND_TRY_SECONDS = 0.3
-PARALLEL_REQUESTS = 16  # GitHub allows 100 for each installation, over all replicas
-# Worth an ETag. Runs are read once, and an unchanged full page of comments would hide the page that has followed it.
-_ASKED_AGAIN = re.compile(r"(/api/v3)?/(repos/[^/]+|repositories)/[^/]+/(pulls|contents)\b")
+MOVED = (301, 308)  # a repository that was renamed
 
 
 def new_session() -> aiohttp.ClientSession:
     os.environ["NETRC"] = os.devnull  # `trust_env` is for proxies, but would also add a login from ~/.netrc
     connector = aiohttp.TCPConnector(limit=0)  # each client has its own limit, so none can starve another
     return aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(total=30), trust_env=True)
-
-
-class Credentials(Protocol):
-    name: str  # says whose they are, and is no secret
-
-    async def header(self) -> str | None: ...
-
-    def discard(self, header: str | None) -> bool:
-        """Drop a header that GitHub refused. True if another can be had."""
 
 
 @dataclass(repr=False)
@@ -61,94 +45,27 @@ class Token:
         return False
 
 
-class _Api(gidgethub.aiohttp.GitHubAPI):
-    """gidgethub fills in URLs, pages and decodes. Every request that it makes passes through here."""
-
-    def __init__(
-        self, session: aiohttp.ClientSession, url: str, credentials: Credentials, cache: ReplyCache | None
-    ) -> None:
-        super().__init__(session, "ci-compare", base_url=url)
-        self.graphql_url = f"{url.removesuffix('/v3')}/graphql"
-        self.credentials, self.replies = credentials, cache
-        self.allowances = {"rest": RateLimitBudget(), "graphql": RateLimitBudget()}
-        self.reserve = 0.0
-        self.slots = asyncio.Semaphore(PARALLEL_REQUESTS)
-
-    async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
-        if method == "GET":  # a second try is cheaper than losing the pages that came before
-            with contextlib.suppress(Unavailable):
-                return await self._try(method, url, headers, body)
-            await self.sleep(SECOND_TRY_SECONDS)
-        return await self._try(method, url, headers, body)
-
-    async def _try(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        # Whatever host a `Link` header names, credentials go to the configured one.
-        home = urlsplit(self.base_url)
-        url = urlsplit(url)._replace(scheme=home.scheme, netloc=home.netloc).geturl()
-        cache = self.replies if method == "GET" and _ASKED_AGAIN.match(urlsplit(url).path) else None
-        known = cache.get((self.credentials.name, url)) if cache is not None else None
-        headers = {**headers, "x-github-api-version": API_VERSION}
-        if known:
-            headers["if-none-match"] = known[1]["etag"]
-
-        authorization = await self.credentials.header()
-        reply = await self._send(method, url, headers, body, authorization)
-        if reply[0] == 401 and self.credentials.discard(authorization):
-            reply = await self._send(method, url, headers, body, await self.credentials.header())
-
-        if reply[0] == 304 and known:
-            return known
-        if reply[0] >= 300:
-            raise _failure(f"{method} {urlsplit(url).path}", reply)
-        if cache is not None and "etag" in reply[1]:
-            kept = {name: reply[1][name] for name in ("etag", "link", "content-type") if name in reply[1]}
-            with contextlib.suppress(ValueError):  # too large for the cache
-                cache[self.credentials.name, url] = reply[0], kept, reply[2]
-        return reply
-
-    async def _send(
-        self, method: str, url: str, headers: dict[str, str], body: bytes, authorization: str | None
-    ) -> Reply:
-        api = "graphql" if url == self.graphql_url else "rest"
-        if authorization:
-            headers = {**headers, "authorization": authorization}
-        async with self.slots:
-            self.allowances[api].check(self.reserve)
-            try:
-                reply = await super()._request(method, url, headers, body)
-            except (aiohttp.ClientError, TimeoutError) as error:
-                metrics.REQUESTS.labels(api, 0).inc()
-                raise Unavailable(f"{method} {urlsplit(url).path}: {str(error) or 'timed out'}") from None
-        metrics.REQUESTS.labels(api, reply[0]).inc()
-        self.allowances[api].update(reply[1])
-        return reply
-
-
-def _failure(request: str, reply: Reply) -> GitHubError:
-    status, headers, body = reply
-    try:
-        reason = str(json.loads(body)["message"])[:300]
-    except (ValueError, LookupError, TypeError):
-        reason = "no explanation"
-    message = f"{request}: {status} {reason}"
-    if limited := parse_rate_limit(status, headers, message):
-        return limited
-    if status == 422 and "submitted too quickly" in body.decode(errors="replace"):
-        return Unavailable(message)
-    if status >= 500 or status == 408:
-        return Unavailable(message)
-    if status == 401:
-        return Unauthorized(message)
-    return (NotFound if status in (404, 410) else Refused)(message)
-
-
 class Client:
-    """Typed requests. Paths are URI templates, filled from the keyword arguments, so that names stay data."""
+    """Paths are URI templates, filled from the keyword arguments, so that names stay data.
+
+    With `refusals`, a 403 or 404 is tried again for up to 15 seconds before it is believed. That suits work in
+    the background. A person's token goes without, since the person is waiting and can ask again.
+    """
 
     def __init__(
-        self, session: aiohttp.ClientSession, url: str, credentials: Credentials, cache: ReplyCache | None = None
+        self,
+        session: aiohttp.ClientSession,
+        url: str,
+        credentials: Credentials,
+        cache: ReplyCache | None = None,
+        refusals: Refusals | None = None,
     ) -> None:
-        self._api = _Api(session, url, credentials, cache)
+        self._api = Transport(session, url, credentials, cache, refusals)
+
+    @property
+    def session(self) -> aiohttp.ClientSession:
+        """It holds no credentials."""
+        return self._api.session
 
     @property
     def allowance(self) -> RateLimitBudget:
@@ -156,14 +73,45 @@ class Client:
 
     def with_reserve(self, reserve: float) -> Self:
         """A client that raises `Postponed` before it would spend the last `reserve` (a share) of the allowance."""
-        frugal = copy.copy(self)
-        frugal._api = copy.copy(self._api)
+        frugal = self._copy()
         frugal._api.reserve = reserve
         return frugal
+
+    def expecting_not_found(self) -> Self:
+        """A client that believes a 404 at once, for things that often do not exist."""
+        expecting = self._copy()
+        expecting._api.expects_not_found = True
+        return expecting
+
+    def without_retrying_refusals(self) -> Self:
+        """A client that believes a 403 or 404 at once, for a caller who has another way to the answer."""
+        hasty = self._copy()
+        hasty._api.refusals = None
+        return hasty
+
+    def _copy(self) -> Self:
+        other = copy.copy(self)
+        other._api = copy.copy(self._api)
+        return other
 
     async def get(self, kind: type[T], path: str, /, **values: Any) -> T:
         with _parsing_errors(path):
             return parse(kind, await self._api.getitem(path, values))
+
+    async def get_redirect(self, path: str, /, **values: Any) -> str:
+        """The address that GitHub redirects to, as it was written. It may be signed, so keep it out of logs.
+
+        A 404 is believed at once.
+        """
+        api = self.expecting_not_found()._api
+        api.follows_redirects = False
+        url, headers = sansio.format_url(path, values, base_url=api.base_url), sansio.create_headers(api.requester)
+        status, answer, _ = await api.request("GET", url, headers)
+        if status in MOVED and "location" in answer:
+            status, answer, _ = await api.request("GET", urljoin(url, answer["location"]), headers)
+        if "location" not in answer:
+            raise Unavailable(f"{path}: {status} instead of a redirect")
+        return answer["location"]
 
     async def each(self, kind: type[T], path: str, key: str | None = None, /, **values: Any) -> AsyncIterator[T]:
         """Every item of a listing, which stands under `key` if the reply is an object."""
@@ -183,14 +131,19 @@ class Client:
         await self._api.delete(path, values)
 
     async def graphql(self, kind: type[T], query: str, /, **variables: Any) -> T:
+        """A refusal is not tried again: callers fall back to REST."""
+        api = self.without_retrying_refusals()._api
         with _parsing_errors("GraphQL"):
-            return parse(kind, await self._api.graphql(query, endpoint=self._api.graphql_url, **variables))
+            return parse(kind, await api.graphql(query, endpoint=api.graphql_url, **variables))
 
 
 @dataclass(frozen=True)
 class RepositoryClient:
     client: Client
     path: str  # "/repos/OWNER/NAME", or "/repositories/ID", which no rename can misdirect
+
+    def expecting_not_found(self) -> Self:
+        return replace(self, client=self.client.expecting_not_found())
 
 
 @contextlib.contextmanager

@@ -47,7 +47,7 @@ async def edit(repo: RepositoryClient, comment: int, body: str) -> None:
 
 
 async def delete(repo: RepositoryClient, comment: int) -> None:
-    await repo.client.delete(repo.path + "/issues/comments/{comment}", comment=comment)
+    await repo.client.expecting_not_found().delete(repo.path + "/issues/comments/{comment}", comment=comment)
 
 
 async def react(repo: RepositoryClient, comment: int, content: str) -> None:

@@ -1,5 +1,6 @@
 """What GitHub's headers say about its rate limits."""
 
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,4 +40,21 @@ def parse_rate_limit(status: int, headers: Mapping[str, str], message: str) -> R
         return RateLimited(message, max(int(reset) - time.time(), 0) + 1)
     if status == 429 or "rate limit" in message.lower() or "abuse detection" in message.lower():
         return RateLimited(message, None, secondary=True)
+    return None
+
+
+def parse_graphql_rate_limit(headers: Mapping[str, str], body: bytes) -> RateLimited | None:
+    """GraphQL can announce either kind of limit with status 200, as one of the reply's errors."""
+    if b'"errors"' not in body:
+        return None
+    try:
+        errors = [f"{error.get('type')} {error.get('message')}"[:300] for error in json.loads(body)["errors"]]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+    for error in errors:
+        if "rate limit" in error.lower().replace("_", " "):
+            limit = parse_rate_limit(429, headers, f"GraphQL: {error}")
+            if limit and not limit.stated:  # the headers do not say which kind it is, but the message does
+                limit.secondary = "secondary" in error.lower()
+            return limit
     return None

@@ -1,0 +1,153 @@
+"""Carries one request to one GitHub host: credentials, ETags, second tries, and the kind of each failure."""
+
+import asyncio
+import contextlib
+import json
+import re
+from collections.abc import Mapping, MutableMapping
+from typing import Protocol
+from urllib.parse import urlsplit
+
+import aiohttp
+import gidgethub.aiohttp
+
+from bot import metrics
+from bot.github.errors import GitHubError, NotFound, Refused, Unauthorized, Unavailable
+from bot.github.json_text import replace_unstorable_characters
+from bot.github.rate_limit import RateLimitBudget, parse_graphql_rate_limit, parse_rate_limit
+from bot.github.refusals import Refusals
+
+Reply = tuple[int, Mapping[str, str], bytes]
+ReplyCache = MutableMapping[tuple[str, str], Reply]
+
+API_VERSION = "2022-11-28"
+SECOND_TRY_SECONDS = 0.3
+PARALLEL_REQUESTS = 16  # GitHub allows 100 for each installation, over all replicas
+REDIRECTS = (301, 302, 303, 307, 308)
+# Worth an ETag. Runs are read once, and an unchanged full page of comments would hide the page that has followed it.
+_ASKED_AGAIN = re.compile(r"(/api/v3)?/(repos/[^/]+|repositories)/[^/]+/(pulls|contents)\b")
+
+
+class Credentials(Protocol):
+    name: str  # says whose they are, and is no secret
+
+    async def header(self) -> str | None: ...
+
+    def discard(self, header: str | None) -> bool:
+        """Drop a header that GitHub refused. True if another can be had."""
+
+
+class Transport(gidgethub.aiohttp.GitHubAPI):
+    """gidgethub fills in URLs, pages and decodes. Every request that it makes passes through here."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        url: str,
+        credentials: Credentials,
+        cache: ReplyCache | None,
+        refusals: Refusals | None,
+    ) -> None:
+        super().__init__(session, "ci-compare", base_url=url)
+        self.session, self.credentials, self.replies, self.refusals = session, credentials, cache, refusals
+        self.graphql_url = f"{url.removesuffix('/v3')}/graphql"
+        self.allowances = {"rest": RateLimitBudget(), "graphql": RateLimitBudget()}
+        self.slots = asyncio.Semaphore(PARALLEL_REQUESTS)
+        # Copies of a transport share all of the above, and differ in these.
+        self.reserve = 0.0
+        self.expects_not_found = False
+        self.follows_redirects = True
+
+    async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
+        return await self.request(method, url, headers, body)
+
+    async def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
+        # Whatever host a `Link` header names, credentials go to the configured one.
+        home = urlsplit(self.base_url)
+        url = urlsplit(url)._replace(scheme=home.scheme, netloc=home.netloc).geturl()
+        if method == "GET":  # a second try is cheaper than losing the pages that came before
+            with contextlib.suppress(Unavailable):
+                return await self._outlast_refusals(method, url, headers, body)
+            await self.sleep(SECOND_TRY_SECONDS)
+        return await self._outlast_refusals(method, url, headers, body)
+
+    async def _outlast_refusals(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        """A write can be repeated here too, since a refused one was not carried out."""
+        request, retries = f"{method} {urlsplit(url).path}", 0
+        while True:
+            reply = await self._send_conditionally(method, url, headers, body)
+            status, failure = reply[0], self._failure(request, url, reply)
+            if self.refusals and (failure is None or isinstance(failure, Refused)):
+                self.refusals.record_answer(request, status)
+            if failure is None:
+                return reply
+            if not (self.refusals and isinstance(failure, Refused)) or (status == 404 and self.expects_not_found):
+                raise failure
+            delays = self.refusals.retry_delays(request, status, str(failure))
+            if retries >= len(delays):
+                if delays:
+                    self.refusals.record_lasting(request, status)
+                raise failure
+            await self.sleep(delays[retries])
+            retries += 1
+
+    async def _send_conditionally(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        cache = self.replies if method == "GET" and _ASKED_AGAIN.match(urlsplit(url).path) else None
+        known = cache.get((self.credentials.name, url)) if cache is not None else None
+        headers = {**headers, "x-github-api-version": API_VERSION}
+        if known:
+            headers["if-none-match"] = known[1]["etag"]
+
+        authorization = await self.credentials.header()
+        reply = await self._send(method, url, headers, body, authorization)
+        if reply[0] == 401 and self.credentials.discard(authorization):
+            reply = await self._send(method, url, headers, body, await self.credentials.header())
+
+        if reply[0] == 304 and known:
+            return known
+        if cache is not None and reply[0] == 200 and "etag" in reply[1]:
+            kept = {name: reply[1][name] for name in ("etag", "link", "content-type") if name in reply[1]}
+            with contextlib.suppress(ValueError):  # too large for the cache
+                cache[self.credentials.name, url] = reply[0], kept, reply[2]
+        return reply
+
+    async def _send(
+        self, method: str, url: str, headers: dict[str, str], body: bytes, authorization: str | None
+    ) -> Reply:
+        api = "graphql" if url == self.graphql_url else "rest"
+        if authorization:
+            headers = {**headers, "authorization": authorization}
+        async with self.slots:
+            self.allowances[api].check(self.reserve)
+            try:
+                async with self.session.request(
+                    method, url, headers=headers, data=body, allow_redirects=self.follows_redirects
+                ) as response:
+                    content = await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                metrics.REQUESTS.labels(api, 0).inc()
+                raise Unavailable(f"{method} {urlsplit(url).path}: {str(error) or 'timed out'}") from None
+        metrics.REQUESTS.labels(api, response.status).inc()
+        self.allowances[api].update(response.headers)
+        return response.status, response.headers, replace_unstorable_characters(content)
+
+    def _failure(self, request: str, url: str, reply: Reply) -> GitHubError | None:
+        status, headers, body = reply
+        if status == 200 and url == self.graphql_url:
+            return parse_graphql_rate_limit(headers, body)
+        if status < 300 or (status in REDIRECTS and not self.follows_redirects):
+            return None
+        try:
+            reason = str(json.loads(body)["message"])[:300]
+        except (ValueError, LookupError, TypeError):
+            reason = "no explanation"
+        message = f"{request}: {status} {reason}"
+        if limited := parse_rate_limit(status, headers, message):
+            return limited
+        if status == 422 and b"submitted too quickly" in body:
+            return Unavailable(message)
+        if status >= 500 or status == 408:
+            return Unavailable(message)
+        if status == 401:
+            return Unauthorized(message)
+        return (NotFound if status in (404, 410) else Refused)(message)
