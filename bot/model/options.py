@@ -17,6 +17,7 @@ class Options:
     min_job_seconds: float = 60  # a job that gained less is no finding
     min_group_percent: float = 5  # likewise for a group of jobs
     always_factor: float | None = None  # a job at this multiple of its usual time is slower, whatever its noise
+    min_added_minutes: float = 30  # of runner time, for new jobs to be a finding; a third as many of the wait
     baseline_runs: int = 60  # the newest runs to learn from, of the baseline and of other pull requests each
     ignore_jobs: Sequence[str] = ()
     ignore_errors: Sequence[str] = ()
