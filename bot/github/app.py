@@ -93,8 +93,14 @@ class _InstallationCredentials:
 
 
 class App:
-    def __init__(self, session: aiohttp.ClientSession, url: str, app_id: str, private_key: str) -> None:
-        self.client = Client(session, url, _AppCredentials(app_id, private_key), refusals=Refusals())
+    def __init__(
+        self, session: aiohttp.ClientSession, url: str, app_id: str, private_key: str, *, retry_refusals: bool = True
+    ) -> None:
+        """Turn `retry_refusals` off where a person waits for the answer."""
+        self.client = Client(
+            session, url, _AppCredentials(app_id, private_key), None, Refusals() if retry_refusals else None
+        )
+        self._retry_refusals = retry_refusals
         self._session, self._url = session, url
         self._installations: LRUCache[int, tuple[Client, _InstallationCredentials]] = LRUCache(10_000)
         self._replies: ReplyCache = LRUCache(REPLY_CACHE_BYTES, lambda reply: len(reply[2]) + REPLY_OVERHEAD_BYTES)
@@ -123,7 +129,8 @@ class App:
     def _entry(self, installation: int) -> tuple[Client, _InstallationCredentials]:
         if installation not in self._installations:
             credentials = _InstallationCredentials(self.client, installation)
-            client = Client(self._session, self._url, credentials, self._replies, credentials.refusals)
+            refusals = credentials.refusals if self._retry_refusals else None
+            client = Client(self._session, self._url, credentials, self._replies, refusals)
             self._installations[installation] = client, credentials
         return self._installations[installation]
 
