@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -242,6 +243,12 @@ def job_log(c: Call) -> None:
     raise Refusal(302, "Found", {"Location": c.github.storage.link(job.log)})
 
 
+def created_within(moment: datetime, term: str) -> bool:
+    first, last = parse_period(term)
+    return first <= moment <= last
+
+
+@functools.cache
 def parse_period(term: str) -> tuple[datetime, datetime]:
     """The first and last second of A, >A, >=A, <A, <=A or A..B, where a bare date means that whole day."""
     earliest, latest, second = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC), timedelta(seconds=1)
@@ -275,9 +282,10 @@ def runs(c: Call) -> Json:
     for key, name in fields.items():
         if wanted := filters.get(key):
             found = [run for run in found if str(getattr(run, name)) == wanted]
-    first, last = parse_period(c.query.get("created", "*"))
-    status = c.query.get("status", "completed")
-    found = [r for r in found if first <= r.created <= last and status in ("completed", r.attempts[-1].conclusion)]
+    period, status = c.query.get("created", "*"), c.query.get("status", "completed")
+    found = [
+        r for r in found if created_within(r.created, period) and status in ("completed", r.attempts[-1].conclusion)
+    ]
     return c.page(sorted(found, key=lambda run: run.created, reverse=True), c.json.run, "workflow_runs")
 
 
