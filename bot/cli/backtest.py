@@ -1,6 +1,5 @@
 """`ci-compare backtest`"""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -22,11 +21,9 @@ def backtest(
     The token comes from GH_TOKEN or GITHUB_TOKEN. Runs are cached, so a backtest that was stopped resumes.
     """
     found = address.repository(repository)
-    if html and not find_spec("matplotlib"):
-        raise Failure('--html needs matplotlib; install it with `pip install ".[plot]"` in your clone of ci-compare')
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise Failure(f"--html must name a file in a folder that exists, which {address.quoted(str(html))} is not")
 
-    from bot.cli.replay.session import run_backtest
+    from bot.cli.terminal.backtest import run_backtest
 
     run_backtest(found, runs, html)

@@ -1,7 +1,7 @@
 """`backtest` on a repository of the stand-in."""
 
+import json
 import re
-import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -42,6 +42,12 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text.append(data)
+
+    @property
+    def charts(self):
+        """Each chart's traces, by their name in the legend."""
+        figures = [json.loads(text) for text in self.text if text.startswith('{"data"')]
+        return [{trace["meta"]["name"]: trace for trace in one["data"] if "meta" in trace} for one in figures]
 
 
 def test_it_tells_who_would_have_got_a_comment_and_repeats_for_free(terminal, github, repo):
@@ -164,18 +170,26 @@ def test_the_page_is_self_contained_and_names_stay_text(terminal, repo):
     assert terminal("backtest", "acme/engine", "--html", "page.html").status == 0
     page = Page("page.html")
     assert {name, workflow, "#1"} <= set(page.text)
-    assert page.tags.count("svg") == 2
-    assert not {"script", "img", "link", "image"} & set(page.tags)
-    assert ("a", "xlink:href", f"{WEB}/acme/engine/actions/runs/{run.id}") in page.attributes
-    assert all(value.startswith("#") for tag, key, value in page.attributes if "href" in key and tag != "a")
+    whole_run, _ = page.charts
+    assert whole_run["flagged"]["customdata"] == [f"{WEB}/acme/engine/actions/runs/{run.id}"]
+    assert not {"img", "link", "image"} & set(page.tags)
+    assert not [tag for tag, key, _ in page.attributes if key in ("href", "src") and tag != "a"]
 
 
-def test_mistakes_are_refused_before_anything_is_fetched(terminal, github, repo, monkeypatch):
+def test_a_run_id_in_the_runner_labels_does_not_split_a_job(terminal, repo):
+    for age in reversed(range(20)):
+        repo.run([Job("build", 600 + age % 3, labels=(f"runs-on={9_100_200_300 + age}",))], hours_ago=6 + 6 * age)
+
+    result = terminal("backtest", "acme/engine", "--html", "page.html")
+    assert result.words.partition("Smallest slowdown")[2].count("build") == 1
+    _, build = Page("page.html").charts
+    assert len(build["branch"]["y"]) == 20
+
+
+def test_mistakes_are_refused_before_anything_is_fetched(terminal, github, repo):
     assert "'engine' is not OWNER/REPO" in terminal("backtest", "engine").failure
     assert "a folder that exists" in terminal("backtest", "acme/engine", "--html", "absent/page.html").failure
     assert terminal("backtest", "acme/engine", "--runs", 2001).status == 2
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert 'pip install ".[plot]"' in terminal("backtest", "acme/engine", "--html", "page.html").failure
     assert not github.seen
 
 

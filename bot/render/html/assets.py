@@ -21,7 +21,7 @@ class Asset:
 
     def read(self) -> str:
         if self.name == "plotly.min.js":  # found without importing Plotly, whose Python side is of no use here
-            return metadata.distribution("plotly").locate_file(f"plotly/package_data/{self.name}").read_text("utf-8")
+            return next(file for file in metadata.files("plotly") or () if file.name == self.name).read_text("utf-8")
         return (resources.files(__package__) / "static" / self.name).read_text("utf-8")
 
     @property

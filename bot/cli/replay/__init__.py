@@ -1,1 +1,0 @@
-"""What `backtest` is made of."""

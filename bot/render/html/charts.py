@@ -1,0 +1,226 @@
+"""Charts, as the JSON of a Plotly figure that `charts.js` draws."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from html import escape
+from typing import Any, Literal
+
+from bot.render.figures import date_and_time, duration
+from bot.render.html.templating import safe_url
+from bot.render.text import plain, shortened
+
+Json = dict[str, Any]
+RunKind = Literal["branch", "pull request", "failed", "flagged"]
+
+RUN_MARKERS: dict[RunKind, Json] = {
+    "pull request": {"color": "var(--grey)", "size": 5},
+    "branch": {"color": "var(--blue)", "size": 6},
+    "failed": {"color": "var(--red)", "size": 7, "symbol": "x"},
+    "flagged": {"color": "var(--red)", "size": 9, "symbol": "diamond"},
+}
+PALETTE = ("blue", "teal", "purple", "amber", "pink", "green", "grey")
+LEGEND_LIMIT = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    traces: Sequence[Json]
+    layout: Json
+    note: str = ""
+
+    @property
+    def figure(self) -> Json:
+        return {"data": self.traces, "layout": self.layout}
+
+    @property
+    def legend(self) -> list[Json]:
+        """It is written in HTML, which wraps on a phone where Plotly's would cover the chart."""
+        return [trace["meta"] for trace in self.traces if "meta" in trace]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunPoint:
+    time: datetime
+    seconds: float
+    kind: RunKind
+    url: str
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ShiftMark:
+    time: datetime
+    label: str
+    url: str = ""
+    slower: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class DailySeries:
+    name: str
+    values: Mapping[date, float]
+    colour: str = ""  # one of the stylesheet's; by default the next of the palette
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """How values are shown: divided by `size`, between a prefix and a suffix."""
+
+    size: float = 1
+    prefix: str = ""
+    suffix: str = ""
+
+    def axis(self) -> Json:
+        return {"tickprefix": self.prefix, "ticksuffix": self.suffix}
+
+
+DOLLARS, PERCENT = Unit(prefix="$"), Unit(0.01, suffix="%")
+
+
+def choose_time_unit(longest_seconds: float) -> Unit:
+    if longest_seconds >= 3 * 3600:
+        return Unit(3600, suffix="h")
+    return Unit(60, suffix="m") if longest_seconds >= 180 else Unit(suffix="s")
+
+
+def chart_runs(
+    title: str,
+    points: Sequence[RunPoint],
+    span: tuple[datetime, datetime],
+    *,
+    usual_ranges: Sequence[tuple[datetime, float, float]] = (),
+    thresholds: Sequence[tuple[datetime, float]] = (),
+    shifts: Sequence[ShiftMark] = (),
+    note: str = "",
+) -> Chart:
+    """Each run as a point that links to GitHub. A range or a threshold holds from its time until the next one's."""
+    unit = choose_time_unit(max((point.seconds for point in points), default=0))
+
+    def steps(values: Sequence[tuple[datetime, float]], **line: object) -> Json:
+        extended = [*values, (span[1], values[-1][1])]
+        return {
+            "x": [_format_time(time) for time, _ in extended],
+            "y": [round(seconds / unit.size, 3) for _, seconds in extended],
+            "mode": "lines",
+            "line": {"shape": "hv", **line},
+            "hoverinfo": "skip",
+        }
+
+    traces = []
+    if usual_ranges:
+        band = {"fill": "tonexty", "fillcolor": "var(--band)", "meta": _legend_entry("usual range", "var(--band)")}
+        traces.append(steps([(time, low) for time, low, _ in usual_ranges], width=0))
+        traces.append(steps([(time, high) for time, _, high in usual_ranges], width=0) | band)
+    if thresholds:
+        entry = _legend_entry("threshold", "var(--red)", "lines")
+        traces.append(steps(thresholds, width=1, dash="dot", color="var(--red)") | {"meta": entry})
+    for kind in RUN_MARKERS:
+        if chosen := [point for point in points if point.kind == kind]:
+            traces.append(_trace_points(kind, chosen, unit))
+
+    margin = (span[1] - span[0]) / 100
+    layout = _layout([_format_time(span[0] - margin), _format_time(span[1] + margin)], unit.axis(), "closest")
+    return Chart(title, traces, layout | _mark_shifts(shifts), note)
+
+
+def chart_days(
+    title: str,
+    series: Sequence[DailySeries],
+    span: tuple[date, date],
+    unit: Unit,
+    *,
+    stacked: bool = False,
+    note: str = "",
+) -> Chart:
+    """A value for each day, as stacked bars or as lines."""
+    traces = []
+    for index, one in enumerate(one for one in series if one.values):
+        colour, days = f"var(--{one.colour or PALETTE[index % len(PALETTE)]})", sorted(one.values)
+        lines = {"mode": "lines+markers", "line": {"color": colour, "width": 1.5}, "marker": {"size": 3.5}}
+        bars = {"type": "bar", "marker": {"color": colour, "line": {"width": 0}}, "width": 0.78 * 86_400_000}
+        name = shortened(plain(one.name), LEGEND_LIMIT)
+        traces.append(
+            (bars if stacked else lines)
+            | {
+                "x": [day.isoformat() for day in days],
+                "y": [round(one.values[day] / unit.size, 3) for day in days],
+                "text": _escape_label(name),
+                "textposition": "none" if stacked else "top center",
+                "hovertemplate": "%{text}: %{y}<extra></extra>",
+                "meta": _legend_entry(name, colour, "bars" if stacked else "lines"),
+            }
+        )
+    half_day = 43_200_000  # Plotly counts milliseconds, and centres a day's bar on its midnight
+    first, last = (datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp() * 1000 for day in span)
+    y_axis = unit.axis() | {"rangemode": "tozero", "hoverformat": ",.2~f"}
+    layout = _layout([first - half_day, last + half_day], y_axis, "x unified")
+    return Chart(title, traces, layout | {"barmode": "stack"}, note)
+
+
+def _trace_points(kind: RunKind, points: Sequence[RunPoint], unit: Unit) -> Json:
+    return {
+        "x": [_format_time(point.time) for point in points],
+        "y": [round(point.seconds / unit.size, 3) for point in points],
+        "customdata": [safe_url(point.url) for point in points],
+        "text": [
+            f"<b>{duration(point.seconds)}</b> {_escape_label(point.label)}<br>{date_and_time(point.time)}"
+            for point in points
+        ],
+        "hoverinfo": "text",
+        "mode": "markers",
+        "marker": RUN_MARKERS[kind],
+        "meta": _legend_entry(kind, RUN_MARKERS[kind]["color"], "markers"),
+    }
+
+
+def _mark_shifts(shifts: Sequence[ShiftMark]) -> Json:
+    shapes, annotations = [], []
+    for shift in shifts:
+        time, colour = _format_time(shift.time), "var(--red)" if shift.slower else "var(--green)"
+        label, url = _escape_label(shift.label), escape(safe_url(shift.url))
+        line = {"color": colour, "width": 1, "dash": "dash"}
+        shapes.append({"type": "line", "x0": time, "x1": time, "yref": "paper", "y0": 0, "y1": 1, "line": line})
+        annotations.append(
+            {
+                "text": f'<a href="{url}" target="_self" style="fill:inherit">{label}</a>' if url else label,
+                "x": time,
+                "yref": "paper",
+                "y": 1,
+                "yanchor": "bottom",
+                "showarrow": False,
+                "font": {"color": colour, "size": 12},
+            }
+        )
+    return {"shapes": shapes, "annotations": annotations}
+
+
+def _layout(x_range: Sequence[str | float], y_axis: Json, hover_mode: str) -> Json:
+    axis = {"automargin": True, "zeroline": False, "gridcolor": "var(--grid)", "ticklabelstandoff": 6}
+    day_labels = [{"dtickrange": [86_400_000, "M1"], "value": "%-d %b"}]
+    x_axis = {"type": "date", "range": x_range, "showgrid": False, "nticks": 8, "tickangle": 0}
+    return {
+        "margin": {"l": 8, "r": 8, "t": 20, "b": 8},
+        "paper_bgcolor": "var(--panel)",
+        "plot_bgcolor": "var(--panel)",
+        "font": {"color": "var(--muted)", "size": 11},
+        "showlegend": False,
+        "hovermode": hover_mode,
+        "hoverlabel": {"bgcolor": "var(--panel)", "bordercolor": "var(--line)", "font": {"color": "var(--text)"}},
+        "xaxis": axis | x_axis | {"tickformatstops": day_labels, "hoverformat": "%a %-d %b %Y", "spikethickness": 1},
+        "yaxis": axis | y_axis | {"nticks": 6, "fixedrange": True},
+    }
+
+
+def _legend_entry(name: str, colour: str, shape: str = "bars") -> Json:
+    return {"name": name, "colour": colour, "shape": shape}
+
+
+def _escape_label(untrusted: str) -> str:
+    """Plotly reads some HTML in its labels, links included."""
+    return escape(plain(untrusted), quote=False)
+
+
+def _format_time(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}"

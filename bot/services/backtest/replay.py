@@ -1,0 +1,72 @@
+"""Judges runs in the order in which they finished, each against only what had finished before it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from bot.analysis.backtest import SENSITIVITIES, Backtest, ReplayedRun
+from bot.analysis.baseline import History, Pool, choose_baseline, select_runs_per_commit
+from bot.analysis.comparison import compare
+from bot.model.options import Sensitivity
+from bot.model.report import Report
+from bot.model.run import Run
+from bot.services.backtest.fetching import BacktestContext, ListedRun
+from bot.store.database import Connection
+
+
+async def replay_runs(context: BacktestContext, listed_runs: Sequence[ListedRun]) -> Backtest:
+    """Runs that are not stored, or that the bot would have passed over, are left out."""
+    comparer, sensitivity = _Comparer(context), context.config.sensitivity
+    await comparer.load([listed.run for listed in listed_runs])
+    stored = sorted((one for one in listed_runs if one.run.id in comparer.runs), key=lambda one: _end(one.run))
+    pull_runs: dict[tuple[int, int], list[Run]] = defaultdict(list)
+    replayed = []
+    for done, listed in enumerate(stored, 1):
+        run = comparer.runs[listed.run.id]
+        if run.has_result and listed.pull:
+            pull_runs[listed.pull, run.workflow_id].append(run)
+            [[*earlier, judged]] = select_runs_per_commit(pull_runs[listed.pull, run.workflow_id], run.sha)
+            if judged is run:
+                reports = await comparer.compare(run, listed.target, earlier, SENSITIVITIES)
+                replayed.append(ReplayedRun(reports[sensitivity], listed.pull, reports, bool(earlier)))
+        elif run.has_result and run.branch == context.repository.default_branch:
+            reports = await comparer.compare(run, listed.target, (), [sensitivity])
+            replayed.append(ReplayedRun(reports[sensitivity]))
+        context.report_progress("Replaying", done, len(stored))
+    return Backtest(replayed)
+
+
+def _end(run: Run) -> datetime:
+    return run.finished or run.started
+
+
+class _Comparer:
+    """Compares runs with their past. Each run is loaded once, although it is in the baseline of many."""
+
+    def __init__(self, context: BacktestContext) -> None:
+        self.context = context
+        self.runs: dict[int, Run] = {}
+
+    async def load(self, summaries: Sequence[Run]) -> list[Run]:
+        lacking = [summary for summary in summaries if summary.id not in self.runs]
+        self.runs |= {run.id: run for run in await self.context.run_repository.load(lacking)}
+        return [self.runs[summary.id] for summary in summaries if summary.id in self.runs]
+
+    async def compare(
+        self, run: Run, target: str, earlier: Sequence[Run], sensitivities: Sequence[Sensitivity]
+    ) -> dict[Sensitivity, Report]:
+        history = await self.context.run_repository.storage.read(self._choose_history, run, target)
+        baseline, others = await self.load(history.baseline), await self.load(history.others)
+        options = (replace(self.context.config.options, sensitivity=level) for level in sensitivities)
+        return {
+            one.sensitivity: compare(run, baseline, others=others, earlier=earlier, options=one, now=_end(run))
+            for one in options
+        }
+
+    def _choose_history(self, connection: Connection, run: Run, target: str) -> History:
+        def finished_in(pool: Pool) -> list[Run]:
+            members = self.context.run_repository.members(connection, pool, run, self.context.config)
+            return [past for past in members if _end(past) <= _end(run)]
+
+        return choose_baseline(target, self.context.repository.default_branch, finished_in)
