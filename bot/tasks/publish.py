@@ -26,14 +26,16 @@ log = structlog.get_logger(__name__)
 
 async def publish(
     context: TaskContext, pull: PullState, body: str, *, create: bool, look_again: datetime | None
-) -> None:
+) -> bool:
+    """Whether the pull request has a report afterwards."""
     digest = hashlib.sha256(body.encode()).hexdigest()
     if pull.digest == NO_REPORT and not create:
-        return
+        return False
     if pull.digest != digest and not await _write_report(context, pull.number, body, create):
         digest, look_again = NO_REPORT, None
     if (digest, look_again) != (pull.digest, pull.look_again):
         await context.write(pulls.set_report, context.scope, pull.number, digest, look_again)
+    return bool(digest)
 
 
 async def _write_report(context: TaskContext, number: int, body: str, create: bool) -> bool:
