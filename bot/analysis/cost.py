@@ -1,10 +1,21 @@
 """What runner time is estimated to cost."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
 from bot.model.report import Report
+
+# GitHub's list prices in December 2026, in US dollars a minute.
+# Larger runners are not here: their owners choose their labels.
+LIST_PRICES = {
+    r"ubuntu-slim": 0.002,
+    r"ubuntu-(latest|[\d.]+)": 0.006,
+    r"ubuntu-[\d.]+-arm": 0.005,
+    r"windows-(latest|\d+)": 0.010,
+    r"macos-(latest|\d+(-intel)?)": 0.062,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +34,14 @@ def price_per_minute(labels: Iterable[str], prices: Mapping[str, float]) -> floa
     """The price of the dearest label, which is the most specific one: `gpu` beside `self-hosted`."""
     wanted = {label.casefold() for label in labels}
     return max((price for label, price in prices.items() if label.casefold() in wanted), default=None)
+
+
+def price_or_list_price(labels: Sequence[str], prices: Mapping[str, float]) -> float | None:
+    """The repository's own price, or else GitHub's for a standard runner, which is asked for by one label alone."""
+    own = price_per_minute(labels, prices)
+    if own is not None or len(labels) != 1:
+        return own
+    return next((price for label, price in LIST_PRICES.items() if re.fullmatch(label, labels[0], re.IGNORECASE)), None)
 
 
 def estimate_run_cost(report: Report, prices: Mapping[str, float]) -> RunCost:

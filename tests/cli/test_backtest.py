@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+import yaml
 
 from bot import Report, config
 from tests.builders import github_history, github_jobs
@@ -152,13 +153,10 @@ def test_it_suggests_ignoring_a_job_that_cries_wolf_and_touches_no_other_key(ter
     assert commented(before) == [1, 6, 11, 16]
     assert "\x1b" not in before.out
     settings = suggested(before)
-    assert (settings.model_fields_set, settings.sensitivity, settings.ignore.jobs[0]) == (
-        {"ignore", "sensitivity"},
-        "eager",
-        "docs",
-    )
+    assert (settings.sensitivity, settings.ignore.jobs[0]) == ("eager", "docs")
 
     repo.config = before.out.rpartition("\n\n")[2]
+    assert yaml.safe_load(repo.config).keys() == {"ignore", "sensitivity"}
     assert terminal("backtest", "acme/engine").words.startswith("0 of 20 pull requests")
 
 
