@@ -35,13 +35,14 @@ def test_every_setting_reaches_the_analysis():
     config = valid(
         "sensitivity: eager\n"
         "ignore: {jobs: [a], errors: [b], artifacts: [c]}\n"
-        "thresholds: {job_seconds: 30, group_percent: 2.5, always_factor: 2}\n"
+        "thresholds: {job_seconds: 30, group_percent: 2.5, added_minutes: 9, always_factor: 2}\n"
         "baseline: {runs: 20}"
     )
     assert config.options == Options(
         sensitivity="eager",
         min_job_seconds=30,
         min_group_percent=2.5,
+        min_added_minutes=9,
         always_factor=2,
         baseline_runs=20,
         ignore_jobs=("a",),

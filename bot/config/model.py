@@ -66,6 +66,8 @@ class Thresholds(Section):
     """A job that gained fewer seconds than this is no finding."""
     group_percent: float = Field(_DEFAULT.min_group_percent, ge=0)
     """A group of jobs that gained a smaller percentage than this is no finding."""
+    added_minutes: float = Field(_DEFAULT.min_added_minutes, ge=0)
+    """New jobs that add fewer minutes of runner time than this, and under a third of it to the wait, are no finding."""
     always_factor: float | None = Field(_DEFAULT.always_factor, gt=1)
     """A job that takes this multiple of its usual time is slower, however much it usually varies."""
 
@@ -106,6 +108,7 @@ class Config(Section):
             sensitivity=self.sensitivity,
             min_job_seconds=self.thresholds.job_seconds,
             min_group_percent=self.thresholds.group_percent,
+            min_added_minutes=self.thresholds.added_minutes,
             always_factor=self.thresholds.always_factor,
             baseline_runs=self.baseline.runs,
             ignore_jobs=self.ignore.jobs,
