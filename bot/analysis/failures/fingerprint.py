@@ -4,8 +4,12 @@ Messages come from strangers. Every repetition below is bounded, or possessive a
 so matching takes linear time.
 """
 
+import hashlib
 import re
 from functools import lru_cache
+
+# Stored with fingerprints. Raise it with any change to what they ignore, or to which lines of a log count as faults.
+FINGERPRINT_VERSION = 1
 
 # GitHub's runner cuts messages here too.
 LONGEST_MESSAGE = 4096
@@ -34,7 +38,9 @@ _VOLATILE = {
     "memory address": r"\b0x(?![8c]00[0-9a-f]{5}\b)[0-9a-f]{5,}+\b",  # but not Windows' error codes
     "short address": r"\b(?P<kept>(?:at|address) )0x[0-9a-f]++\b",
     "hash or id": r"\b(?=[a-f]*+\d)[0-9a-f]{7,}+\b",
-    "network address": r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?\b",
+    "network address": r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d++|', \d++)?\b|(?<![\w:])(?:::)?:\d{4,5}\b"
+    r"|\[[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}\]:\d++",
+    "place in a test run": r"\[ {0,2}\d++%\]|\( *+\d++/\d++\)|^\d++(?:\)|/\d++) |(?<=^not ok )\d++|\d++ mb heap size",
     "line of a file": r"(?<![\w./-])(?P<kept>[\w-]*+[./][\w./-]*+)(?::\d++(?:-\d++)?){1,2}(?!\w|\.\d)",
     "line or port": r"(?<=[a-z>)\]])(?<!code)(?<!error):(?:\d++:\d++|\d++(?=: )|\d{4,5})\b|(?<=file):\d++\b",
     "line in a link": r"#l\d++(?:-l\d++)?",
@@ -78,6 +84,11 @@ def fingerprint(message: str) -> str:
     for pattern in _VOLATILE_PATTERNS:
         text = pattern.sub(r"\g<kept>" if pattern.groups else "", text)
     return " ".join(text.split())
+
+
+def digest(text: str) -> str:
+    """A short stand-in for a fingerprint, to store and to compare."""
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def is_noise(message: str) -> bool:

@@ -1,0 +1,40 @@
+"""Which annotations are errors, and which of those are the same error."""
+
+from dataclasses import replace
+
+from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, LONGEST_MESSAGE, digest, fingerprint, is_noise
+from bot.model.annotation import Annotation
+from bot.model.run import Job
+
+# GitHub drops annotations beyond these.
+ERRORS_PER_STEP, ANNOTATIONS_PER_JOB = 10, 50
+
+_CURRENT = f"{FINGERPRINT_VERSION}:"
+
+
+def identify_annotation(annotation: Annotation) -> str:
+    """The digest of an error's fingerprint. Empty for a warning, a bare exit code or a notice of GitHub's."""
+    if annotation.level != "failure":
+        return ""
+    if annotation.fingerprint.startswith(_CURRENT):
+        return annotation.fingerprint.removeprefix(_CURRENT)
+    return "" if is_noise(annotation.message or annotation.title) else digest(fingerprint(full_message(annotation)))
+
+
+def with_fingerprint(annotation: Annotation) -> Annotation:
+    """Ready to be stored."""
+    if annotation.level != "failure":
+        return annotation
+    return replace(annotation, fingerprint=_CURRENT + identify_annotation(annotation))
+
+
+def full_message(annotation: Annotation) -> str:
+    """Test reporters put the test's name in the title, and only the failed assertion in the message."""
+    title, message = annotation.title.strip(), annotation.message.strip()
+    return (message if title in message else f"{title}: {message}".removesuffix(": "))[:LONGEST_MESSAGE]
+
+
+def is_at_cap(job: Job) -> bool:
+    """Whether GitHub may have dropped some of the job's errors."""
+    failures = sum(annotation.level == "failure" for annotation in job.annotations)
+    return failures >= ERRORS_PER_STEP or len(job.annotations) >= ANNOTATIONS_PER_JOB
