@@ -1,19 +1,23 @@
 """Compare a GitHub Actions run with earlier ones. The names here are the whole public API."""
 
 from bot.analysis.comparison import compare
+from bot.analysis.failures.causes import read_cause
 from bot.model.annotation import Annotation
-from bot.model.failures import Error
+from bot.model.cause import Cause
+from bot.model.failures import Error, FailureGroup
 from bot.model.options import Options, Sensitivity
 from bot.model.report import ArtifactState, Report
-from bot.model.run import Artifact, Job, Run
+from bot.model.run import Artifact, Job, Run, Step
 from bot.model.timing import Change, JobTiming, Level, Timing, Total
 
 __all__ = [
     "Annotation",
     "Artifact",
     "ArtifactState",
+    "Cause",
     "Change",
     "Error",
+    "FailureGroup",
     "Job",
     "JobTiming",
     "Level",
@@ -21,7 +25,9 @@ __all__ = [
     "Report",
     "Run",
     "Sensitivity",
+    "Step",
     "Timing",
     "Total",
     "compare",
+    "read_cause",
 ]

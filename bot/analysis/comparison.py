@@ -5,8 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.analysis.artifacts import rerun_deadline, review_artifacts
-from bot.analysis.failures.errors import fixed_errors, repeated_errors
+from bot.analysis.failures.review import review_failures
 from bot.analysis.timing import judge_timing
+from bot.model.failures import FlakyCause
 from bot.model.options import Options, matches_any
 from bot.model.report import Report
 from bot.model.run import Run
@@ -19,6 +20,7 @@ def compare(
     others: Iterable[Run] = (),
     earlier: Iterable[Run] = (),
     stacked_on: Iterable[Run] = (),
+    flaky: Iterable[FlakyCause] = (),
     options: Options | None = None,
     now: datetime | None = None,
 ) -> Report:
@@ -26,6 +28,7 @@ def compare(
 
     `others` holds the latest run of each other pull request, and `earlier` this pull request's earlier
     pushes. If it is stacked on another pull request, `stacked_on` holds that one's runs.
+    `flaky` holds causes that re-runs have cured, beyond those that all these runs show themselves.
     Artifacts have expired if they had by `now`; by default, when the run was collected or finished.
     """
     options = options or Options()
@@ -43,16 +46,28 @@ def compare(
     artifacts = review_artifacts(judged, baseline, others, now)
 
     run, judged = _without_ignored_jobs([run, judged], options)
-    baseline, others, earlier = (_without_ignored_jobs(runs, options) for runs in (baseline, others, earlier))
+    baseline, others, earlier, stacked_on = (
+        _without_ignored_jobs(runs, options) for runs in (baseline, others, earlier, stacked_on)
+    )
+    failures = review_failures(
+        judged,
+        baseline=baseline,
+        others=others,
+        earlier=earlier,
+        stacked_on=stacked_on,
+        flaky=list(flaky),
+        options=options,
+    )
     return Report(
         run=run,
         baseline=baseline,
         others=others,
         timing=judge_timing(judged, baseline, others, earlier, options, stacked_on),
-        errors=repeated_errors(judged, baseline, others, earlier, options),
-        fixed_errors=fixed_errors(judged, baseline, earlier, options),
+        errors=failures.errors,
+        fixed_errors=failures.fixed_errors,
         artifacts=artifacts,
         rerun_by=rerun_deadline(judged, now),
+        failures=failures.groups,
     )
 
 

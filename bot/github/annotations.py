@@ -1,10 +1,15 @@
 """A run's annotations, by check run: one GraphQL request for 100 jobs, or else one REST request for each."""
 
+import asyncio
 import contextlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
+from bot.analysis.failures.annotations import with_fingerprint
+from bot.analysis.failures.redaction import redact
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Postponed, RateLimited, Refused, Unavailable
 from bot.github.runs import RunSummary
@@ -73,7 +78,20 @@ class _CheckRun(BaseModel):
 
 
 async def list_annotations(repo: RepositoryClient, summary: RunSummary) -> ByCheckRun | None:
-    """Of all attempts. None if they may not be read."""
+    """Of all attempts, ready to be stored. None if they may not be read."""
+    found = await _fetch_annotations(repo, summary)
+    return await asyncio.to_thread(_prepare_annotations, found) if found and any(found.values()) else found
+
+
+def _prepare_annotations(found: ByCheckRun) -> ByCheckRun:
+    @cache  # a matrix says the same thing in every job
+    def prepare(annotation: Annotation) -> Annotation:
+        return with_fingerprint(replace(annotation, message=redact(annotation.message), title=redact(annotation.title)))
+
+    return {check_run: list(map(prepare, annotations)) for check_run, annotations in found.items()}
+
+
+async def _fetch_annotations(repo: RepositoryClient, summary: RunSummary) -> ByCheckRun | None:
     if summary.suite_node_id:
         try:
             return await _by_graphql(repo, summary.suite_node_id)

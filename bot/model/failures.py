@@ -2,14 +2,60 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
+from bot.model.cause import Cause
+from bot.model.identity import JobKey
 from bot.model.run import Job
+
+FailureKind = Literal["new", "inherited", "flaky"]
+# What became of a job without this change. It "fails-differently" only if both causes are known.
+Evidence = Literal["passes", "fails-alike", "fails-differently", "fails", "not-run", "none"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailureGroup:
+    """Failed jobs of one kind that share a cause, or that have none."""
+
+    kind: FailureKind
+    jobs: Sequence[Job]  # by name
+    message: str = ""  # the cause's most telling line; empty if there is no cause
+    lines: Sequence[str] = ()  # the excerpt of `example`
+    example: Job  # one of `jobs`, whose log was read if any was
+    gates: Sequence[Job] = ()  # jobs that only passed the failure on; they count as the same kind
+    values: Sequence[str] = ()  # the matrix values that single these jobs out, such as "3.13"
+    evidence: Evidence = "none"  # about one of the jobs
+    evidence_from: Literal["baseline", "stacked_on", "others"] = "baseline"
+    evidence_job: Job | None = None  # the execution there
+    spread_from: int = 0  # for a new failure: how many other jobs have this cause without the change too
+    cured_by_rerun: int = 0  # for a flaky one: in how many runs a re-run cured it
+
+    @property
+    def inferred_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.cause and job.cause.inferred]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FlakyCause:
+    """A cause that re-runs of an unchanged commit have cured in one job."""
+
+    job: str  # its name
+    key: JobKey
+    cause: Cause
+    cured_by_rerun: int = 1  # in how many runs
+    wasted_seconds: float = 0  # the runner time of the executions that failed
+    last_seen: datetime | None = None
+    url: str = ""  # of the latest of them
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.cause.lines)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Error:
-    """Error annotations that say the same thing."""
+    """Error annotations that say the same thing, or one cause in the logs of failed jobs."""
 
     message: str  # one of them, as it was written
     jobs: Sequence[tuple[Job, int]]  # with how often each showed it, most first
@@ -20,6 +66,7 @@ class Error:
     path: str | None = None
     line: int | None = None
     accepted_by: str | None = None
+    failure: FailureGroup | None = None  # the failed jobs, if it is their cause rather than an annotation
 
     @property
     def count(self) -> int:

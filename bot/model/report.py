@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from bot.model.failures import Error
+from bot.model.failures import Error, FailureGroup
 from bot.model.run import Artifact, Job, Run
 from bot.model.timing import Change, Timing
 
@@ -32,6 +32,7 @@ class Report:
     fixed_errors: Sequence[str]  # repeated on the previous push or in the baseline, and gone now
     artifacts: Sequence[ArtifactState]
     rerun_by: datetime | None = None  # jobs failed, and an artifact that a re-run may need expires then
+    failures: Sequence[FailureGroup] = ()  # every failed job is in one; new ones first, then the most widespread
 
     @property
     def slowdowns(self) -> list[Change]:

@@ -26,7 +26,7 @@ SERIES_GAP = 200
 # What a line loses for each line of its form that is shown already.
 REPEAT_PENALTY = 1.5
 # A line that scores this much less than the best would only distract from it.
-MAX_SCORE_GAP = 7
+MAX_SCORE_GAP = 8
 # How far below a test's name its assertion may stand.
 MAX_TRACEBACK_LINES = 60
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 MASK = "***"
 
-_SECRET_NAME = r"(?:token|secret|passw(?:or)?d|passphrase|pwd|credentials?|(?:api|access|private|account|secret)[_-]?key)"
+_SECRET_NAME = (
+    r"(?:token|secret|passw(?:or)?d|passphrase|pwd|credentials?|(?:api|access|private|account|secret)[_-]?key)"
+)
 # A group named `kept` is the context before the secret.
 _SECRETS = {
     "private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*+",

@@ -60,6 +60,7 @@ _FORMS: dict[re.Pattern[str], Signal] = {
         r"|^> run with|RUST_BACKTRACE|\[Help \d\]$|after correcting the problems)",
         r"^npm (?:ERR!|error)(?:$| (?:code|errno|path|syscall|command|argv|node|npm|workspace|location) )",
         r"^npm (?:ERR!|error) {1,8}(?:This is|Failed at|If you|Please|Make sure|not with|Tell the|You can|There is|/)",
+        r"^npm (?:ERR!|error) \S{1,100}@\S{1,40} \S{1,60}: `|mvn <(?:goals|args)>|\] \[Help \d\]",
         r"^\W*+$|exited with 0\.$|\bELIFECYCLE\b|^\[\w{1,8}\] *+(?:$|Total time)",
     ): Signal.NOISE,
     _any(
@@ -76,6 +77,7 @@ _FORMS: dict[re.Pattern[str], Signal] = {
         r"(?! (?:to|on|at|with)\b)",
         r"(?i:\b(?:failures|failed|errors)[:=] {0,8}\d{1,7}(?:,|$))(?!.{0,200}<<<)",
         r"^FAIL\s++\S++\s++(?:[\d.]++s|\[\w++ failed\])$|^FAILED: |^FAILURE: Build|^ninja: build stopped",
+        r"^\[ {2}FAILED {2}\] \d{1,7} tests?, listed",
         r"^FAILED \(\w{1,20}=\d|^Result: FAIL|^test result: FAILED",
         r"(?i:could not compile|aborting due to|test failed, to rerun|build failed[:,.]|there (?:are|were) (?:test|failing)"
         r"|tests? failed\. +see|errors occurred|linker command failed|subprocess-exited-with-error|recipe for target"
@@ -95,10 +97,11 @@ _FORMS: dict[re.Pattern[str], Signal] = {
         r"\berror(?:\[\w{1,30}\]:| [A-Z]{1,5}\d{3,5}:)|^\d{1,6}:\d{1,4} {1,8}error |^CMake Error|undefined reference to",
     ): Signal.DIAGNOSTIC,
     _any(r"(?i:^(?:E {1,20}|[-+] )?(?:expected|received|actual|left|right|got|want|but was) {0,8}: )"): Signal.VALUE,
-    _any(r"(?i:\bwarn(?:ing)?s?\b[:\]!]|^\W{0,3}(?:npm )?warn(?:ing)?\b|\d {1,8}warning |\bnote: |^hint: |\bdeprecated\b)"):
-        Signal.WARNING,
     _any(
-        r"(?:[a-z](?:Error|Exception|Failure)|Assertion)(?: \[\w{1,40}\])?(?::|\)) \S|^[\w.]{1,200}(?:Error|Exception)$",
+        r"(?i:\bwarn(?:ing)?s?\b[:\]!]|^\W{0,3}(?:npm )?warn(?:ing)?\b|\d {1,8}warning |\bnote: |^hint: |\bdeprecated\b)|[a-z]Warning: "
+    ): Signal.WARNING,
+    _any(
+        r"(?:[a-z](?:Error|Exception|Failure)|Assertion)(?: \[\w{1,40}\])?(?::|\)) (?!null|undefined|false)\S|^[\w.]{1,200}(?:Error|Exception)$",
         r"^expect\(.{1,100}\)\.\w|^Assert\.\w{1,40}\(\) Failure|^E {2,}+\S|panicked at|^panic: |^Failure/Error:|^Fatal Python error|Sanitizer: |^Exception in thread",
         r"(?i:assert(?:ion)? .{0,200}failed|assertion failed|segmentation fault|core dumped|out of memory|no space left)",
         r"(?i:\bexpected\b.{1,200}\b(?:but|got|to (?:be|equal))\b)|\bKilled\b",
@@ -116,7 +119,9 @@ _FORMS: dict[re.Pattern[str], Signal] = {
         r"|no \w{1,20} found|must)\b(?![/_-]|\.\w))"
         r"|\.{5}Failed$|^> Task \S{1,200} FAILED"
     ): Signal.COMPLAINT,
-    _any(r"(?i:(?<![\w/.-])(?:errors?|fail(?:s|ed|ures?)?|fatal|exception|aborted|crashed)\b(?![/_-]|\.\w))"): Signal.MENTION,
+    _any(
+        r"(?i:(?<![\w/.-])(?:errors?|fail(?:s|ed|ures?)?|fatal|exception|aborted|crashed)\b(?![/_-]|\.\w))"
+    ): Signal.MENTION,
 }
 
 
