@@ -44,7 +44,7 @@ async def _read_backwards(session: aiohttp.ClientSession, link: URL, is_enough: 
 
 
 async def _read_range(session: aiohttp.ClientSession, link: URL, start: int, end: int) -> tuple[bytes, int]:
-    """Those bytes, and the size of the whole log. A storage that knows no ranges may send a whole log of modest size."""
+    """Those bytes, and the size of the log. A storage that knows no ranges may send all of a log of modest size."""
     headers = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
     async with session.get(link, headers=headers, allow_redirects=False) as response:
         partial = (

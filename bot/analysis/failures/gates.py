@@ -14,8 +14,9 @@ _GATE_NAME = re.compile(
     r"|success(?:ful)?|pass(?:ed)?|ok|green|done|finish|complete)(?![a-z])"
 )
 _ABOUT_OTHER_JOBS = re.compile(
-    r"(?i)\b(?:(?:required|needed|upstream|dependent|previous|some|all|more)\b.{0,30}\bjobs?\b|needs\b\W.{0,80}(?:result|fail)"
-    r"|(?:required|upstream) (?:checks?|dependenc)|jobs\b.{0,40}\b(?:failed|cancell?ed|did not (?:succeed|pass)))"
+    r"(?i)\b(?:(?:required|needed|upstream|dependent|previous|some|all|more)\b.{0,30}\bjobs?\b"
+    r"|needs\b\W.{0,80}(?:result|fail)|(?:required|upstream) checks?"
+    r"|jobs\b.{0,40}\b(?:failed|cancell?ed|did not (?:succeed|pass)))"
     r"|\"result\": \"failure\""
 )
 _FAIL_FAST = "The strategy configuration was canceled"
