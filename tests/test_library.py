@@ -12,6 +12,7 @@ import bot
 from tests.builders import history, jobs, run
 
 PAGE = (Path(__file__).parents[1] / "docs" / "library.md").read_text("utf-8")
+FUNCTIONS = ("compare", "read_cause")
 
 
 def rows(name):
@@ -27,11 +28,12 @@ def test_the_example_prints_what_the_page_says(capsys):
     assert capsys.readouterr().out == output
 
 
-def test_the_arguments_are_all_documented():
-    assert list(rows("compare")) == list(inspect.signature(bot.compare).parameters)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_arguments_are_all_documented(name):
+    assert list(rows(name)) == list(inspect.signature(getattr(bot, name)).parameters)
 
 
-@pytest.mark.parametrize("name", sorted(set(bot.__all__) - {"compare", "Level", "Sensitivity"}))
+@pytest.mark.parametrize("name", sorted(set(bot.__all__) - {*FUNCTIONS, "Level", "Sensitivity"}))
 def test_each_public_type_has_the_fields_that_are_documented(name):
     assert rows(name)
     assert set(rows(name)) <= set(dir(getattr(bot, name)))

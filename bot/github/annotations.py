@@ -94,7 +94,7 @@ def _prepare_annotations(found: ByCheckRun) -> ByCheckRun:
 async def _fetch_annotations(repo: RepositoryClient, summary: RunSummary) -> ByCheckRun | None:
     if summary.suite_node_id:
         try:
-            return await _by_graphql(repo, summary.suite_node_id)
+            return await list_by_graphql(repo, summary.suite_node_id)
         except RateLimited as limit:
             if limit.secondary:  # GraphQL has an hourly allowance of its own, but shares the other limits
                 raise
@@ -102,11 +102,11 @@ async def _fetch_annotations(repo: RepositoryClient, summary: RunSummary) -> ByC
             pass
     if summary.suite_id:
         with contextlib.suppress(Refused):
-            return await _by_rest(repo, summary.suite_id)
+            return await list_by_rest(repo, summary.suite_id)
     return None
 
 
-async def _by_graphql(repo: RepositoryClient, suite: str) -> ByCheckRun | None:
+async def list_by_graphql(repo: RepositoryClient, suite: str) -> ByCheckRun | None:
     found: ByCheckRun = {}
     cursor = None
     while len(found) < MAX_CHECK_RUNS:
@@ -118,7 +118,7 @@ async def _by_graphql(repo: RepositoryClient, suite: str) -> ByCheckRun | None:
     return None
 
 
-async def _by_rest(repo: RepositoryClient, suite: int) -> ByCheckRun:
+async def list_by_rest(repo: RepositoryClient, suite: int) -> ByCheckRun:
     async def read(check_run: int) -> list[Annotation]:
         path = repo.path + "/check-runs/{id}/annotations?per_page=100"
         return [listed.annotation() for listed in await repo.client.get(list[ListedAnnotation], path, id=check_run)]

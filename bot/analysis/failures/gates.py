@@ -10,8 +10,8 @@ from bot.model.run import Job
 LONGEST_GATE_SECONDS = 120
 
 _GATE_NAME = re.compile(
-    r"(?i)(?<![a-z])(?:gate|alls?[ _-]?(?:green|good|done|jobs|checks|tests)|required|conclusion|results?|status|summary"
-    r"|success(?:ful)?|pass(?:ed)?|ok|green|done|finish|complete)(?![a-z])"
+    r"(?i)(?<![a-z])(?:gate|alls?[ _-]?(?:green|good|done|jobs|checks|tests)|required|conclusion|results?"
+    r"|status|summary|success(?:ful)?|pass(?:ed)?|ok|green|done|finish|complete)(?![a-z])"
 )
 _ABOUT_OTHER_JOBS = re.compile(
     r"(?i)\b(?:(?:required|needed|upstream|dependent|previous|some|all|more)\b.{0,30}\bjobs?\b"

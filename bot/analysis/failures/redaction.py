@@ -8,24 +8,25 @@ MASK = "***"
 _SECRET_NAME = (
     r"(?:token|secret|passw(?:or)?d|passphrase|pwd|credentials?|(?:api|access|private|account|secret)[_-]?key)"
 )
-# A group named `kept` is the context before the secret.
+# A group holds the context before the secret.
 _SECRETS = {
     "private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*+",
-    "login in a URL": r"(?P<kept>://)(?:[^\s/@:]{0,200}+:[^\s]{1,600}|[^\s/@:]{16,600})(?=@[\w\[])",
-    "signed link": r"(?i:(?P<kept>[?&][\w-]{0,30}?(?:sig|signature|key|auth|code|jwt)=)[^\s&\"']++)",
-    "webhook": r"(?P<kept>hooks\.slack\.com/\w{1,12}/|discord(?:app)?\.com/api/webhooks/)[\w/-]++",
-    "header": r"(?i:(?P<kept>\b(?:authorization|cookie)[\"']?[:=] {0,4}[\"']?(?:(?:bearer|basic|token) )?)"
+    "login in a URL": r"(://)(?:[^\s/@:]{0,200}+:[^\s]{1,600}|[^\s/@:]{16,600})(?=@[\w\[])",
+    "signed link": r"(?i:([?&][\w-]{0,30}?(?:sig|signature|key|auth|code|jwt)=)[^\s&\"']++)",
+    "webhook": r"(hooks\.slack\.com/\w{1,12}/|discord(?:app)?\.com/api/webhooks/)[\w/-]++",
+    "header": r"(?i:(\b(?:authorization|cookie)[\"']?[:=] {0,4}[\"']?(?:(?:bearer|basic|token) )?)"
     r"[^\s\"']++)",
-    "bearer token": r"(?P<kept>\b[Bb]earer )[\w.~+/=-]{12,}+",
+    "bearer token": r"(\b[Bb]earer )[\w.~+/=-]{12,}+",
     "token with a known prefix": r"(?<![A-Za-z0-9])(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|dckr_pat_"
     r"|(?:npm|hf)_(?=[A-Za-z0-9]{30})|pypi-Ag|[sr]k_(?:live|test)_|sk-(?=[\w-]{20})"
     r"|AIza|ya29\.|SG\.|hvs\.|eyJ)[\w.-]{12,}+"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "assignment": rf"(?i:(?P<kept>{_SECRET_NAME}(?:[\"']? ?=(?!=) ?|[\"']: ?))"
+    "assignment": rf"(?i:({_SECRET_NAME}(?:[\"']? ?=(?!=) ?|[\"']: ?))"
     r"(?:\"[^\"]*+\"|'[^']*+'|[^\s&;,]++))",
     # After a bare colon, prose is likelier: "Unexpected token: punc".
-    "setting": rf"(?i:(?P<kept>{_SECRET_NAME}: )(?=\S{{0,60}}\d|\S{{16}})\S{{6,}}+|(?P<name>\bpassword: )\S++)",
-    "option": rf"(?i:(?P<kept>--[\w-]{{0,30}}?{_SECRET_NAME} |(?:-u|--user) [\w.@-]{{1,60}}:|\blogin .{{0,80}}?-p )\S++)",
+    "setting": rf"(?i:({_SECRET_NAME}: )(?=\S{{0,60}}\d|\S{{16}})\S{{6,}}+|(\bpassword: )\S++)",
+    "option": rf"(?i:(--[\w-]{{0,30}}?{_SECRET_NAME} "
+    r"|(?:-u|--user) [\w.@-]{1,60}:|\blogin .{0,80}?-p )\S++)",
 }
 _SECRET_PATTERNS = [re.compile(pattern) for pattern in _SECRETS.values()]
 
