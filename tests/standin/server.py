@@ -27,6 +27,7 @@ from .manifest import Registrar
 from .oauth import Authorizer
 from .payloads import Json, Payloads, stamp
 from .rest import REPO, ROUTES, Call, Refusal
+from .storage import Storage
 from .world import APP_ID, CLIENT_ID, Comment, Installation, Pull, Repo, Run, new_id, now
 
 T = TypeVar("T")
@@ -96,6 +97,7 @@ class GitHub:
 
     def __init__(self, prefix: str = "") -> None:
         self.tokens: dict[str, Installation | str] = {}  # a person is their login
+        self.storage = Storage()
         self.oauth = Authorizer(self)
         self.reset()
         self.hook_url = ""
@@ -136,6 +138,7 @@ class GitHub:
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}{self._prefix}"
         self.json = Payloads(self.url)
+        await self.storage.start()
         self._client = aiohttp.ClientSession(
             timeout=aiohttp.ClientTimeout(10), connector=aiohttp.TCPConnector(force_close=True)
         )
@@ -143,6 +146,7 @@ class GitHub:
     async def _stop(self) -> None:
         await self._client.close()
         await self._runner.cleanup()
+        await self.storage.stop()
         unfinished = asyncio.all_tasks() - {asyncio.current_task()}
         for task in unfinished:
             task.cancel()
