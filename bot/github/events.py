@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import gidgethub
 from gidgethub import sansio
-from pydantic import AwareDatetime, BaseModel, ValidationError
+from pydantic import AliasPath, AwareDatetime, BaseModel, Field, ValidationError
 
 from bot.github.accounts import Repository, RepositoryName, User
 from bot.github.pulls import Pull
@@ -68,7 +68,7 @@ class Commented(RepositoryEvent):
 
 
 class RepositoryChanged(RepositoryEvent):
-    pass
+    former_default_branch: str | None = Field(None, validation_alias=AliasPath("changes", "default_branch", "from"))
 
 
 class InstallationChanged(Event):
@@ -81,9 +81,9 @@ class RepositoriesRemoved(Event):
 
 INTERESTING: dict[str, tuple[type[Event], tuple[str, ...]]] = {
     "workflow_run": (RunFinished, ("completed",)),
-    "pull_request": (PullChanged, ("opened", "reopened", "synchronize", "edited", "ready_for_review")),
+    "pull_request": (PullChanged, ("opened", "reopened", "synchronize", "edited", "ready_for_review", "closed")),
     "issue_comment": (Commented, ("created",)),
-    "repository": (RepositoryChanged, ("deleted", "transferred")),
+    "repository": (RepositoryChanged, ("deleted", "transferred", "renamed", "edited")),
     "installation": (InstallationChanged, ("deleted", "suspend")),
     "installation_repositories": (RepositoriesRemoved, ("removed",)),
 }

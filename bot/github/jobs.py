@@ -10,14 +10,17 @@ from pydantic import AwareDatetime, BaseModel
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Unavailable
 from bot.model.annotation import Annotation
-from bot.model.run import Job, Run
+from bot.model.run import Job, Run, Step
 
 MAX_JOBS = 2000
 PAGE_SIZES = (50, 25, 10)  # for some runs a large page fails every time
+NEVER_STARTED = ("skipped", "cancelled")  # such a job may have no runner or steps either
 
 
 class ListedStep(BaseModel):
     name: str
+    number: int = 0
+    conclusion: str | None = None
     started_at: AwareDatetime | None = None
     completed_at: AwareDatetime | None = None
 
@@ -31,6 +34,7 @@ class ListedJob(BaseModel):
     html_url: str | None = None
     check_run_url: str = ""
     labels: list[str] | None = None
+    runner_id: int | None = None
     created_at: AwareDatetime | None = None
     started_at: AwareDatetime | None = None
     completed_at: AwareDatetime | None = None
@@ -40,6 +44,11 @@ class ListedJob(BaseModel):
     def check_run_id(self) -> int:
         tail = self.check_run_url.rpartition("/")[2]
         return int(tail) if tail.isdecimal() else self.id
+
+    @property
+    def is_check_run(self) -> bool:
+        """A test reporter adds check runs to a run's suite, and GitHub lists them among the jobs."""
+        return self.labels == [] and not (self.steps or self.runner_id) and self.conclusion not in NEVER_STARTED
 
     def job(self, annotations: Sequence[Annotation] = ()) -> Job:
         steps: dict[str, float] = defaultdict(float)
@@ -57,7 +66,14 @@ class ListedJob(BaseModel):
             started=self.started_at and self.started_at.astimezone(UTC),
             queued=_between(self.created_at, self.started_at),
             steps=dict(steps),
+            unsuccessful_steps=tuple(
+                Step(name=step.name, conclusion=step.conclusion or "unknown", number=step.number)
+                for step in self.steps or ()
+                if step.conclusion != "success"
+            ),
             annotations=annotations,
+            id=self.id,
+            attempt=self.run_attempt,
         )
 
 
@@ -68,7 +84,7 @@ class JobPage(BaseModel):
 
 @dataclass(frozen=True)
 class JobListing:
-    jobs: list[ListedJob]
+    jobs: list[ListedJob]  # of all attempts, with the copies that a partial re-run makes
     lagging: bool  # GitHub has not caught up with its own webhook yet
     cut: bool  # at MAX_JOBS
 
@@ -91,7 +107,7 @@ def of_attempt(listed: Sequence[ListedJob], attempt: int) -> list[ListedJob]:
     return [
         originals.pop(0) if (originals := executions[job.name, job.started_at, job.completed_at]) else job
         for job in listed
-        if job.run_attempt == attempt
+        if job.run_attempt == attempt and not job.is_check_run
     ]
 
 
@@ -116,8 +132,9 @@ async def _list_jobs(repo: RepositoryClient, run: Run, size: int) -> JobListing:
     listed = list({job.id: job for page in pages for job in page.jobs}.values())
     jobs = of_attempt(listed, run.attempt)
     finished = [job for job in jobs if job.status == "completed"]
+    left_out = {job.id for job in finished[MAX_JOBS:]}
     return JobListing(
-        jobs=finished[:MAX_JOBS],
+        jobs=[job for job in listed if job.status == "completed" and job.id not in left_out],
         lagging=len(listed) < wanted or len(finished) < len(jobs) or (not jobs and run.conclusion == "success"),
         cut=wanted < first.total_count or len(jobs) > MAX_JOBS,
     )

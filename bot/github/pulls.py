@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from bot.github.accounts import Repository, RepositoryName
 from bot.github.client import RepositoryClient
+from bot.model.branch_shift import Merge
 
 DELETED_FORK = -1
 SCANNED_PULLS = 300
@@ -45,6 +46,8 @@ class Pull(BaseModel):
     draft: bool = False
     created_at: AwareDatetime
     closed_at: AwareDatetime | None = None
+    merged_at: AwareDatetime | None = None
+    merge_commit_sha: str | None = None
     head: _Source
     base: _Target
 
@@ -65,19 +68,43 @@ class Pull(BaseModel):
         owner = self.head.repo.owner if self.head.repo else (self.head.label or "").partition(":")[0]
         return Head(fork_id(self.head.repo, self.base.repo), owner, self.head.ref)
 
+    @property
+    def merge(self) -> Merge | None:
+        if not self.merged_at:
+            return None
+        return Merge(
+            pull=self.number,
+            sha=self.merge_commit_sha or "",
+            target=self.target,
+            merged=self.merged_at,
+            opened=self.created_at,
+            head=self.sha,
+            **vars(self.source),
+        )
+
 
 async def get(repo: RepositoryClient, number: int) -> Pull:
     return await repo.client.get(Pull, repo.path + "/pulls/{number}", number=number)
 
 
-async def list_open_from_branch(repo: RepositoryClient, head: Head) -> list[Pull]:
-    return await list_from_branch(repo, head, state="open")
+async def list_from_branch(
+    repo: RepositoryClient, head: Head, *, state: str = "all", expected: bool = False
+) -> list[Pull]:
+    """A run's own `pull_requests` is empty for forks, and may name another repository's.
+
+    GitHub filters by the owner's present name. Where a pull request is `expected` and that finds none, the owner may
+    have been renamed, so the recent ones are searched for the repository's id.
+    """
+
+    def from_head(pulls: list[Pull]) -> list[Pull]:
+        return [pull for pull in pulls if (pull.source.fork, pull.source.branch) == (head.fork, head.branch)]
+
+    found = from_head([pull async for pull in _listing(repo, state=state, head=f"{head.owner}:{head.branch}")])
+    return from_head(await list_recent(repo, state=state)) if expected and not found else found
 
 
-async def list_from_branch(repo: RepositoryClient, head: Head, *, state: str = "all") -> list[Pull]:
-    """A run's own `pull_requests` is empty for forks, and may name another repository's."""
-    listed = _listing(repo, state=state, head=f"{head.owner}:{head.branch}")
-    return [pull async for pull in listed if (pull.source.fork, pull.source.branch) == (head.fork, head.branch)]
+async def list_for_commit(repo: RepositoryClient, sha: str) -> list[Pull]:
+    return await repo.client.get(list[Pull], repo.path + "/commits/{sha}/pulls", sha=sha)
 
 
 async def list_recent(

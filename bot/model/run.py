@@ -1,7 +1,7 @@
 """What is known about a workflow run. Durations are seconds, sizes are bytes, and times carry a zone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from bot.model.annotation import Annotation
@@ -86,6 +86,7 @@ class Run:
     target: str | None = None  # the branch that its pull request aims at, once known
 
     collected: datetime | None = None  # when the artifacts were listed
+    artifacts_rechecked: bool = False  # they were listed a second time, in case the first listing lagged
     # What could not be read, or only in part: any of "jobs", "annotations" and "artifacts".
     incomplete: Sequence[str] = ()
 
@@ -102,3 +103,12 @@ class Run:
     def has_result(self) -> bool:
         """Whether there is anything to judge. A run that somebody cancelled says nothing about its commit."""
         return self.conclusion in ("success", "failure", "timed_out") or any(job.timed_out for job in self.jobs)
+
+    def without_details(self) -> "Run":
+        return replace(self, jobs=(), superseded_jobs=(), artifacts=())
+
+
+def conclusion_of(jobs: Sequence[Job]) -> str:
+    """How an attempt with these jobs ended. GitHub tells it for the latest attempt alone."""
+    conclusions = {"timed_out" if job.timed_out else job.conclusion for job in jobs}
+    return next((worst for worst in ("failure", "timed_out", "cancelled") if worst in conclusions), "success")

@@ -1,13 +1,15 @@
 """Deleting: what has grown old, and all of a repository or an installation."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
+from bot.store import history, pull_branches
 from bot.store.database import Connection
-from bot.store.schema import REPOSITORY_TABLES, Scope
-from bot.store.schema.history import backfills, runs
+from bot.store.schema import REPOSITORY_TABLES, RUN_TABLES, Scope, results
+from bot.store.schema.history import backfills, job_daily, job_series, run_attempts, runs, workflows
 from bot.store.schema.pulls import acceptances, commands, pulls
 from bot.store.schema.work import deliveries, limits, tasks
 
@@ -16,12 +18,12 @@ LONG_LIVED_RUNS = 20
 MAX_AGE = timedelta(days=730)
 DELIVERIES = timedelta(days=8)  # Enterprise Server redelivers for seven
 GIVEN_UP = timedelta(days=30)
+MAX_RERUN_DELAY = timedelta(days=31)
+PRUNED_AT_ONCE = 50
 
-RunKey = tuple[int, int, int]
 
-
-def old_runs(connection: Connection, retention: timedelta) -> list[RunKey]:
-    """Those past the retention, except what a quiet repository still needs as its baseline."""
+def old_runs(connection: Connection, retention: timedelta) -> dict[Scope, list[int]]:
+    """Past the retention, except what a quiet repository needs as its baseline, or an open report rests on."""
     now, workflow = datetime.now(UTC), [runs.c.installation, runs.c.repository, runs.c.workflow_id]
 
     def among_newest(column: sa.Column[str]) -> sa.ColumnElement[bool]:
@@ -36,13 +38,55 @@ def old_runs(connection: Connection, retention: timedelta) -> list[RunKey]:
     ranked = sa.select(*runs.primary_key, runs.c.finished, teaches.label("teaches")).subquery()
     kept = ranked.c.teaches & (ranked.c.finished >= now - MAX_AGE)
     query = sa.select(ranked.c.installation, ranked.c.repository, ranked.c.id)
-    return list(connection.execute(query.where(ranked.c.finished < now - retention, ~kept)))
+    in_use = pull_branches.runs_in_use(connection)
+    old: dict[Scope, list[int]] = defaultdict(list)
+    for *scope, id in connection.execute(query.where(ranked.c.finished < now - retention, ~kept)):
+        if (Scope(*scope), id) not in in_use:
+            old[Scope(*scope)].append(id)
+    return old
 
 
-def delete_runs(connection: Connection, keys: Sequence[RunKey]) -> None:
-    one = [column == sa.bindparam(f"old_{column.name}") for column in runs.primary_key]
-    names = [f"old_{column.name}" for column in runs.primary_key]
-    connection.execute(runs.delete().where(*one), [dict(zip(names, key, strict=True)) for key in keys])
+def delete_runs(connection: Connection, scope: Scope, ids: Sequence[int]) -> None:
+    """With all that was derived from them, except the daily totals."""
+    history.finalise_totals(connection, scope, ids)
+    connection.execute(runs.delete().where(scope.owns(runs), runs.c.id.in_(ids)))
+    for table in RUN_TABLES:
+        connection.execute(table.delete().where(scope.owns(table), table.c.run_id.in_(ids)))
+    # What was fetched for runs of an earlier day may be gone now, so it must be looked for again.
+    connection.execute(backfills.delete().where(scope.owns(backfills), backfills.c.until < datetime.now(UTC)))
+
+
+def prune_runs(connection: Connection, retention: timedelta) -> None:
+    """All in one transaction, which suits a small database."""
+    for scope, ids in old_runs(connection, retention).items():
+        for start in range(0, len(ids), PRUNED_AT_ONCE):
+            delete_runs(connection, scope, ids[start : start + PRUNED_AT_ONCE])
+
+
+def prune_results(connection: Connection, retention: timedelta, totals_retention: timedelta) -> None:
+    now = datetime.now(UTC)
+    totals_since = now - totals_retention
+    connection.execute(job_daily.delete().where(job_daily.c.day < totals_since.date()))
+    # A series is dated by its run's start, and a re-run can come a month later.
+    for table in (job_series, workflows):
+        connection.execute(table.delete().where(table.c.last_run < min(totals_since, now - MAX_AGE) - MAX_RERUN_DELAY))
+    connection.execute(results.change_points.delete().where(results.change_points.c.began < totals_since))
+    connection.execute(results.merges.delete().where(results.merges.c.merged < totals_since))
+
+    branches, evaluations = results.pull_branches, results.evaluations
+    connection.execute(branches.delete().where(branches.c.seen < now - MAX_AGE))
+    key = ("installation", "repository", "pull", "head")
+    is_current = sa.exists().where(branches.c.is_open, *(branches.c[name] == evaluations.c[name] for name in key))
+    connection.execute(evaluations.delete().where(evaluations.c.evaluated < now - retention, ~is_current))
+
+
+def orphaned_runs(connection: Connection) -> dict[Scope, list[int]]:
+    """Runs that a replica of the first release has deleted. It does not know the rows that were derived from them."""
+    query = sa.select(*run_attempts.c["installation", "repository", "run_id"]).except_(sa.select(*runs.primary_key))
+    orphans: dict[Scope, list[int]] = defaultdict(list)
+    for *scope, id in connection.execute(query):
+        orphans[Scope(*scope)].append(id)
+    return orphans
 
 
 def prune_records(connection: Connection) -> None:

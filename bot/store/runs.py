@@ -1,4 +1,4 @@
-"""Stored runs. Searches return headers, which are runs without details; `load` fills them in."""
+"""Stored runs. Searches return summaries, which are runs without details; `load` fills them in."""
 
 import zlib
 from collections.abc import Iterable, Sequence
@@ -10,9 +10,10 @@ from pydantic import TypeAdapter
 
 from bot.analysis.baseline import Pool, pool_of
 from bot.model.run import Run
+from bot.store import history, repositories
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
-from bot.store.schema.history import runs
+from bot.store.schema.history import NOT_INDEXED, runs
 
 _JSON = TypeAdapter(Run)
 _SUMMARY_COLUMNS = (
@@ -37,31 +38,55 @@ def _key(pool: Pool) -> str:
 
 
 def save(connection: Connection, scope: Scope, run: Run) -> None:
-    """A later attempt replaces an earlier one, in whatever order they arrive."""
-    pool = pool_of(run) if run.has_result else None
-    row = {name: getattr(run, name) for name in _SUMMARY_COLUMNS} | {
-        "pool": pool and _key(pool),
-        "details": zlib.compress(_JSON.dump_json(run)),
-    }
+    """The latest attempt wins, in whatever order they arrive. The rows that are derived from the run follow it."""
+    repositories.lock_workflow(connection, scope, run)
+    pool, details = pool_of(run) if run.has_result else None, zlib.compress(_JSON.dump_json(run, exclude_defaults=True))
+    row = {name: getattr(run, name) for name in _SUMMARY_COLUMNS} | dict(
+        pool=pool and _key(pool), details=details, indexed_attempt=run.attempt, indexed_bytes=len(details)
+    )
     insert = upsert(connection, runs)
     new = insert.excluded
-    connection.execute(
-        insert.on_conflict_do_update(
-            index_elements=runs.primary_key,
-            set_={name: new[name] for name in row} | {"target": sa.func.coalesce(new.target, runs.c.target)},
-            where=sa.tuple_(new.attempt, new.finished) >= sa.tuple_(runs.c.attempt, runs.c.finished),
-        ),
-        scope.columns | row,
+    statement = insert.on_conflict_do_update(
+        index_elements=runs.primary_key,
+        set_={name: new[name] for name in row} | {"target": sa.func.coalesce(new.target, runs.c.target)},
+        where=sa.tuple_(new.attempt, new.finished) >= sa.tuple_(runs.c.attempt, runs.c.finished),
     )
+    if connection.scalar(statement.returning(runs.c.id), scope.columns | row) is not None:
+        _index(connection, scope, run)
+
+
+def _index(connection: Connection, scope: Scope, run: Run) -> None:
+    history.index_run(connection, scope, history.with_all_executions(connection, scope, run))
+
+
+def scopes_to_reindex(connection: Connection) -> list[Scope]:
+    query = sa.select(runs.c.installation, runs.c.repository).where(NOT_INDEXED).distinct()
+    return [Scope(*row) for row in connection.execute(query)]
+
+
+def reindex_newest(connection: Connection, scope: Scope) -> bool:
+    """Derive the rows of the newest run that the first release stored. False if there is none left."""
+    query = sa.select(runs.c.id, runs.c.details).where(scope.owns(runs), NOT_INDEXED)
+    found = connection.execute(query.order_by(runs.c.started.desc()).limit(1)).first()
+    if not found:
+        return False
+    run = _decode(found.details)
+    repositories.lock_workflow(connection, scope, run)
+    unchanged = runs.update().where(scope.owns(runs), runs.c.id == run.id, runs.c.details == found.details)
+    if connection.execute(unchanged.values(indexed_attempt=runs.c.attempt, indexed_bytes=len(found.details))).rowcount:
+        _index(connection, scope, run)
+    return True
+
+
+def _decode(details: bytes) -> Run:
+    return _JSON.validate_json(zlib.decompress(details))
 
 
 def load(connection: Connection, scope: Scope, ids: Iterable[int]) -> dict[int, Run]:
     found = connection.execute(
         sa.select(runs.c.id, runs.c.target, runs.c.details).where(scope.owns(runs), runs.c.id.in_(list(ids)))
     )
-    return {
-        id: replace(_JSON.validate_json(zlib.decompress(details)), target=target) for id, target, details in found.all()
-    }
+    return {id: replace(_decode(details), target=target) for id, target, details in found.all()}
 
 
 def _select_summaries(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool], limit: int) -> list[Run]:
@@ -79,7 +104,7 @@ def load_summaries(connection: Connection, scope: Scope, ids: Sequence[int]) -> 
 
 
 def in_pool(connection: Connection, scope: Scope, pool: Pool, run: Run, count: int) -> list[Run]:
-    """Candidates for `members`, enough for it to find `count`."""
+    """Candidates for `select_pool_runs`, enough for it to find `count`."""
     before = (runs.c.workflow_id == run.workflow_id, runs.c.started <= run.started, runs.c.id != run.id)
     if pool.kind == "pulls":
         return _select_summaries(connection, scope, *before, runs.c.target == pool.branch, limit=count * RUNS_PER_PULL)

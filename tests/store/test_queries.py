@@ -53,7 +53,7 @@ def test_pruning_keeps_a_quiet_repositorys_baseline(connection):
     kept += [run(202, days_ago=91, branch="lts"), run(203, event="pull_request", target="lts")]
     for one in [*kept, *old]:
         runs.save(connection, SCOPE, one)
-    retention.delete_runs(connection, retention.old_runs(connection, timedelta(days=90)))
+    retention.prune_runs(connection, timedelta(days=90))
     assert set(runs.load_summaries(connection, SCOPE, list(range(400)))) == {one.id for one in kept}
 
 

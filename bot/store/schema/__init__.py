@@ -1,8 +1,7 @@
 """The tables as the latest migration leaves them."""
 
-from bot.store.schema import failures, history, results, work
+from bot.store.schema import failures, history, pulls, results, work
 from bot.store.schema.base import Scope, metadata
-from bot.store.schema.pulls import pulls
 
 __all__ = ["REPOSITORY_TABLES", "RUN_TABLES", "Scope", "failures", "history", "metadata", "pulls", "results", "work"]
 

@@ -43,13 +43,21 @@ backfills = repository_table(
     Column("expires", UtcDateTime, nullable=False),
 )
 
+# A timer for each run whose artifacts are to be listed a second time.
+artifact_rechecks = repository_table(
+    "artifact_rechecks",
+    Column("run_id", BigInteger, primary_key=True),
+    Column("due", UtcDateTime, nullable=False),
+)
+
 repositories = repository_table(
     "repositories",
     Column("full_name", SafeText, nullable=False),
     Column("url", SafeText, nullable=False),
     Column("default_branch", SafeText, nullable=False),
     Column("former_default_branch", SafeText),
-    Column("prices", sa.JSON),  # from its settings file, as last read
+    Column("settings", sa.JSON),  # its settings file, as last read
+    Column("updated", UtcDateTime, nullable=False),
 )
 
 workflows = repository_table(

@@ -1,7 +1,7 @@
 """What the bot concluded: about pull requests, and about base branches and their merges."""
 
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Text
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Text
 
 from bot.store.schema.base import SafeText, UtcDateTime, repository_table
 
@@ -11,19 +11,25 @@ evaluations = repository_table(
     Column("pull", Integer, primary_key=True),
     Column("head", Text, primary_key=True),
     Column("evaluated", UtcDateTime, nullable=False),
+    Column("has_findings", Boolean, nullable=False),
     Column("silent_because", Text),  # null where there is a report
     Column("result", LargeBinary, nullable=False),  # an `Evaluation` as compressed JSON
 )
 
-# When a pull request was last known to be open. Its runs are kept until it is closed.
-open_pulls = repository_table(
-    "open_pulls",
+# Where each pull request came from and went to when it was last evaluated.
+pull_branches = repository_table(
+    "pull_branches",
     Column("pull", Integer, primary_key=True),
     Column("fork", BigInteger, nullable=False),
+    Column("owner", SafeText, nullable=False),
     Column("branch", SafeText, nullable=False),
     Column("head", Text, nullable=False),
     Column("target", SafeText, nullable=False),
+    Column("is_open", Boolean, nullable=False),
     Column("seen", UtcDateTime, nullable=False),
+    Column("runs_used", sa.JSON),  # the ids of the runs behind its report, which are not pruned while it is open
+    Index("pull_branches_by_source", "installation", "repository", "fork", "branch"),
+    Index("pull_branches_by_target", "installation", "repository", "target", "seen"),
 )
 
 merges = repository_table(

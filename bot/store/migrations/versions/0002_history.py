@@ -11,6 +11,14 @@ NOT_INDEXED = sa.text("(indexed_attempt IS NULL OR indexed_attempt <> attempt OR
 
 def upgrade() -> None:
     op.create_table(
+        "artifact_rechecks",
+        sa.Column("installation", sa.BigInteger(), nullable=False),
+        sa.Column("repository", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("due", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("installation", "repository", "run_id"),
+    )
+    op.create_table(
         "change_points",
         sa.Column("installation", sa.BigInteger(), nullable=False),
         sa.Column("repository", sa.BigInteger(), nullable=False),
@@ -31,6 +39,7 @@ def upgrade() -> None:
         sa.Column("pull", sa.Integer(), nullable=False),
         sa.Column("head", sa.Text(), nullable=False),
         sa.Column("evaluated", sa.DateTime(), nullable=False),
+        sa.Column("has_findings", sa.Boolean(), nullable=False),
         sa.Column("silent_because", sa.Text(), nullable=True),
         sa.Column("result", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("installation", "repository", "pull", "head"),
@@ -102,16 +111,25 @@ def upgrade() -> None:
     )
     op.create_index("merges_by_time", "merges", ["installation", "repository", "target", "merged"], unique=False)
     op.create_table(
-        "open_pulls",
+        "pull_branches",
         sa.Column("installation", sa.BigInteger(), nullable=False),
         sa.Column("repository", sa.BigInteger(), nullable=False),
         sa.Column("pull", sa.Integer(), nullable=False),
         sa.Column("fork", sa.BigInteger(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("branch", sa.Text(), nullable=False),
         sa.Column("head", sa.Text(), nullable=False),
         sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
         sa.Column("seen", sa.DateTime(), nullable=False),
+        sa.Column("runs_used", sa.JSON(), nullable=True),
         sa.PrimaryKeyConstraint("installation", "repository", "pull"),
+    )
+    op.create_index(
+        "pull_branches_by_source", "pull_branches", ["installation", "repository", "fork", "branch"], unique=False
+    )
+    op.create_index(
+        "pull_branches_by_target", "pull_branches", ["installation", "repository", "target", "seen"], unique=False
     )
     op.create_table(
         "repositories",
@@ -121,7 +139,8 @@ def upgrade() -> None:
         sa.Column("url", sa.Text(), nullable=False),
         sa.Column("default_branch", sa.Text(), nullable=False),
         sa.Column("former_default_branch", sa.Text(), nullable=True),
-        sa.Column("prices", sa.JSON(), nullable=True),
+        sa.Column("settings", sa.JSON(), nullable=True),
+        sa.Column("updated", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("installation", "repository"),
     )
     op.create_table(
