@@ -52,8 +52,11 @@ async def serve(settings: Settings) -> None:
         await engine.launch(Worker(services).attempt)
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
         await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
-        await parts.enter_async_context(_listening(application(settings, database, intake, watchdog), settings))
-        await parts.enter_async_context(_running(*PeriodicJobs(services, settings.retention_days).loops()))
+        periodic = PeriodicJobs(services, settings)
+        await periodic.queue_reindex()  # first, or the server would seem idle with its history still unread
+        routes = application(settings, database, session, intake, watchdog)
+        await parts.enter_async_context(_listening(routes, settings))
+        await parts.enter_async_context(_running(*periodic.loops()))
 
         gc.freeze()  # or loading a history would have the collector walk every library's objects too
         log.info("serving", host=settings.host, port=settings.port, replica=engine.replica)

@@ -11,5 +11,6 @@ def serve() -> None:
 
     from bot import app, logs
 
-    logs.configure(chosen.log_level, secrets=[chosen.webhook_secret.get_secret_value()])
+    secrets = [secret.get_secret_value() for secret in (chosen.webhook_secret, chosen.client_secret) if secret]
+    logs.configure(chosen.log_level, secrets=secrets)
     asyncio.run(app.serve(chosen))

@@ -7,6 +7,7 @@ from bot.analysis.baseline import Pool
 from bot.commands import Verb
 from bot.github.pulls import Head
 from bot.github.runs import RunSummary
+from bot.model.branch_shift import Merge
 from bot.model.run import Run
 from bot.queue.task import Task
 from bot.store.pulls import PullState
@@ -22,6 +23,8 @@ class Collect(Task):
 
     kind = "collect"
     header: RunSummary
+    repository_url: str = ""
+    default_branch: str = ""
 
     @property
     def lane(self) -> str:
@@ -39,6 +42,7 @@ class Refresh(Task):
     head: Head
     pull: int = 0  # if only this one changed
     may_create: bool = True
+    sha: str = ""  # that one's head, as its webhook gave it
 
     @classmethod
     def of(cls, pull: PullState, *, may_create: bool = True) -> "Refresh":
@@ -52,15 +56,43 @@ class Refresh(Task):
 
     @property
     def lane(self) -> str:
-        return _one_of(4, self.kind, f"{self.repository}:{self.head.fork}:{self.head.branch}")
+        return _one_of(4, Refresh.kind, f"{self.repository}:{self.head.fork}:{self.head.branch}")
 
     @property
     def merge_key(self) -> str:
-        return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}"
+        return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}:{self.sha}"
 
     @property
     def subject(self) -> dict[str, str | int]:
         return super().subject | {"branch": f"{self.head.owner}:{self.head.branch}"}
+
+
+class Announce(Refresh):
+    """Refresh the report of a merged pull request, which is to say that the merge slowed its base branch."""
+
+    kind = "announce"
+
+
+class Close(Refresh):
+    """Note that a pull request was closed, and the commit that it made if it was merged."""
+
+    kind = "close"
+    merge: Merge | None = None
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.pull}:{bool(self.merge)}"
+
+
+class RecheckArtifacts(Task):
+    """List a run's artifacts a second time, because one seemed to be missing just after it finished."""
+
+    kind = "recheck"
+    run: int
+
+    @property
+    def lane(self) -> str:
+        return _one_of(4, Collect.kind, self.run)
 
 
 class Backfill(Task):
@@ -70,10 +102,11 @@ class Backfill(Task):
     pool: Pool
     run: Run
     days: int
+    count: int = 20
 
     @property
     def lane(self) -> str:
-        return _one_of(2, self.kind, f"{self.repository}:{self.run.workflow_id}")
+        return _one_of(2, Backfill.kind, f"{self.repository}:{self.run.workflow_id}")
 
     @property
     def merge_key(self) -> str:
@@ -82,6 +115,60 @@ class Backfill(Task):
     @property
     def subject(self) -> dict[str, str | int]:
         return super().subject | {"workflow": self.run.workflow, "branch": self.pool.branch}
+
+
+class ExtendHistory(Backfill):
+    """Fetch more of a pool than a report can wait for, a few runs in each task."""
+
+    kind = "extend"
+    remaining: list[RunSummary] | None = None  # None until the pool has been listed
+
+
+class FindShifts(Task):
+    """Look for lasting shifts in a workflow's runs on a base branch."""
+
+    kind = "shifts"
+    workflow_id: int
+    branch: str
+
+    @property
+    def lane(self) -> str:
+        return self.kind  # just one, since the shifts of one repository bear on those of the others
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.workflow_id}:{self.branch}"
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"workflow": self.workflow_id, "branch": self.branch}
+
+
+class Reindex(Task):
+    """Derive attempts, executions and totals from the runs that the first release stored."""
+
+    kind = "reindex"
+
+    @property
+    def lane(self) -> str:
+        return self.kind
+
+    @property
+    def merge_key(self) -> str:
+        return "all"
+
+
+class UpdateRepository(Task):
+    """Note a repository's new name or default branch."""
+
+    kind = "repository"
+    url: str
+    default_branch: str
+    former_default_branch: str | None = None
+
+    @property
+    def lane(self) -> str:
+        return self.kind
 
 
 class Command(Task):
@@ -148,5 +235,23 @@ class Audit(InstallationTask):
 
 KINDS: dict[str, type[Task]] = {
     task.kind: task
-    for task in (Collect, Refresh, Backfill, Command, Answer, Uninstall, Suspend, Remove, Transfer, Audit)
+    for task in (
+        Collect,
+        Refresh,
+        Backfill,
+        Command,
+        Answer,
+        Uninstall,
+        Suspend,
+        Remove,
+        Transfer,
+        Audit,
+        Announce,
+        Close,
+        RecheckArtifacts,
+        ExtendHistory,
+        FindShifts,
+        Reindex,
+        UpdateRepository,
+    )
 }

@@ -8,16 +8,18 @@ import structlog
 
 from bot.failure import Failure
 from bot.github.errors import Postponed
-from bot.store import pulls, replicas, retention
+from bot.settings import Settings
+from bot.store import pulls, rechecks, replicas, retention, runs
 from bot.store.database import Connection
 from bot.tasks.context import Services
-from bot.tasks.kinds import Audit, Refresh
+from bot.tasks.kinds import Audit, RecheckArtifacts, Refresh, Reindex
 from bot.tasks.redelivery import redeliver_failed
 
 EXPIRY_SECONDS = 10
+RECHECK_SECONDS = 2
+REINDEX_SECONDS = 10
 REDELIVERY = timedelta(minutes=5)
 DAILY = timedelta(days=1)
-PRUNED_AT_ONCE = 200
 RETRY_SECONDS = 10
 
 log = structlog.get_logger(__name__)
@@ -36,14 +38,17 @@ async def run_every(seconds: float, job: Callable[[], Awaitable[object]]) -> Non
 
 
 class PeriodicJobs:
-    def __init__(self, services: Services, retention_days: int) -> None:
+    def __init__(self, services: Services, settings: Settings) -> None:
         self._database, self._engine, self._app = services.database, services.engine, services.app
-        self._retention = timedelta(days=retention_days)
+        self._retention = timedelta(days=settings.retention_days)
+        self._totals_retention = timedelta(days=settings.totals_retention_days)
         self._must_redeliver = True  # at start-up, and until a sweep finds nothing to do
 
     def loops(self) -> list[Coroutine[None, None, None]]:
         return [
             run_every(EXPIRY_SECONDS, self.notice_expiries),
+            run_every(RECHECK_SECONDS, self.queue_rechecks),
+            run_every(REINDEX_SECONDS, self.queue_reindex),
             run_every(60, self.redeliver),
             run_every(60, self._engine.prune),
             run_every(3600, self.clean_up),
@@ -57,6 +62,30 @@ class PeriodicJobs:
         await self._database.write(refresh_due)
         self._engine.wake()
 
+    async def queue_rechecks(self) -> None:
+        def queue_due(connection: Connection) -> None:
+            due = rechecks.take_due(connection)
+            self._engine.add(
+                connection,
+                [
+                    RecheckArtifacts(installation=scope.installation, repository=scope.repository, run=run).stored()
+                    for scope, run in due
+                ],
+            )
+
+        if await self._database.read(rechecks.any_due):
+            await self._database.write(queue_due)
+            self._engine.wake()
+
+    async def queue_reindex(self) -> None:
+        """Again and again, because a replica of the first release may still be storing runs."""
+        if scopes := await self._database.read(runs.scopes_to_reindex):
+            await self._database.write(
+                self._engine.add,
+                [Reindex(installation=scope.installation, repository=scope.repository).stored() for scope in scopes],
+            )
+            self._engine.wake()
+
     async def redeliver(self) -> None:
         self._must_redeliver |= await self._database.write(replicas.claim_periodic_job, "redeliver", REDELIVERY)
         if self._must_redeliver:
@@ -66,9 +95,11 @@ class PeriodicJobs:
         if not await self._database.write(replicas.claim_periodic_job, "clean up", DAILY):
             return
         old = await self._database.read(retention.old_runs, self._retention)
-        for start in range(0, len(old), PRUNED_AT_ONCE):  # in short transactions, so that webhooks get their turn
-            await self._database.write(retention.delete_runs, old[start : start + PRUNED_AT_ONCE])
+        for scope, ids in [*old.items(), *(await self._database.read(retention.orphaned_runs)).items()]:
+            for start in range(0, len(ids), retention.PRUNED_AT_ONCE):  # short transactions let webhooks in between
+                await self._database.write(retention.delete_runs, scope, ids[start : start + retention.PRUNED_AT_ONCE])
+        await self._database.write(retention.prune_results, self._retention, self._totals_retention)
         await self._database.write(retention.prune_records)
         installations = {scope.installation for scope in await self._database.read(retention.stored_scopes)}
         await self._database.write(self._engine.add, [Audit(installation=id).stored() for id in installations])
-        log.info("cleaned up", runs=len(old))
+        log.info("cleaned up", runs=sum(map(len, old.values())))

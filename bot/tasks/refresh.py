@@ -10,7 +10,7 @@ import structlog
 from bot.analysis.baseline import History, Pool
 from bot.config import Config
 from bot.github.errors import Refused
-from bot.github.pulls import Pull, list_open_from_branch
+from bot.github.pulls import Pull, list_from_branch
 from bot.github.pulls import get as get_pull
 from bot.model.run import Run
 from bot.render.comment import render_comment
@@ -42,7 +42,7 @@ async def refresh(context: TaskContext, task: Refresh) -> None:
 
 async def _open_pulls(context: TaskContext, task: Refresh) -> list[Pull]:
     if not task.pull:
-        return await list_open_from_branch(context.repo, task.head)
+        return await list_from_branch(context.repo, task.head, state="open")
     pull = await get_pull(context.repo, task.pull)  # the listing may not show what has only just happened
     return [pull] if pull.state == "open" else []
 

@@ -7,7 +7,18 @@ from bot.commands import parse_command
 from bot.github import events
 from bot.queue.task import Task
 from bot.settings import Settings
-from bot.tasks.kinds import Audit, Collect, Command, Refresh, Remove, Suspend, Transfer, Uninstall
+from bot.tasks.kinds import (
+    Audit,
+    Close,
+    Collect,
+    Command,
+    Refresh,
+    Remove,
+    Suspend,
+    Transfer,
+    Uninstall,
+    UpdateRepository,
+)
 
 # Runs of other events are neither a pull request's nor a baseline, so they are not worth the requests.
 COLLECTED_EVENTS = {*PULL_EVENTS, *BRANCH_EVENTS, "merge_group"}
@@ -26,14 +37,18 @@ def tasks_for_event(event: events.Event, settings: Settings) -> list[Task]:
             return [Remove(installation=installation, repositories=[repository.id for repository in removed])]
         case events.RepositoryChanged(action="deleted"):
             return [Remove(installation=installation, repositories=[event.repository.id])]
-        case events.RepositoryChanged():
+        case events.RepositoryChanged(action="transferred"):
             return [Transfer(**_place(event))]
         case events.RepositoryEvent() if not settings.allows(event.repository.owner):
             return []
+        case events.RepositoryChanged() if event.action == "renamed" or event.former_default_branch:
+            return [_after_repository_change(event)]
         case events.RunFinished():
             return _after_run(event)
-        case events.PullChanged() if event.action != "edited" or "base" in (event.changes or {}):
-            return [Refresh(**_place(event), head=event.pull_request.source, pull=event.pull_request.number)]
+        case events.PullChanged(action="closed", pull_request=pull):
+            return [Close(**_place(event), head=pull.source, pull=pull.number, merge=pull.merge)]
+        case events.PullChanged(pull_request=pull) if event.action != "edited" or "base" in (event.changes or {}):
+            return [Refresh(**_place(event), head=pull.source, pull=pull.number, sha=pull.sha)]
         case events.Commented():
             return _after_comment(event)
     return []
@@ -48,7 +63,17 @@ def _after_run(event: events.RunFinished) -> list[Task]:
     summary = event.workflow_run.summary(event.workflow.name if event.workflow else None)
     if summary.run.event not in COLLECTED_EVENTS or summary.run.conclusion == "skipped":
         return []
-    return [Collect(**_place(event), header=summary)]
+    url, default_branch = event.repository.html_url, event.repository.default_branch
+    return [Collect(**_place(event), header=summary, repository_url=url, default_branch=default_branch)]
+
+
+def _after_repository_change(event: events.RepositoryChanged) -> Task:
+    return UpdateRepository(
+        **_place(event),
+        url=event.repository.html_url,
+        default_branch=event.repository.default_branch,
+        former_default_branch=event.former_default_branch,
+    )
 
 
 def _after_comment(event: events.Commented) -> list[Task]:

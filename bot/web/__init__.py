@@ -1,18 +1,24 @@
 """The HTTP routes."""
 
-from aiohttp import web
+from aiohttp import ClientSession, web
 
 from bot.queue.intake import Intake
 from bot.queue.watchdog import Watchdog
+from bot.services.access import Access
+from bot.services.reader import Reader
 from bot.settings import Settings
 from bot.store.database import Database
+from bot.web import api, auth
+from bot.web.admission import limit_open_requests
 from bot.web.health import Health
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
 
-def application(settings: Settings, database: Database, intake: Intake, watchdog: Watchdog) -> web.Application:
+def application(
+    settings: Settings, database: Database, session: ClientSession, intake: Intake, watchdog: Watchdog
+) -> web.Application:
     health = Health(database, watchdog)
-    app = web.Application(client_max_size=MAX_BODY_BYTES)
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[limit_open_requests()])
     app.add_routes(
         [
             web.post("/webhook", Webhook(settings, intake).receive),
@@ -21,4 +27,8 @@ def application(settings: Settings, database: Database, intake: Intake, watchdog
             web.get("/metrics", health.metrics),
         ]
     )
+    reader = Reader(database)
+    access = Access(session, settings.github_api_url, reader)
+    auth.setup(app, settings, session)
+    api.setup(app, access, reader)
     return app

@@ -16,6 +16,7 @@ from bot.model.run import Run
 from bot.render.view import View
 from bot.services.comparisons import RunUnderReview, load_pull_runs
 from bot.services.on_demand import compare_cases, compare_on_demand
+from bot.services.pull_matching import pull_of
 from bot.services.run_repository import RunRepository
 
 
@@ -28,19 +29,6 @@ async def compare_online(address: Address, ref: str) -> View:
                 github.run_repository, await _pull(github, address.pull or 0), ref, github.config
             )
         return replace(view, problems=github.problems)
-
-
-def pull_of(run: Run, candidates: Iterable[Pull]) -> Pull | None:
-    """A branch's name is used again and again, so it takes the time too to tell whose run this is."""
-    fitting = (
-        pull
-        for pull in candidates
-        if run.event in PULL_EVENTS
-        and (pull.source.fork, pull.source.branch) == (run.fork, run.branch)
-        and (pull.created_at <= run.started or pull.sha == run.sha)
-        and run.started <= (pull.closed_at or run.started)
-    )
-    return max(fitting, key=lambda pull: (pull.sha == run.sha, pull.created_at), default=None)
 
 
 def earlier_pushes(run: Run, own: Iterable[Run]) -> list[Run]:

@@ -1,0 +1,70 @@
+"""The JSON API. docs/api.md describes it, and /api/openapi.json is generated from `ENDPOINTS`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiohttp import web
+from pydantic import ValidationError
+
+from bot.services.access import Access, GitHubUnreachable, NotSignedIn, NotVisible
+from bot.services.reader import Reader
+from bot.store.database import DatabaseError
+from bot.web.api.endpoints import ENDPOINTS, Caller, Endpoint
+from bot.web.api.openapi import describe_api
+from bot.web.api.replies import Refusal
+from bot.web.auth import signed_in
+
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def setup(app: web.Application, access: Access, reader: Reader) -> None:
+    description = describe_api(ENDPOINTS)
+
+    async def openapi(_request: web.Request) -> web.Response:
+        return web.json_response(description)
+
+    async def no_such_route(_request: web.Request) -> web.Response:
+        return _refuse(404, "there is no such route; /api/openapi.json lists them")
+
+    app.add_routes(web.get(endpoint.path, _handler(endpoint, access, reader)) for endpoint in ENDPOINTS)
+    app.add_routes([web.get("/api/openapi.json", openapi), web.get("/api/{rest:.*}", no_such_route)])
+
+
+def _handler(
+    endpoint: Endpoint[Any], access: Access, reader: Reader
+) -> Callable[[web.Request], Awaitable[web.Response]]:
+    async def handle(request: web.Request) -> web.Response:
+        if not (token := await _token(request)):
+            return _refuse(401, "send a GitHub token, as in `Authorization: Bearer TOKEN`")
+        given = [*request.query.items(), *request.match_info.items()]
+        if len(dict(given)) < len(given):
+            return _refuse(400, "a parameter is given twice")
+        try:
+            parameters = endpoint.parameters.model_validate(dict(given))
+        except ValidationError as error:
+            return _refuse(400, "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
+        try:
+            reply = await endpoint.answer(Caller(token, access, reader), parameters)
+        except NotSignedIn as error:
+            return _refuse(401, str(error))
+        except NotVisible as error:
+            return _refuse(404, str(error))
+        except GitHubUnreachable as error:
+            return _refuse(503, str(error))
+        except DatabaseError:
+            return _refuse(503, "the database does not answer; try again shortly")
+        return web.json_response(text=reply.model_dump_json(), headers=_HEADERS)
+
+    return handle
+
+
+async def _token(request: web.Request) -> str | None:
+    if "Authorization" not in request.headers:
+        return person.token if (person := await signed_in(request)) else None
+    scheme, _, token = request.headers["Authorization"].partition(" ")
+    return token.strip() if scheme.lower() in ("bearer", "token") else None
+
+
+def _refuse(status: int, cause: str) -> web.Response:
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return web.json_response(Refusal(error=cause).model_dump(), status=status, headers=_HEADERS | challenge)

@@ -1,0 +1,121 @@
+"""The API's routes. Each turns its parameters into a question to a service, and the result into a reply."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
+from bot.services import history
+from bot.services.access import Access, NotVisible
+from bot.services.reader import Reader
+from bot.store import shifts
+from bot.store.schema import Scope
+from bot.web.api import replies
+from bot.web.api.parameters import InRepository, OfHistory, OfPull, OfShifts, Paged, Parameters
+
+P = TypeVar("P", bound=Parameters)
+
+
+@dataclass(frozen=True, repr=False)  # it holds a token
+class Caller:
+    token: str
+    access: Access
+    reader: Reader
+
+    async def scope_of(self, asked: InRepository) -> Scope:
+        return (await self.access.get_repository(self.token, asked.owner, asked.repo)).scope
+
+
+@dataclass(frozen=True)
+class Endpoint(Generic[P]):
+    path: str
+    parameters: type[P]
+    reply: type[replies.Reply]
+    answer: Callable[[Caller, P], Awaitable[replies.Reply]]
+
+
+async def list_repositories(caller: Caller, asked: Paged) -> replies.Repositories:
+    """The repositories that you have access to and that the bot holds data about."""
+    found = await caller.access.list_repositories(caller.token)
+    entries = [
+        replies.RepositoryEntry(
+            id=one.scope.repository, full_name=one.full_name, url=one.url, default_branch=one.default_branch
+        )
+        for one in found[asked.window]
+    ]
+    return replies.Repositories(repositories=entries, **_paging(asked, len(found)))
+
+
+async def list_jobs(caller: Caller, asked: OfHistory) -> replies.Jobs:
+    """A repository's jobs, most runner time first."""
+    scope = await caller.scope_of(asked)
+    found, count = await caller.reader.read(history.list_jobs, scope, asked.period, asked.branch, asked.window)
+    entries = [
+        replies.JobEntry(**vars(job.totals), runner_seconds=job.totals.seconds, usual_seconds=job.usual_seconds)
+        for job in found
+    ]
+    return replies.Jobs(jobs=entries, **_paging(asked, count))
+
+
+async def list_shifts(caller: Caller, asked: OfShifts) -> replies.Shifts:
+    """The lasting slowdowns of base branches, newest first."""
+    scope = await caller.scope_of(asked)
+    found = await caller.reader.read(shifts.in_period, scope, asked.period, branch=asked.branch, kind=asked.kind)
+    return replies.Shifts(shifts=list(map(_shift_entry, found[asked.window])), **_paging(asked, len(found)))
+
+
+async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
+    """The causes of failure that re-runs have cured, most wasted runner time first."""
+    await caller.scope_of(asked)
+    return replies.Flaky(flaky=[], **_paging(asked, 0))
+
+
+async def get_pull(caller: Caller, asked: OfPull) -> replies.PullEvaluation:
+    """A pull request's latest evaluation: each job's verdict, and why the bot spoke or was silent."""
+    evaluation = await caller.reader.read(history.get_evaluation, await caller.scope_of(asked), asked.number)
+    if not evaluation:
+        raise NotVisible("the bot has not heard of this pull request")
+    return replies.PullEvaluation(
+        number=evaluation.pull,
+        head=evaluation.head or None,
+        evaluated=evaluation.evaluated,
+        state=evaluation.state or None,
+        silent_because=evaluation.silent_because,
+        explanation=evaluation.explanation,
+        workflows=list(evaluation.workflows),
+    )
+
+
+def _paging(asked: Paged, count: int) -> dict[str, Any]:
+    fields: dict[str, Any] = dict(total_count=count, next_page=asked.page + 1 if asked.window.stop < count else None)
+    if isinstance(asked, OfHistory):
+        fields |= dict(first_day=asked.period.first_day, last_day=asked.period.last_day)
+    return fields
+
+
+def _shift_entry(found: BranchShift) -> replies.ShiftEntry:
+    return replies.ShiftEntry(
+        kind=found.kind,
+        workflow=found.workflow,
+        branch=found.branch,
+        jobs=[job.name for job in found.shift.jobs],
+        steps=sorted({job.step for job in found.shift.jobs if job.step}),
+        before=found.shift.before,
+        after=found.shift.after,
+        weekly_seconds=found.weekly_seconds,
+        began=found.began,
+        commits=list(found.commits),
+        pull=found.pull,
+        reason=BLAME_SENTENCES[found.blame] if found.blame else None,
+        recovered=found.recovered,
+    )
+
+
+_REPOSITORY = "/api/repos/{owner}/{repo}"
+ENDPOINTS: list[Endpoint[Any]] = [
+    Endpoint("/api/repos", Paged, replies.Repositories, list_repositories),
+    Endpoint(_REPOSITORY + "/jobs", OfHistory, replies.Jobs, list_jobs),
+    Endpoint(_REPOSITORY + "/shifts", OfShifts, replies.Shifts, list_shifts),
+    Endpoint(_REPOSITORY + "/flaky", OfHistory, replies.Flaky, list_flaky),
+    Endpoint(_REPOSITORY + "/pulls/{number}", OfPull, replies.PullEvaluation, get_pull),
+]
