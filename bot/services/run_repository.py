@@ -1,7 +1,7 @@
 """A repository's runs: from the store, and from GitHub where the store lacks them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
@@ -66,6 +66,7 @@ class RunRepository:
     scope: Scope
     repo: RepositoryClient
     receives_webhooks: bool = True  # if not, even a full pool may lack the newest runs
+    may_read_logs: Callable[[], Awaitable[bool]] | None = None  # asked only when a job has failed
 
     def save(self, connection: Connection, run: Run) -> None:
         before = runs.load(connection, self.scope, [run.id]).get(run.id)
