@@ -2,10 +2,17 @@
 
 from collections.abc import Sequence
 
-from bot.analysis.counts import count_judged_jobs, count_started_jobs, has_failed, lacks_history
+from bot.analysis.counts import (
+    count_judged_jobs,
+    count_started_jobs,
+    failures_to_explain,
+    has_failed,
+    lacks_history,
+    needs_attention,
+)
 from bot.render.notes import notes, settings_problems
 from bot.render.provenance import WORKFLOW_LIMIT, workflow_link, workflow_name
-from bot.render.text import fold, html_code, indented, join_with_and, join_with_dots, paragraphs, pluralise
+from bot.render.text import fold, html_code, indented, join_with_and, join_with_dots, link, paragraphs, pluralise
 from bot.render.verdict import headline, marker_of, reports_on_head, summarise_findings
 from bot.render.view import Section, View
 from bot.render.workflow import NOTHING_VISIBLE, FoldedLimits, VisibleLimits, WorkflowSection
@@ -14,10 +21,11 @@ MAX_COMMENT_LENGTH = 65_535
 # What each workflow may show unfolded, by how many share the screen.
 VISIBLE_LIMITS = {1: VisibleLimits(rows=5, errors=3, artifacts=4), 2: VisibleLimits(3, 1, 4), 3: VisibleLimits(2, 1, 2)}
 MAX_WORKFLOW_FOLDS = 4
+MUTED = "> This report is muted and may be out of date. `/ci-compare unmute` resumes it."
 # Tried in order until the comment fits: evidence goes before any finding does.
 FOLDED_LIMITS = (
     *(FoldedLimits(findings=300, evidence=evidence) for evidence in (300, 100, 30, 10, 0)),
-    *(FoldedLimits(summarise_findings, evidence=0) for summarise_findings in (150, 80, 40, 20, 8, 3, 1)),
+    *(FoldedLimits(findings, evidence=0) for findings in (150, 80, 40, 20, 8, 3, 1)),
 )
 
 
@@ -36,15 +44,17 @@ def render_comment(view: View) -> str:
 def _arranged(view: View) -> list[WorkflowSection]:
     """The workflows, most pressing first. The first few that have something to show share the screen."""
 
-    def urgency(section: Section) -> tuple[bool, bool, bool, float, str, int]:
+    def urgency(section: Section) -> tuple[bool, bool, bool, bool, float, str, int]:
         report, run = section.report, section.report.run
         extra = sum(change.extra for change in report.slowdowns)
-        return run.sha != view.head, not report.has_findings, not run.has_result, -extra, run.workflow, run.workflow_id
+        has_new_failure = bool(failures_to_explain(report, "new"))
+        pressing = (run.sha != view.head, not has_new_failure, not report.has_findings, not run.has_result)
+        return *pressing, -extra, run.workflow, run.workflow_id
 
     sections = sorted(view.sections, key=urgency)
     shown = [one for one in sections if one.report.run.has_result and (view.asked or one.report.run.sha == view.head)]
     if not view.asked:
-        shown = [one for one in shown if one.report.has_findings] or shown
+        shown = [one for one in shown if needs_attention(one.report)] or shown
     featured = {id(section) for section in shown[: len(VISIBLE_LIMITS)]}
     return [
         WorkflowSection(view, one, VISIBLE_LIMITS[len(featured)] if id(one) in featured else NOTHING_VISIBLE)
@@ -57,6 +67,7 @@ def _unfolded(view: View, workflows: Sequence[WorkflowSection]) -> str:
     overflowing = [workflow.section.report for workflow in workflows if workflow.overflows()]
     return paragraphs(
         f"### {headline(view)}",
+        MUTED if view.muted else "",
         *(workflow.unfolded() for workflow in featured),
         f"More findings in {join_with_and(overflowing, workflow_link)} are folded below." if overflowing else "",
         featured[0].totals() if len(featured) == 1 else "",
@@ -104,6 +115,7 @@ def _footer(view: View, left_out: str) -> str:
     footer = join_with_dots(
         f"{compared:,} of {pluralise(jobs, 'job')} compared" if reports else "",
         left_out and f"{left_out} to fit GitHub's size limit",
+        link("details", view.details_url) if view.details_url else "",
         "intended? `/ci-compare accept`" if view.command_hints and acceptable else "",
         "`/ci-compare help`" if view.command_hints else "",
     )

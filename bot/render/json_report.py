@@ -3,9 +3,11 @@
 import json
 from dataclasses import asdict
 
-from bot.model.failures import Error
+from bot.analysis.failures.causes import find_failed_step
+from bot.model.failures import Error, FailureGroup
 from bot.model.report import ArtifactState, Report
 from bot.model.timing import JobTiming
+from bot.render.failures import failed_step_url
 from bot.render.provenance import workflow_name
 from bot.render.verdict import marker_of, reports_on_head
 from bot.render.view import View
@@ -21,6 +23,10 @@ def as_json(view: View) -> str:
         slow=marker.slow,
         errors=marker.errors,
         artifacts=marker.artifacts,
+        added=marker.added,
+        failed_new=marker.failed_new,
+        failed_inherited=marker.failed_inherited,
+        failed_flaky=marker.failed_flaky,
         runs=list(map(_run, reports_on_head(view))),
         running=list(view.running),
         not_compared=[
@@ -44,6 +50,7 @@ def _run(report: Report) -> dict[str, object]:
         others=[past.id for past in report.others],
         jobs=list(map(_job, report.timing.jobs)),
         errors=list(map(_error, report.errors)),
+        failures=list(map(_failure, report.failures)),
         artifacts=list(map(_artifact, report.artifacts)),
     )
 
@@ -62,6 +69,23 @@ def _job(timing: JobTiming) -> dict[str, object]:
 
 def _error(error: Error) -> dict[str, object]:
     return dict(message=error.message, origin=error.origin, count=error.count, jobs=[job.name for job, _ in error.jobs])
+
+
+def _failure(group: FailureGroup) -> dict[str, object]:
+    step = find_failed_step(group.example)
+    return dict(
+        kind=group.kind,
+        cause=group.message or None,
+        lines=list(group.lines),
+        step=step and step.name,
+        url=failed_step_url(group.example),
+        jobs=[job.name for job in group.jobs],
+        inferred=[job.name for job in group.inferred_jobs],
+        gates=[job.name for job in group.gates],
+        values=list(group.values),
+        evidence=group.evidence,
+        cured_by_rerun=group.cured_by_rerun,
+    )
 
 
 def _artifact(state: ArtifactState) -> dict[str, object]:

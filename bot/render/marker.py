@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Literal, Self, get_args
 
 State = Literal["findings", "clear", "pending", "no-baseline"]
@@ -18,6 +18,11 @@ class Marker:
     errors: int = 0
     artifacts: int = 0
     reply_to: int | None = None
+    added: int = 0
+    after_merge: int = 0
+    failed_new: int = 0
+    failed_inherited: int = 0
+    failed_flaky: int = 0
 
     def line(self) -> str:
         facts = json.dumps({name: value for name, value in asdict(self).items() if value is not None})
@@ -32,8 +37,8 @@ class Marker:
         except ValueError:
             return None
         head, state, reply_to = facts.get("head"), facts.get("state", ""), facts.get("reply_to")
-        slow, errors, artifacts = (facts.get(name, 0) for name in ("slow", "errors", "artifacts"))
-        numbers = (slow, errors, artifacts, 0 if reply_to is None else reply_to)
+        counts = {field.name: facts.get(field.name, 0) for field in fields(cls) if field.type is int}
+        numbers = (*counts.values(), 0 if reply_to is None else reply_to)
         if isinstance(head, str) and state in get_args(State) and all(type(n) is int and n >= 0 for n in numbers):
-            return cls(head, state, slow, errors, artifacts, reply_to)
+            return cls(head, state, reply_to=reply_to, **counts)
         return None

@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 
-from bot.analysis.counts import acceptors, failed_jobs, has_failed, lacks_history, unjudged_jobs
+from bot.analysis.counts import (
+    acceptors,
+    failed_jobs,
+    failed_without_jobs,
+    failures_to_explain,
+    has_failed,
+    lacks_history,
+    old_baseline_age,
+    unjudged_jobs,
+)
 from bot.config import Problem
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import Report
 from bot.render.durations import describe_change
+from bot.render.failures import name_jobs
 from bot.render.figures import date_and_time, signed_duration
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
 from bot.render.text import bullets, code, join_with_and, pluralise
@@ -24,14 +34,17 @@ def notes(view: View, reports: Sequence[Report]) -> str:
     fixed = sorted({message for report in reports_on_head(view) for message in report.fixed_errors})
     return bullets(
         [
-            _failures(judged),
+            *_failures(judged),
             _deadline(judged),
+            _old_baselines(view),
             _note("Still running", join_with_and(sorted(view.running), _workflow)),
             _note("Waiting for its baseline to be fetched", join_with_and(sorted(view.awaiting_baseline), _workflow)),
             _note("Not compared", join_with_and(unfinished, _unfinished)),
             _note(
                 f"Too little history to judge durations, which takes {MIN_BASELINE_RUNS} successful runs",
-                join_with_and([report for report in judged if lacks_history(report)], workflow_link),
+                join_with_and(
+                    [report for report in judged if lacks_history(report) and report.run.jobs], workflow_link
+                ),
             ),
             _unjudged(judged),
             _gaps(judged, ["jobs"] if view.from_files else ["jobs", "annotations", "artifacts"]),
@@ -64,10 +77,35 @@ def _workflow(name: str) -> str:
     return code(name, WORKFLOW_LIMIT)
 
 
-def _failures(reports: Sequence[Report]) -> str:
-    if jobs := [job for report in reports for job in failed_jobs(report)]:
-        return f"{pluralise(len(jobs), 'job')} failed: {join_with_and(jobs, lambda job: job_link(job, 60))}"
-    return _note("Failed", join_with_and([report for report in reports if has_failed(report)], workflow_link))
+def _failures(reports: Sequence[Report]) -> list[str]:
+    """The failed jobs that no entry above names."""
+    explained = {id(group) for report in reports for group in failures_to_explain(report, "new")}
+    groups = [group for report in reports for group in report.failures]
+    new, inherited, flaky = (
+        [job for group in groups if group.kind == kind and id(group) not in explained for job in group.jobs]
+        for kind in ("new", "inherited", "flaky")
+    )
+    jobless = list(filter(failed_without_jobs, reports))
+    otherwise = [one for one in reports if has_failed(one) and not one.failures and not failed_without_jobs(one)]
+    return [
+        _note(f"{pluralise(len(new), 'job')} failed", name_jobs(new)),
+        _note("Failing without this change too", name_jobs(inherited)),
+        _note("Flaky, so a re-run is likely to pass", name_jobs(flaky)),
+        _note("Failed only because other jobs did", name_jobs([job for group in groups for job in group.gates])),
+        _note("Failed before any job ran, so nothing was checked", join_with_and(jobless, workflow_link)),
+        _note("Failed", join_with_and(otherwise, workflow_link)),
+    ]
+
+
+def _old_baselines(view: View) -> str:
+    """Whoever asks for a commit or a run knows how old it is."""
+    ages = [
+        f"{workflow_link(section.report)} ({pluralise(age.days, 'day')})"
+        for section in view.sections
+        if section.report.run.sha == view.head and section.source.kind in ("branch", "queue", "pulls")
+        if (age := old_baseline_age(section.report))
+    ]
+    return _note("The baseline is old, so a difference may have other causes", join_with_and(sorted(ages), str))
 
 
 def _unjudged(reports: Sequence[Report]) -> str:

@@ -29,7 +29,7 @@ def job_link(job: Job, limit: int = 120) -> str:
 def heading(section: Section, head: str) -> str:
     run = section.report.run
     judged = short_sha(run.sha) if run.sha == head else f"earlier commit {short_sha(run.sha)}"
-    attempt = f" (attempt {run.attempt})" if run.attempt > 1 else ""
+    attempt = f" (attempt {run.result_attempt})" if run.result_attempt > 1 else ""
     return join_with_dots(
         f"**{workflow_link(section.report)}**", f"{run.sha and judged}{attempt} {_against(section)}".strip()
     )

@@ -1,7 +1,7 @@
 """Markdown in which a stranger's text stays text.
 
 Whoever opens a pull request chooses the names of workflows, jobs, steps, labels, branches and artifacts, and every
-message. Such text enters a comment only through `code`, `html_code` or `diagram_label`.
+message. Such text enters a comment only through `code`, `code_block`, `html_code` or `diagram_label`.
 """
 
 import html
@@ -16,7 +16,7 @@ from bot.analysis.failures.fingerprint import TERMINAL_CODE
 
 T = TypeVar("T")
 
-NAME_LIMIT = 100
+NAME_LIMIT, LINE_LIMIT = 100, 300
 LONGEST_URL = 400
 # Controls, direction overrides and other invisible formatting, and halves of surrogate pairs.
 _INVISIBLE = ("Cc", "Cf", "Cs")
@@ -53,6 +53,13 @@ def code(untrusted: str, limit: int = NAME_LIMIT) -> str:
     taken = {len(run) for run in re.findall("`+", text)}
     fence = "`" * next(length for length in count(1) if length not in taken)
     return f"{fence} {text} {fence}" if taken else f"{fence}{text}{fence}"
+
+
+def code_block(untrusted: Sequence[str], limit: int = LINE_LIMIT) -> str:
+    """Lines of at most `limit` characters, in a fence that none of them can close."""
+    text = "\n".join(_inert(line, limit) for line in untrusted)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{text}\n{fence}" if untrusted else ""
 
 
 def html_code(untrusted: str, limit: int = NAME_LIMIT) -> str:

@@ -2,21 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import get_args
 
 from bot.analysis.counts import (
     acceptors,
+    count_failed_jobs,
     count_judged_jobs,
     distinct_errors,
-    failed_jobs,
+    failed_without_jobs,
     has_failed,
     has_gaps,
     is_unread,
     lacks_history,
 )
+from bot.model.failures import FailureKind
 from bot.model.report import Report
 from bot.render.figures import signed_duration
 from bot.render.marker import Marker, State
-from bot.render.text import code, join_with_dots, pluralise
+from bot.render.text import code, join_with_and, join_with_dots, pluralise
 from bot.render.view import View
 
 
@@ -25,24 +28,38 @@ def marker_of(view: View) -> Marker:
     slow = sum(len(report.slow_jobs) for report in reports)
     errors = len(distinct_errors(reports))
     artifacts = sum(len(report.flagged_artifacts) for report in reports)
+    added = sum(len(report.timing.added_work) for report in reports)
+    failed = count_failed_jobs(reports)
     state: State = "clear"
-    if slow or errors or artifacts:
+    if slow or errors or artifacts or added:
         state = "findings"
-    elif view.awaiting_baseline or all(map(is_unread, reports)):
+    elif view.awaiting_baseline or all(map(is_unread, reports)) or _has_unchecked_workflow(view):
         state = "pending"
     elif _lack_history(reports):
         state = "no-baseline"
-    return Marker(view.head, state, slow, errors, artifacts, view.reply_to)
+    return Marker(
+        view.head,
+        state,
+        slow,
+        errors,
+        artifacts,
+        view.reply_to,
+        added=added,
+        failed_new=failed["new"],
+        failed_inherited=failed["inherited"],
+        failed_flaky=failed["flaky"],
+    )
 
 
 def headline(view: View) -> str:
     reports = reports_on_head(view)
     if any(report.has_findings for report in reports):
-        return summarise_findings(reports)
+        return join_with_dots(summarise_findings(reports), _summarise_failures(reports))
     if not reports:
         return f"No result for {short_sha(view.head)} yet"
-    failed = sum(len(failed_jobs(report)) for report in reports)
-    failure = f"{pluralise(failed, 'job')} failed" if failed else "CI failed" if any(map(has_failed, reports)) else ""
+    if all(map(failed_without_jobs, reports)):
+        return "CI failed before any job ran"
+    failure = _summarise_failures(reports) or ("CI failed" if any(map(has_failed, reports)) else "")
     if _lack_history(reports):
         return join_with_dots("Too little history for a verdict", failure)
     if not any(map(count_judged_jobs, reports)):
@@ -50,6 +67,8 @@ def headline(view: View) -> str:
     verdict = "No open findings" if any(map(acceptors, reports)) else "No findings"
     if view.running or view.awaiting_baseline:
         return join_with_dots(f"{verdict} so far", failure)
+    if failure and all(report.failures and report.failures[0].kind != "new" for report in filter(has_failed, reports)):
+        return join_with_dots(f"{verdict} or new failures", failure)
     if failure:
         return f"{verdict}, but {failure}"
     if len(reports) < len(view.sections) or any(map(has_gaps, reports)):
@@ -72,6 +91,13 @@ def summarise_findings(reports: Sequence[Report]) -> str:
     )
 
 
+def _summarise_failures(reports: Sequence[Report]) -> str:
+    counts = count_failed_jobs(reports)
+    kinds = [f"{counts[kind]:,} {kind}" for kind in get_args(FailureKind) if counts[kind]]
+    which = "" if counts["new"] == counts.total() else f": {join_with_and(kinds, str)}"
+    return f"{pluralise(counts.total(), 'job')} failed{which}" if counts else ""
+
+
 def reports_on_head(view: View) -> list[Report]:
     """The reports that say something about the head."""
     reports = (section.report for section in view.sections)
@@ -80,6 +106,10 @@ def reports_on_head(view: View) -> list[Report]:
 
 def short_sha(sha: str) -> str:
     return code(sha[:7])
+
+
+def _has_unchecked_workflow(view: View) -> bool:
+    return any(one.report.run.sha == view.head and failed_without_jobs(one.report) for one in view.sections)
 
 
 def _lack_history(reports: Sequence[Report]) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.model.failures import Error
+from bot.analysis.counts import count_failed_jobs, failures_to_explain, needs_attention
+from bot.model.failures import Error, FailureGroup, FailureKind
 from bot.model.timing import Change
 from bot.render.artifacts import artifact_findings, artifacts_summary, artifacts_table, by_urgency
 from bot.render.durations import (
@@ -15,6 +16,7 @@ from bot.render.durations import (
     jobs_table,
 )
 from bot.render.errors import error_list
+from bot.render.failures import failure_list
 from bot.render.grid import grids
 from bot.render.provenance import heading, runs_used
 from bot.render.text import (
@@ -51,6 +53,7 @@ class FoldedLimits:
 
 
 NOTHING_VISIBLE = VisibleLimits(0, 0, 0)
+EXCUSED_KINDS: tuple[FailureKind, ...] = ("inherited", "flaky")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +67,17 @@ class WorkflowSection:
         slowdowns = report.slowdowns[: visible.rows]
         return paragraphs(
             self.heading(),
+            self._failures(failures_to_explain(report, "new")[: visible.errors]),
             changes_table("Slower", slowdowns),
             self._differences(visible.rows - len(slowdowns)) if self.view.asked else "",
-            self._errors(report.open_errors[: visible.errors]),
+            self._errors(self._open_annotations()[: visible.errors]),
             artifact_findings(report, visible.artifacts),
         )
 
     def overflows(self) -> bool:
         """Whether there are findings on the head that only the folds show."""
         report = self.section.report
-        hidden = report.has_findings if self.visible == NOTHING_VISIBLE else any(self._overflow())
+        hidden = needs_attention(report) if self.visible == NOTHING_VISIBLE else any(self._overflow())
         return hidden and report.run.sha == self.view.head
 
     def heading(self) -> str:
@@ -85,10 +89,11 @@ class WorkflowSection:
     def folded(self, limits: FoldedLimits) -> str:
         """A fold for each subject, findings first."""
         report, timing = self.section.report, self.section.report.timing
-        inherited = [error for error in report.errors if error.origin == "inherited"]
+        inherited = [error for error in report.errors if error.origin == "inherited" and not error.failure]
         flagged = min(len(report.flagged_artifacts), limits.findings)
         folds = [
             (self._hidden_findings(), self._findings(limits.findings)),
+            *self._excused_failures(limits.evidence),
             self._other_changes(limits.evidence),
             ("The matrix", grids(timing, limits.evidence)),
             (
@@ -113,6 +118,23 @@ class WorkflowSection:
     def _errors(self, errors: Sequence[Error]) -> str:
         return error_list(errors, repository_url=self.view.repository_url, sha=self.section.report.run.sha)
 
+    def _failures(self, groups: Sequence[FailureGroup]) -> str:
+        return failure_list(self.section, groups)
+
+    def _open_annotations(self) -> list[Error]:
+        return [error for error in self.section.report.open_errors if not error.failure]
+
+    def _excused_failures(self, most: int) -> list[tuple[str, str]]:
+        report = self.section.report
+        counts = count_failed_jobs([report])
+        return [
+            (
+                pluralise(counts[kind], f"{kind} failure"),
+                show_first(failures_to_explain(report, kind), self._failures, most),
+            )
+            for kind in EXCUSED_KINDS
+        ]
+
     def _differences(self, most: int) -> str:
         """Whoever asks gets figures, even where nothing stands out or no verdict is possible."""
         report = self.section.report
@@ -121,20 +143,27 @@ class WorkflowSection:
         comparable = any(timing.usual is not None for timing in jobs)
         return jobs_table("Largest differences" if comparable else "Longest jobs", report.timing, jobs[:most])
 
-    def _overflow(self) -> tuple[list[Change], list[Error]]:
-        report = self.section.report
-        return report.slowdowns[self.visible.rows :], report.open_errors[self.visible.errors :]
+    def _overflow(self) -> tuple[list[FailureGroup], list[Change], list[Error]]:
+        report, visible = self.section.report, self.visible
+        failures, errors = failures_to_explain(report, "new"), self._open_annotations()
+        return failures[visible.errors :], report.slowdowns[visible.rows :], errors[visible.errors :]
 
     def _hidden_findings(self) -> str:
-        slowdowns, errors = self._overflow()
+        failures, slowdowns, errors = self._overflow()
         more = "" if self.visible == NOTHING_VISIBLE else "more "
-        amounts = {"slower job": sum(len(change.jobs) for change in slowdowns), "repeated error": len(errors)}
+        amounts = {
+            "new failure": len(failures),
+            "slower job": sum(len(change.jobs) for change in slowdowns),
+            "repeated error": len(errors),
+        }
         return join_with_and([pluralise(amount, more + noun) for noun, amount in amounts.items() if amount], str)
 
     def _findings(self, most: int) -> str:
-        slowdowns, errors = self._overflow()
+        failures, slowdowns, errors = self._overflow()
         return paragraphs(
-            show_first(slowdowns, partial(changes_table, "Slower"), most), show_first(errors, self._errors, most)
+            show_first(failures, self._failures, most),
+            show_first(slowdowns, partial(changes_table, "Slower"), most),
+            show_first(errors, self._errors, most),
         )
 
     def _other_changes(self, most: int) -> tuple[str, str]:
@@ -159,7 +188,8 @@ class WorkflowSection:
         )
         return summary, paragraphs(
             show_first(changes, partial(changes_table, "Accepted"), most),
-            show_first(errors, self._errors, most),
+            show_first([error.failure for error in errors if error.failure], self._failures, most),
+            show_first([error for error in errors if not error.failure], self._errors, most),
             show_first(fixed, lambda shown: bullets(f"Fixed: {code(message, 200)}" for message in shown), most),
         )
 

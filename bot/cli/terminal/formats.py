@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+from bot.analysis.counts import failures_to_explain
 from bot.render.comment import render_comment
 from bot.render.durations import added_and_removed_summary
+from bot.render.failures import failure_list
 from bot.render.notes import notes, settings_problems
 from bot.render.provenance import workflow_name
 from bot.render.text import paragraphs
 from bot.render.verdict import headline
 from bot.render.view import Section, View
-from bot.render.workflow import VisibleLimits, WorkflowSection
+from bot.render.workflow import EXCUSED_KINDS, VisibleLimits, WorkflowSection
 
 # Findings are never cut. Other jobs fill a workflow's table up to this many rows.
 ROWS_ALONE, ROWS_AMONG_SEVERAL = 10, 3
@@ -33,8 +35,13 @@ def as_markdown(view: View) -> str:
 
 def _workflow(view: View, section: Section, rows: int) -> str:
     report = section.report
-    visible = VisibleLimits(max(rows, len(report.slowdowns)), len(report.errors), len(report.artifacts))
+    visible = VisibleLimits(
+        max(rows, len(report.slowdowns)), len(report.errors) + len(report.failures), len(report.artifacts)
+    )
     workflow = WorkflowSection(view, section, visible)
     return paragraphs(
-        workflow.unfolded(), added_and_removed_summary(report.timing), workflow.totals().replace(" · ", "<br>")
+        workflow.unfolded(),
+        failure_list(section, [group for kind in EXCUSED_KINDS for group in failures_to_explain(report, kind)]),
+        added_and_removed_summary(report.timing),
+        workflow.totals().replace(" · ", "<br>"),
     )
