@@ -92,7 +92,8 @@ def test_reply_against_one_run(snapshot):
     ],
 )
 def test_state_and_headline(shown, state, title, note):
-    assert Marker.read(render_comment(shown)) == marker_of(shown) == Marker(HEAD, state)
+    failed = title.count("1 job failed")
+    assert Marker.read(render_comment(shown)) == marker_of(shown) == Marker(HEAD, state, failed_new=failed)
     assert headline(shown) == title
     assert note in render_comment(shown)
 
