@@ -12,6 +12,7 @@ from aiohttp import web
 from bot.failure import Failure
 from bot.github.app import App
 from bot.github.client import new_session
+from bot.queue.dispatcher import Dispatcher
 from bot.queue.engine import Engine
 from bot.queue.intake import Intake
 from bot.queue.watchdog import HEARTBEAT_SECONDS, Watchdog
@@ -43,14 +44,16 @@ async def serve(settings: Settings) -> None:
         session = await parts.enter_async_context(new_session())
         engine = Engine(database)
         app = App(session, settings.github_api_url, settings.app_id, settings.pem)
-        services = Services(database, engine, app, SettingsFiles())
-        intake, watchdog = Intake(database, engine), Watchdog(database, engine)
+        services = Services(database, engine, app, SettingsFiles(), settings)
+        dispatcher = Dispatcher(database, engine)
+        intake, watchdog = Intake(database, dispatcher), Watchdog(database, engine)
 
         await watchdog.heartbeat()
         parts.push_async_callback(_leave, watchdog)
         await parts.enter_async_context(_running(run_every(HEARTBEAT_SECONDS, watchdog.heartbeat)))
         await engine.launch(Worker(services).attempt)
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
+        await parts.enter_async_context(_running(run_every(0, dispatcher.dispatch_when_wanted)))
         await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
         periodic = PeriodicJobs(services, settings)
         await periodic.queue_reindex()  # first, or the server would seem idle with its history still unread

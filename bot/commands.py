@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-Verb = Literal["compare", "accept", "mute", "unmute", "help"]
+Verb = Literal["compare", "accept", "unaccept", "mute", "unmute", "help"]
 WORDS: dict[str, Verb] = {verb: verb for verb in get_args(Verb) if verb != "compare"}  # a comparison needs none
 
 NAME = "/ci-compare"

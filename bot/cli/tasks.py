@@ -21,7 +21,7 @@ def tasks(
     from bot.store import tasks as stored
     from bot.store.database import Database
     from bot.store.migrations import schema_state
-    from bot.tasks.kinds import KINDS
+    from bot.tasks.unreadable import UnreadableTask, read_task
 
     with contextlib.closing(Database(settings.load(settings.DatabaseSettings).database_url)) as database:
         if database.file and not database.file.exists():
@@ -38,7 +38,10 @@ def tasks(
         print(f"{pluralise(len(chosen), 'task')} queued again.")
         return
     for task in given_up:
-        subject = KINDS[task.kind].model_validate_json(task.payload).subject
+        try:
+            subject = read_task(task).subject
+        except UnreadableTask:
+            subject = {"installation": task.installation}
         about = " ".join(f"{name}={plain(str(value))}" for name, value in subject.items())
         print(f"{task.id[:ID_LENGTH]}  {task.given_up:%F %R} UTC  {task.kind}  {about}")
         print(f"    after {pluralise(task.failures, 'attempt')}: {plain(task.error or '')}")

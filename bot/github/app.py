@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from datetime import datetime
 
 import aiohttp
 from cachetools import LRUCache, TTLCache
@@ -64,6 +65,7 @@ class _InstallationCredentials:
         self._header, self._renew_at = "", 0.0
         self._minting = asyncio.Lock()
         self._permissions: dict[str, str] = {}
+        self.permissions_changed: datetime | None = None
         self.refusals = Refusals()
 
     async def header(self) -> str:
@@ -120,11 +122,15 @@ class App:
         credentials.discard(None)
         await credentials.header()
 
-    def forget_token(self, installation: int) -> None:
-        """A token keeps the permissions that it was minted with, so call this when they change."""
+    def note_permissions_changed(self, installation: int, moment: datetime | None) -> bool:
+        """Whether that is news. If so the token is dropped, since it keeps the permissions it was minted with."""
         credentials = self._entry(installation)[1]
+        if moment == credentials.permissions_changed:
+            return False
+        credentials.permissions_changed = moment
         credentials.discard(None)
         credentials.refusals.clear()
+        return True
 
     def _entry(self, installation: int) -> tuple[Client, _InstallationCredentials]:
         if installation not in self._installations:

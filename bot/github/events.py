@@ -2,16 +2,19 @@
 
 import hmac
 from collections.abc import Mapping
+from urllib.parse import parse_qs
 
 import gidgethub
 from gidgethub import sansio
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field, ValidationError
 
 from bot.github.accounts import Repository, RepositoryName, User
+from bot.github.json_text import replace_unstorable_characters
 from bot.github.pulls import Pull
 from bot.github.runs import WorkflowRun
 
 MAX_GUID_LENGTH = 100
+FORM = "application/x-www-form-urlencoded"
 
 
 class BadSignature(Exception):
@@ -84,7 +87,7 @@ INTERESTING: dict[str, tuple[type[Event], tuple[str, ...]]] = {
     "pull_request": (PullChanged, ("opened", "reopened", "synchronize", "edited", "ready_for_review", "closed")),
     "issue_comment": (Commented, ("created",)),
     "repository": (RepositoryChanged, ("deleted", "transferred", "renamed", "edited")),
-    "installation": (InstallationChanged, ("deleted", "suspend")),
+    "installation": (InstallationChanged, ("deleted", "suspend", "new_permissions_accepted")),
     "installation_repositories": (RepositoriesRemoved, ("removed",)),
 }
 
@@ -102,9 +105,12 @@ def read(headers: Mapping[str, str], body: bytes) -> tuple[str, Event | None]:
     framing = ("content-type", "x-github-event", "x-github-delivery")
     if missing := [name for name in framing if not headers.get(name)]:
         raise Malformed(f"the {missing[0]} header is missing")
+    frame = {name: headers[name] for name in framing}
     try:
-        delivery = sansio.Event.from_http({name: headers[name] for name in framing}, body)
-    except (gidgethub.BadRequest, LookupError, RecursionError):
+        if frame["content-type"].lower().startswith(FORM):  # one field holds the JSON
+            frame["content-type"], body = "application/json", parse_qs(body.decode())["payload"][0].encode()
+        delivery = sansio.Event.from_http(frame, replace_unstorable_characters(body))
+    except (gidgethub.BadRequest, LookupError, RecursionError, ValueError):
         raise Malformed("the body is not JSON") from None
     guid = delivery.delivery_id
     if not (guid.isascii() and len(guid) <= MAX_GUID_LENGTH):

@@ -33,6 +33,7 @@ class Engine:
         # would repeat another's live work.
         self.replica = "sqlite" if database.file else uuid.uuid4().hex
         self.running: dict[str, asyncio.Task[Any]] = {}
+        self.on_attempt_ended: Callable[[], None] = lambda: None
         self._launched = False
         self._client = DBOSClient(
             system_database_url=database.url,
@@ -73,6 +74,7 @@ class Engine:
     def _ended(self, execution: str) -> None:
         self.running.pop(execution, None)
         self.wake()  # its lane is free
+        self.on_attempt_ended()
 
     def wake(self) -> None:
         """Call after committing a transaction that added tasks."""
@@ -80,7 +82,11 @@ class Engine:
             DBOS.wake_queue(QUEUE)
 
     def add(self, connection: Connection, new: Sequence[StoredTask]) -> None:
-        for task in tasks.add(connection, new):
+        """Store the tasks and dispatch them at once."""
+        self.enqueue(connection, tasks.add(connection, [replace(task, execution=uuid.uuid4().hex) for task in new]))
+
+    def enqueue(self, connection: Connection, stored: Sequence[StoredTask]) -> None:
+        for task in stored:
             self._enqueue(connection, task, delay=0)
 
     def retry_after(self, connection: Connection, /, task: StoredTask, delay: float, **changes: object) -> None:

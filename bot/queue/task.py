@@ -8,7 +8,7 @@ from typing import ClassVar
 from pydantic import BaseModel, ConfigDict
 
 from bot.store.schema import Scope
-from bot.store.tasks import StoredTask
+from bot.store.tasks import UNDISPATCHED, StoredTask
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Task(BaseModel):
 
     model_config = ConfigDict(frozen=True)
     kind: ClassVar[str]
+    obeys_pause: ClassVar[bool] = True  # false if it makes no request that the installation's rate limits count
 
     installation: int
     repository: int = 0
@@ -58,7 +59,7 @@ class Task(BaseModel):
             repository=self.repository,
             lane=f"{self.installation}:{self.lane}",
             waiting_as=self.merge_key and f"{self.kind}:{self.installation}:{self.repository}:{self.merge_key}",
-            execution=uuid.uuid4().hex,
+            execution=UNDISPATCHED,
             delivery=trigger.delivery if trigger else None,
             created=trigger.arrived if trigger else now,
             due=now,

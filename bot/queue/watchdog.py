@@ -11,6 +11,7 @@ from bot.store.database import Connection, Database
 from bot.store.tasks import StoredTask
 
 HEARTBEAT_SECONDS = 2
+STALLED_AFTER_SECONDS = 8  # without a heartbeat, as when the database is locked
 DEAD_AFTER_SECONDS = 16
 
 log = structlog.get_logger(__name__)
@@ -20,11 +21,12 @@ class Watchdog:
     def __init__(self, database: Database, engine: Engine) -> None:
         self._database, self._engine = database, engine
         self._beating_since: float | None = None
+        self._last_beat = 0.0
         self._suspects: set[str] = set()
 
     @property
     def can_write(self) -> bool:
-        return self._beating_since is not None
+        return self._beating_since is not None and time.monotonic() - self._last_beat < STALLED_AFTER_SECONDS
 
     async def heartbeat(self) -> None:
         try:
@@ -32,7 +34,9 @@ class Watchdog:
         except Exception:
             self._beating_since = None
             raise
-        self._beating_since = self._beating_since or time.monotonic()
+        if not self.can_write:
+            self._beating_since = time.monotonic()
+        self._last_beat = time.monotonic()
 
     async def recover_work(self) -> None:
         running = set(self._engine.running)

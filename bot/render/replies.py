@@ -11,15 +11,24 @@ HELP = """\
 | `/ci-compare` | the author, or write access | Compares this pull request's CI with its base branch |
 | `/ci-compare REF` | the author, or write access | The same against a branch, tag, commit, `#123` or run URL |
 | `/ci-compare accept` | write access | Today's findings are intended: they stop counting unless they grow |
+| `/ci-compare unaccept` | write access | Takes that back: all accepted findings count again |
 | `/ci-compare mute`, `unmute` | the author, or write access | Stops and resumes the report on this pull request |
 | `/ci-compare help` | the author, or write access | Lists the commands |
 
 The repository's settings are in `.github/ci-compare.yml` on the default branch."""
 
-MUTED = "Muted: the report on this pull request stays as it is until `/ci-compare unmute`."
+MUTED = "Muted: the report on this pull request is not updated until `/ci-compare unmute`."
 UNMUTED = "Unmuted: the report follows this pull request's runs again."
-NEEDS_WRITE_ACCESS = "Nothing was accepted: `/ci-compare accept` needs write access to this repository."
+UNACCEPTED = "The findings that were accepted on this pull request count again."
 NEWER_FINDINGS = "Nothing was accepted: CI has reported findings since that command. Repeat it to accept them."
+
+
+def needs_write_access(verb: str) -> str:
+    return f"Nothing was changed: `/ci-compare {verb}` needs write access to this repository."
+
+
+def overruled_by(verb: str) -> str:
+    return f"Nothing was changed: a later `/ci-compare {verb}` overrules that command."
 
 
 def too_many(limit: int) -> str:

@@ -7,7 +7,7 @@ from itertools import starmap
 from cachetools import TTLCache
 
 from bot import config
-from bot.github.accounts import Repository, by_name, read_file
+from bot.github.accounts import RepositoryName, by_name, read_file
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Refused
 
@@ -24,8 +24,12 @@ class SettingsFiles:
             CACHE_BYTES, CACHE_SECONDS, getsizeof=lambda content: len(content) + 500
         )
 
+    def forget(self, installation: int) -> None:
+        for key in [key for key in self._files if key[0] == installation]:
+            self._files.pop(key, None)
+
     async def read(
-        self, repo: RepositoryClient, repository: Repository, installation: int = 0, *, fresh: bool = False
+        self, repo: RepositoryClient, repository: RepositoryName, installation: int = 0, *, fresh: bool = False
     ) -> tuple[config.Config, Sequence[config.Problem]]:
         refusals = []
 
@@ -34,7 +38,7 @@ class SettingsFiles:
             if found is None:
                 try:
                     found = await read_file(holder, PATH, limit=config.MAX_BYTES) or b""
-                except Refused:
+                except Refused:  # no permission to read contents: the client has outwaited a passing refusal
                     found = b""
                     refusals.append(config.Problem(name, "", "The token needs read access to contents to read it."))
                 self._files[installation, holder.path] = found

@@ -19,6 +19,18 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 READERS, POSTGRES_WRITERS = 3, 5
+# The classes of exception do not tell: to SQLite, a full disk and a misspelt column are both operational errors.
+_SQLITE_BUGS = (
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_TOOBIG,
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_MISMATCH,
+    sqlite3.SQLITE_MISUSE,
+    sqlite3.SQLITE_RANGE,
+)
+# Unsupported feature, cardinality, data, constraint, aborted transaction, syntax or unknown name, program limit.
+_POSTGRES_BUGS = ("0A", "21", "22", "23", "25P02", "42", "54")
+_INSUFFICIENT_PRIVILEGE = "42501"
 
 
 class DatabaseError(Failure):
@@ -72,7 +84,7 @@ class Database:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
-            if isinstance(error, sa.exc.IntegrityError | sa.exc.DataError):
+            if _is_bug(error):
                 raise
             raise DatabaseError(f"database: {' '.join(str(error.orig).split())}") from error
 
@@ -103,6 +115,15 @@ class Database:
         self._readers.shutdown(cancel_futures=True)
         self._writers.shutdown(cancel_futures=True)
         self._engine.dispose()
+
+
+def _is_bug(error: sa.exc.DBAPIError) -> bool:
+    """Whether the statement is at fault rather than the database, so that waiting will not help."""
+    if (code := getattr(error.orig, "sqlite_errorcode", None)) is not None:
+        return code & 0xFF in _SQLITE_BUGS  # the low byte is the primary code
+    if state := str(getattr(error.orig, "sqlstate", None) or ""):
+        return state.startswith(_POSTGRES_BUGS) and state != _INSUFFICIENT_PRIVILEGE
+    return isinstance(error, sa.exc.ProgrammingError | sa.exc.DataError)  # the driver's own complaint
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,4 +1,4 @@
-"""Each installation's standing with GitHub's rate limits, shared by all replicas."""
+"""Each installation's standing with GitHub's rate limits and permissions, shared by all replicas."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -29,17 +29,32 @@ def pause(connection: Connection, installation: int, seconds: float) -> None:
     _set(connection, installation, paused_until=max(until, _locked(connection, installation)["paused_until"] or until))
 
 
+def get_standing(connection: Connection, installation: int) -> tuple[float, datetime | None]:
+    """The seconds for which the installation is paused, and when its permissions last changed."""
+    query = sa.select(limits.c.paused_until, limits.c.permissions_changed).where(limits.c.installation == installation)
+    until, permissions_changed = connection.execute(query).first() or (None, None)
+    return max((until - datetime.now(UTC)).total_seconds(), 0) if until else 0, permissions_changed
+
+
 def paused_for(connection: Connection, installation: int) -> float:
-    until = connection.scalar(sa.select(limits.c.paused_until).where(limits.c.installation == installation))
-    return max((until - datetime.now(UTC)).total_seconds(), 0) if until else 0
+    return get_standing(connection, installation)[0]
 
 
-def book_write(connection: Connection, installation: int, *, creates: bool) -> tuple[float, bool]:
-    """The seconds until this installation may write, and whether that turn is now booked. A distant one is not."""
+def record_new_permissions(connection: Connection, installation: int) -> None:
+    _locked(connection, installation)
+    _set(connection, installation, permissions_changed=datetime.now(UTC))
+
+
+def book_write(connection: Connection, installation: int, *, creates: bool, reserve: float = 0) -> tuple[float, bool]:
+    """The seconds until this installation may write, and whether that turn is now booked. A distant one is not.
+
+    A creation waits rather than spend the last `reserve`, a share of the burst.
+    """
     row = _locked(connection, installation)
     now = datetime.now(UTC)
     repaid = max(now, row["creations_repaid"] or now)
-    turn = max(now, row["next_write"] or now, row["paused_until"] or now, repaid - CREATION_CREDIT if creates else now)
+    affordable = repaid - CREATION_CREDIT * (1 - reserve) if creates else now
+    turn = max(now, row["next_write"] or now, row["paused_until"] or now, affordable)
     booked = turn - now <= LONGEST_WAIT
     if booked:
         _set(connection, installation, next_write=turn + WRITE_GAP, creations_repaid=repaid + creates * CREATION_COST)

@@ -2,18 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from bot.analysis.acceptance import Accepted
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
 from bot.store.schema.pulls import acceptances, pulls
 
+NO_REPORT = ""  # as a digest
+
 _FINDINGS = TypeAdapter(list[Accepted])
+
+
+class RenderedReport(BaseModel):
+    """Stored as JSON, which later releases must read."""
+
+    body: str
+    create: bool  # if there is no report to edit
+    look_again: datetime | None
+    as_of: datetime  # the pull request's `touched` when this was rendered
 
 
 @dataclass(frozen=True)
@@ -29,9 +41,18 @@ class PullState:
     digest: str | None
     posts: int
     look_again: datetime | None
+    touched: datetime
+    muted_as_of: int
+    comment: int | None
+    queued_report: RenderedReport | None
 
 
 _STATE = [pulls.c[field.name] for field in fields(PullState)]
+
+
+def _state(row: sa.Row[*tuple[Any, ...]]) -> PullState:
+    queued = row.queued_report and RenderedReport.model_validate_json(row.queued_report)
+    return replace(PullState(*row), queued_report=queued)
 
 
 def _this(scope: Scope, number: int) -> sa.ColumnElement[bool]:
@@ -39,8 +60,12 @@ def _this(scope: Scope, number: int) -> sa.ColumnElement[bool]:
 
 
 def _update(connection: Connection, which: sa.ColumnElement[bool], **values: object) -> list[PullState]:
-    changed = connection.execute(pulls.update().where(which).values(**values).returning(*_STATE))
-    return [PullState(*row) for row in changed]
+    return [_state(row) for row in connection.execute(pulls.update().where(which).values(**values).returning(*_STATE))]
+
+
+def get(connection: Connection, scope: Scope, number: int) -> PullState | None:
+    row = connection.execute(sa.select(*_STATE).where(_this(scope, number))).first()
+    return _state(row) if row else None
 
 
 def save(
@@ -49,26 +74,45 @@ def save(
     facts = dict(repository_name=repository_name, fork=fork, owner=owner, branch=branch, touched=datetime.now(UTC))
     insert = upsert(connection, pulls).values(**scope.columns, number=number, **facts)
     statement = insert.on_conflict_do_update(index_elements=pulls.primary_key, set_=facts).returning(*_STATE)
-    return PullState(*connection.execute(statement).one())
+    return _state(connection.execute(statement).one())
 
 
-def record_post_attempt(connection: Connection, scope: Scope, number: int) -> None:
-    _update(connection, _this(scope, number), posts=pulls.c.posts + 1, digest=None)
+def touch(connection: Connection, scope: Scope, number: int) -> None:
+    _update(connection, _this(scope, number), touched=datetime.now(UTC))
 
 
-def record_edit_attempt(connection: Connection, scope: Scope, number: int) -> None:
-    """Until the edit is confirmed, nobody knows what the report says."""
-    _update(connection, _this(scope, number), digest=None)
+def _still_muted_as(scope: Scope, pull: PullState) -> sa.ColumnElement[bool]:
+    return _this(scope, pull.number) & (pulls.c.muted_as_of == pull.muted_as_of)
 
 
-def posts(connection: Connection, scope: Scope, number: int) -> int:
-    return connection.scalar(sa.select(pulls.c.posts).where(_this(scope, number))) or 0
+def record_post_attempt(connection: Connection, scope: Scope, pull: PullState) -> bool:
+    """False, with nothing recorded, if a `mute` or `unmute` has come since `pull` was read."""
+    return bool(_update(connection, _still_muted_as(scope, pull), posts=pulls.c.posts + 1, digest=None))
+
+
+def record_edit_attempt(connection: Connection, scope: Scope, pull: PullState) -> bool:
+    """Until the edit is confirmed, nobody knows what the report says. False as for `record_post_attempt`."""
+    return bool(_update(connection, _still_muted_as(scope, pull), digest=None))
+
+
+def set_comment(connection: Connection, scope: Scope, number: int, comment: int | None) -> None:
+    """Without a comment, nobody knows whether there is a report."""
+    _update(connection, _this(scope, number), comment=comment, digest=None)
+
+
+def set_comment_if_only_post(connection: Connection, scope: Scope, number: int, comment: int) -> bool:
+    return bool(_update(connection, _this(scope, number) & (pulls.c.posts == 1), comment=comment))
 
 
 def set_report(
     connection: Connection, scope: Scope, number: int, digest: str | None, look_again: datetime | None
 ) -> None:
-    _update(connection, _this(scope, number), digest=digest, look_again=look_again)
+    _update(connection, _this(scope, number), digest=digest, look_again=look_again, queued_report=None)
+
+
+def queue_report(connection: Connection, scope: Scope, number: int, report: RenderedReport | None) -> None:
+    """It replaces the one that was waiting. None withdraws that."""
+    _update(connection, _this(scope, number), queued_report=report and report.model_dump_json())
 
 
 def set_muted(connection: Connection, scope: Scope, number: int, muted: bool, command: int) -> None:
@@ -96,6 +140,22 @@ def accept(
         pull=number, workflow_id=workflow_id, command=command, findings=_FINDINGS.dump_json(list(findings)).decode()
     )
     connection.execute(insert, scope.columns | row)
+
+
+def record_accept(connection: Connection, scope: Scope, number: int, command: int) -> bool:
+    """False if a later `unaccept` was carried out first: the later command wins, in whatever order they arrive."""
+    latest = sa.case((pulls.c.accepted_as_of > command, pulls.c.accepted_as_of), else_=command)
+    return bool(_update(connection, _this(scope, number) & (pulls.c.unaccepted_as_of < command), accepted_as_of=latest))
+
+
+def unaccept(connection: Connection, scope: Scope, number: int, command: int) -> bool:
+    """False, with nothing changed, if a later `accept` was carried out first."""
+    latest = sa.case((pulls.c.unaccepted_as_of > command, pulls.c.unaccepted_as_of), else_=command)
+    if not _update(connection, _this(scope, number) & (pulls.c.accepted_as_of < command), unaccepted_as_of=latest):
+        return False
+    theirs = scope.owns(acceptances) & (acceptances.c.pull == number)
+    connection.execute(acceptances.delete().where(theirs, acceptances.c.command < command))
+    return True
 
 
 def accepted(

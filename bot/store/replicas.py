@@ -28,12 +28,13 @@ def remove(connection: Connection, replica: str) -> None:
     connection.execute(replicas.delete().where(replicas.c.id == replica))
 
 
-def claim_periodic_job(connection: Connection, job: str, every: timedelta) -> bool:
-    """True for one caller in each period."""
+def claim_periodic_job(connection: Connection, job: str, every: timedelta, lease: timedelta | None = None) -> bool:
+    """True for one caller in each period. With a lease, the job is due again after that, unless its mark is set."""
     now = datetime.now(UTC)
-    insert = upsert(connection, marks).values(name=job, at=now)
+    at = now - every + lease if lease else now
+    insert = upsert(connection, marks).values(name=job, at=at)
     take = insert.on_conflict_do_update(
-        index_elements=marks.primary_key, set_={"at": now}, where=marks.c.at <= now - every
+        index_elements=marks.primary_key, set_={"at": at}, where=marks.c.at <= now - every
     )
     return connection.scalar(take.returning(marks.c.name)) is not None
 

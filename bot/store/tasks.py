@@ -1,13 +1,17 @@
 """Work that was promised and is not done yet, and the webhooks that asked for it."""
 
+import uuid
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from bot.store.database import Connection, upsert
 from bot.store.schema.work import deliveries, tasks
+
+# The execution of a task that DBOS has not been told of. The first release takes it for stranded, and starts it.
+UNDISPATCHED = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,16 +40,13 @@ class Backlog:
 
 
 _PENDING = tasks.c.given_up.is_(None)
+_DISPATCHED = tasks.c.execution > UNDISPATCHED  # unlike "!=", this can use the index
 
 
 def record_deliveries(connection: Connection, guids: Collection[str]) -> set[str]:
     """Returns those that are new."""
     insert = upsert(connection, deliveries).on_conflict_do_nothing().returning(deliveries.c.guid)
     return set(connection.scalars(insert, [{"guid": guid, "received": datetime.now(UTC)} for guid in sorted(guids)]))
-
-
-def is_delivered(connection: Connection, guid: str) -> bool:
-    return connection.scalar(sa.select(deliveries.c.guid).where(deliveries.c.guid == guid)) is not None
 
 
 def add(connection: Connection, new: Sequence[StoredTask]) -> list[StoredTask]:
@@ -58,6 +59,36 @@ def add(connection: Connection, new: Sequence[StoredTask]) -> list[StoredTask]:
     merge = insert.on_conflict_do_update(index_elements=["waiting_as"], set_={"kind": insert.excluded.kind})
     added = set(connection.scalars(merge.returning(tasks.c.id), [vars(distinct[key]) for key in sorted(distinct)]))
     return [task for task in new if task.id in added]
+
+
+def store_and_remove_sample(connection: Connection) -> None:
+    """Fails if a webhook could not be stored."""
+    id, now = uuid.uuid4().hex, datetime.now(UTC)
+    record_deliveries(connection, [id])
+    blank = dict(kind="", payload="", installation=0, repository=0, lane="", execution=UNDISPATCHED)
+    connection.execute(tasks.insert().values(id=id, created=now, due=now, **blank))
+    connection.execute(tasks.delete().where(tasks.c.id == id))
+    connection.execute(deliveries.delete().where(deliveries.c.guid == id))
+
+
+def depths_of_waiting_lanes(connection: Connection) -> dict[str, int]:
+    """For each lane with undispatched tasks, how many dispatched ones are running or ready to."""
+    lanes = connection.scalars(sa.select(tasks.c.lane).where(tasks.c.execution == UNDISPATCHED).distinct()).all()
+    if not lanes:
+        return {}
+    ready = sa.select(tasks.c.lane, sa.func.count()).where(_DISPATCHED, _PENDING, tasks.c.due <= datetime.now(UTC))
+    depths = dict(connection.execute(ready.group_by(tasks.c.lane)).tuples().all())
+    return {lane: depths.get(lane, 0) for lane in lanes}
+
+
+def assign_executions(connection: Connection, lane: str, limit: int) -> list[StoredTask]:
+    """The lane's oldest undispatched tasks, which the caller must enqueue in the same transaction."""
+    waiting = tasks.select().where(tasks.c.execution == UNDISPATCHED, tasks.c.lane == lane).order_by(tasks.c.due)
+    found = _select(connection, waiting.limit(limit).with_for_update(skip_locked=True))
+    if assigned := [replace(task, execution=uuid.uuid4().hex) for task in found]:
+        update = tasks.update().where(tasks.c.id == sa.bindparam("task"))
+        connection.execute(update, [{"task": task.id, "execution": task.execution} for task in assigned])
+    return assigned
 
 
 def _select(connection: Connection, query: sa.Select[*tuple[object, ...]]) -> list[StoredTask]:
@@ -93,11 +124,21 @@ def give_up(connection: Connection, task: StoredTask, error: str) -> None:
 
 
 def overdue(connection: Connection, before: datetime, limit: int) -> list[StoredTask]:
-    return _select(connection, tasks.select().where(_PENDING, tasks.c.due < before).order_by(tasks.c.due).limit(limit))
+    late = tasks.select().where(_PENDING, _DISPATCHED, tasks.c.due < before)
+    return _select(connection, late.order_by(tasks.c.due).limit(limit))
 
 
-def given_up(connection: Connection) -> list[StoredTask]:
-    return _select(connection, tasks.select().where(~_PENDING).order_by(tasks.c.given_up))
+def count_ahead(connection: Connection, task: StoredTask) -> int:
+    """The installation's older tasks of the same kind."""
+    alike = (tasks.c.installation == task.installation) & (tasks.c.kind == task.kind) & _PENDING
+    older = (tasks.c.created < task.created) | ((tasks.c.created == task.created) & (tasks.c.id < task.id))
+    return connection.scalar(sa.select(sa.func.count()).where(alike, older)) or 0
+
+
+def given_up(connection: Connection, reasons: Collection[str] = ("",)) -> list[StoredTask]:
+    """Those whose error starts with one of the reasons."""
+    matches = sa.or_(*(sa.func.coalesce(tasks.c.error, "").startswith(reason, autoescape=True) for reason in reasons))
+    return _select(connection, tasks.select().where(~_PENDING, matches).order_by(tasks.c.given_up))
 
 
 def failed_alike_before(connection: Connection, task: StoredTask, error: str, moment: datetime) -> bool:
@@ -106,8 +147,9 @@ def failed_alike_before(connection: Connection, task: StoredTask, error: str, mo
 
 
 def requeue(connection: Connection, ids: Sequence[str]) -> None:
-    """Their executions have ended, so a running server finds them stranded and starts them again."""
-    connection.execute(tasks.update().where(tasks.c.id.in_(ids), ~_PENDING).values(given_up=None, failures=0))
+    """A running server dispatches them within a second."""
+    again = dict(given_up=None, failures=0, execution=UNDISPATCHED)
+    connection.execute(tasks.update().where(tasks.c.id.in_(ids), ~_PENDING).values(again))
 
 
 def backlog(connection: Connection) -> Backlog:

@@ -9,10 +9,9 @@ from bot.render.comment import render_comment
 from bot.services.on_demand import compare_on_demand
 from bot.services.refs import BadRef
 from bot.store import commands
-from bot.tasks.command import reply_with_text
 from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Answer
-from bot.tasks.publish import reply
+from bot.tasks.reply import reply, reply_with_text
 
 
 async def answer(context: TaskContext, task: Answer) -> None:

@@ -1,24 +1,20 @@
 """Who may give which command, and the commands that change a pull request's report."""
 
-import contextlib
 from datetime import UTC, datetime, timedelta
 
 from bot.analysis.acceptance import accept_findings
-from bot.github import comments
 from bot.github.accounts import may_write
-from bot.github.errors import Refused
 from bot.github.pulls import Pull
 from bot.github.pulls import get as get_pull
 from bot.model.run import Run
 from bot.render import replies
-from bot.render.marker import Marker
 from bot.services.comparisons import load_pull_runs
 from bot.store import commands, pulls
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Answer, Command, Refresh
-from bot.tasks.publish import reply
 from bot.tasks.refresh import report_sections, save_pull
+from bot.tasks.reply import react, reply_with_text
 
 # In an hour on one pull request. The author and the maintainers each have their own, so neither can lock out the other.
 COMMANDS_PER_HOUR = 20
@@ -37,7 +33,8 @@ async def command(context: TaskContext, task: Command) -> None:
     refusals = 0 if task.by_author else await context.read(commands.count_refused, context.scope, task.login, since)
     if taken > COMMANDS_PER_HOUR or refusals >= REFUSALS_PER_HOUR:
         return
-    if not (task.by_author or await may_write(context.repo, task.login)):
+    task = task.model_copy(update={"may_write": await may_write(context.repo, task.login)})
+    if not (task.by_author or task.may_write):
         standing = "stranger"
     await context.write(
         commands.record, context.scope, task.comment, pull=task.pull, login=task.login, standing=standing
@@ -45,27 +42,15 @@ async def command(context: TaskContext, task: Command) -> None:
     if standing == "stranger":
         return
 
-    await _react(context, task)
     if task.verb == "compare" and taken < COMMANDS_PER_HOUR:
+        await react(context, task)
         await context.write(context.enqueue, Answer(**dict(task)))
         return
+    # The command takes effect at once. Only its reaction and its reply wait for their turns.
     pull = await get_pull(context.repo, task.pull)
     text = await _carry_out(context, task, pull) if taken < COMMANDS_PER_HOUR else replies.too_many(COMMANDS_PER_HOUR)
+    await react(context, task)
     await reply_with_text(context, task, pull, text)
-
-
-async def reply_with_text(context: TaskContext, task: Command, pull: Pull, text: str) -> None:
-    """Reply with words rather than a comparison."""
-    await reply(context, task, f"{Marker(pull.sha, 'pending', reply_to=task.comment).line()}\n{text}")
-
-
-async def _react(context: TaskContext, task: Command) -> None:
-    """Once, or each attempt would spend the turn that the reply is waiting for."""
-    if not await context.read(commands.is_done, context.scope, task.comment, "reacted"):
-        await context.wait_for_write_slot(creates=True)
-        with contextlib.suppress(Refused):  # the command's comment may be gone already
-            await comments.react(context.repo, task.comment, "eyes")
-        await context.write(commands.set_done, context.scope, task.comment, "reacted")
 
 
 async def _carry_out(context: TaskContext, task: Command, pull: Pull) -> str:
@@ -73,11 +58,20 @@ async def _carry_out(context: TaskContext, task: Command, pull: Pull) -> str:
         case "mute" | "unmute":
             await context.write(_set_muted, context, task, pull)
             return replies.MUTED if task.verb == "mute" else replies.UNMUTED
-        case "accept" if task.by_author and not await may_write(context.repo, task.login):
-            return replies.NEEDS_WRITE_ACCESS
+        case "accept" | "unaccept" if not task.may_write:
+            return replies.needs_write_access(task.verb)
         case "accept":
             return await _accept(context, task, pull)
+        case "unaccept":
+            return await context.write(_unaccept, context, task, pull)
     return replies.HELP
+
+
+def _unaccept(connection: Connection, context: TaskContext, task: Command, pull: Pull) -> str:
+    context.enqueue(connection, Refresh.of(save_pull(connection, context.scope, pull)))
+    if not pulls.unaccept(connection, context.scope, pull.number, task.comment):
+        return replies.overruled_by("accept")
+    return replies.UNACCEPTED
 
 
 def _set_muted(connection: Connection, context: TaskContext, task: Command, pull: Pull) -> None:
@@ -100,13 +94,16 @@ async def _accept(context: TaskContext, task: Command, pull: Pull) -> str:
             report.run.workflow_id: found for report in reports if (found := accept_findings(report, task.login))
         }
 
-        def record(connection: Connection) -> None:
-            state = save_pull(connection, context.scope, pull)
+        def record(connection: Connection) -> bool:
+            context.enqueue(connection, Refresh.of(save_pull(connection, context.scope, pull)))
+            if not pulls.record_accept(connection, context.scope, pull.number, task.comment):
+                return False
             for workflow, findings in accepted.items():
                 pulls.accept(connection, context.scope, pull.number, workflow, task.comment, findings)
-            context.enqueue(connection, Refresh.of(state))
+            return True
 
-        await context.write(record)
+        if not await context.write(record):
+            return replies.overruled_by("unaccept")
     return replies.accepted([finding for findings in accepted.values() for finding in findings], task.login, pull.sha)
 
 

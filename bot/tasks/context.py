@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Concatenate, ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 from bot import metrics
-from bot.github.accounts import by_id
+from bot.config import Config
+from bot.github.accounts import RepositoryName, by_id
 from bot.github.app import App
 from bot.github.errors import Postponed
 from bot.queue.engine import Engine
 from bot.queue.task import Task, Trigger
 from bot.services.run_repository import RunRepository
 from bot.services.settings_files import SettingsFiles
-from bot.store import limits, tasks
+from bot.settings import Settings
+from bot.store import limits, repositories, tasks
 from bot.store.database import Connection, Database
 from bot.store.tasks import StoredTask
 
@@ -30,10 +33,19 @@ class Services:
     engine: Engine
     app: App
     settings_files: SettingsFiles
+    settings: Settings
+    # By installation and writer. See `TaskContext.queue_for_creation`.
+    write_queues: WeakValueDictionary[tuple[int, str | None], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
 
 class TaskCancelled(Exception):
     """The task's repository or installation was forgotten while it ran."""
+
+
+class WriteSlotTooFar(Postponed):
+    def __init__(self, seconds: float, *, creates: bool) -> None:
+        super().__init__("writes to GitHub are being paced", seconds)
+        self.creates = creates
 
 
 class TaskContext:
@@ -42,7 +54,10 @@ class TaskContext:
         self.client = services.app.installation(task.installation)
         self.repo = by_id(self.client, task.repository)
         self.run_repository = RunRepository(
-            self, self.scope, by_id(self.client.with_reserve(BACKFILL_RESERVE), task.repository)
+            self,
+            self.scope,
+            by_id(self.client.with_reserve(BACKFILL_RESERVE), task.repository),
+            may_read_logs=self.may_read_logs,
         )
         self._place = task.model_dump(include=set(Task.model_fields))
         self._followed = False
@@ -62,6 +77,16 @@ class TaskContext:
             self.services.engine.wake()
         return result
 
+    async def read_config(self) -> Config:
+        # Tasks that a timer queued do not know the name.
+        name = self._place["repository_name"] or (await self.read(repositories.get, self.scope)).full_name
+        repository = RepositoryName(id=self.scope.repository, full_name=name)
+        config, _ = await self.services.settings_files.read(self.repo, repository, self.scope.installation)
+        return config
+
+    async def may_read_logs(self) -> bool:
+        return self.services.settings.read_logs and (await self.read_config()).logs
+
     def task(self, kind: type[Task], **fields: object) -> Task:
         """A task about the same repository."""
         return kind.model_validate(self._place | fields)
@@ -71,12 +96,24 @@ class TaskContext:
         self.services.engine.add(connection, [task.stored(trigger) for task in following])
         self._followed = True
 
-    async def wait_for_write_slot(self, *, creates: bool = False) -> None:
-        """GitHub asks for a second between writes, and limits creations by the hour."""
-        seconds, booked = await self.write(limits.book_write, self.scope.installation, creates=creates)
+    async def wait_for_write_slot(self, *, creates: bool = False, reserve: float = 0) -> None:
+        """GitHub asks for a second between writes, and limits creations by the hour. Raises `WriteSlotTooFar`."""
+        seconds, booked = await self.write(limits.book_write, self.scope.installation, creates=creates, reserve=reserve)
         if not booked:
-            raise Postponed("writes to GitHub are being paced", seconds)
+            raise WriteSlotTooFar(seconds, creates=creates)
         await asyncio.sleep(seconds)
+
+    async def queue_for_creation(self, writer: str | None, reserve: float = 0) -> None:
+        """Wait for a slot however long it takes, which only a task with a lane of its own can afford.
+
+        One writer's tasks book one slot at a time, so that they cannot take all the near ones.
+        """
+        async with self.services.write_queues.setdefault((self.scope.installation, writer), asyncio.Lock()):
+            while True:
+                try:
+                    return await self.wait_for_write_slot(creates=True, reserve=reserve)
+                except WriteSlotTooFar as wait:
+                    await asyncio.sleep(wait.seconds - limits.LONGEST_WAIT.total_seconds())
 
     def commented(self) -> None:
         metrics.TIME_TO_COMMENT.observe((datetime.now(UTC) - self.stored.created).total_seconds())

@@ -35,11 +35,24 @@ class Collect(Task):
         return super().subject | {"run": self.header.run.id}
 
 
-class Refresh(Task):
+class BranchTask(Task):
+    """Work on the reports of a branch's pull requests. It shares one lane, so no two write a report at once."""
+
+    head: Head
+
+    @property
+    def lane(self) -> str:
+        return _one_of(4, "refresh", f"{self.repository}:{self.head.fork}:{self.head.branch}")
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"branch": f"{self.head.owner}:{self.head.branch}"}
+
+
+class Refresh(BranchTask):
     """Bring up to date the report of each open pull request that comes from a branch."""
 
     kind = "refresh"
-    head: Head
     pull: int = 0  # if only this one changed
     may_create: bool = True
     sha: str = ""  # that one's head, as its webhook gave it
@@ -55,16 +68,23 @@ class Refresh(Task):
         )
 
     @property
-    def lane(self) -> str:
-        return _one_of(4, Refresh.kind, f"{self.repository}:{self.head.fork}:{self.head.branch}")
-
-    @property
     def merge_key(self) -> str:
         return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}:{self.sha}"
 
+
+class Publish(BranchTask):
+    """Write a report that was rendered earlier, and has waited for its turn."""
+
+    kind = "publish"
+    pull: int
+
+    @property
+    def merge_key(self) -> str:
+        return str(self.pull)
+
     @property
     def subject(self) -> dict[str, str | int]:
-        return super().subject | {"branch": f"{self.head.owner}:{self.head.branch}"}
+        return super().subject | {"pull": self.pull}
 
 
 class Announce(Refresh):
@@ -148,6 +168,7 @@ class Reindex(Task):
     """Derive attempts, executions and totals from the runs that the first release stored."""
 
     kind = "reindex"
+    obeys_pause = False
 
     @property
     def lane(self) -> str:
@@ -174,7 +195,7 @@ class UpdateRepository(Task):
 class Command(Task):
     """Check who gave a slash command, acknowledge it, and carry it out unless it is a comparison."""
 
-    kind = "command"
+    kind = "pull_command"
     pull: int
     comment: int
     written: datetime
@@ -182,10 +203,12 @@ class Command(Task):
     by_author: bool
     verb: Verb
     ref: str = ""
+    may_write: bool = False  # until GitHub has been asked
 
     @property
     def lane(self) -> str:
-        return _one_of(2, self.kind, f"{self.repository}:{self.pull}")
+        """One for each person on each pull request, so that nobody's commands wait for another's."""
+        return f"{self.kind}-{self.repository}-{self.pull}-{self.login}"
 
     @property
     def subject(self) -> dict[str, str | int]:
@@ -195,6 +218,20 @@ class Command(Task):
 class Answer(Command):
     """Make the comparison that a command asked for. It can take a while, so it has lanes of its own."""
 
+    kind = "pull_answer"
+
+
+class SharedLaneCommand(Command):
+    """As the first release queues it."""
+
+    kind = "command"
+
+    @property
+    def lane(self) -> str:
+        return _one_of(2, self.kind, f"{self.repository}:{self.pull}")
+
+
+class SharedLaneAnswer(SharedLaneCommand):
     kind = "answer"
 
 
@@ -206,10 +243,17 @@ class InstallationTask(Task):
 
 class Uninstall(InstallationTask):
     kind = "uninstall"
+    obeys_pause = False
 
 
 class Suspend(InstallationTask):
     kind = "suspend"
+    obeys_pause = False
+
+
+class PermissionsChanged(InstallationTask):
+    kind = "permissions_changed"
+    obeys_pause = False
 
 
 class Remove(InstallationTask):
@@ -239,8 +283,12 @@ KINDS: dict[str, type[Task]] = {
         Collect,
         Refresh,
         Backfill,
+        Publish,
         Command,
         Answer,
+        SharedLaneCommand,
+        SharedLaneAnswer,
+        PermissionsChanged,
         Uninstall,
         Suspend,
         Remove,

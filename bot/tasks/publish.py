@@ -1,104 +1,141 @@
-"""Writes comments, each exactly once.
+"""Creates and edits a pull request's one report.
 
-GitHub has no idempotency key, and a request that got no answer may have been carried out. So the pull request
-itself is the record: before every write, its comments are listed and ours are told by author and marker.
+A report whose turn to be written is far off is stored with its pull request, and a `Publish` task writes it later.
+That task shares a lane with the branch's refreshes, so the two never write at the same time.
 """
 
 import contextlib
 import hashlib
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import structlog
 
 from bot.github import comments
 from bot.github.comments import Comment
-from bot.github.errors import NotFound
-from bot.render.marker import Marker
-from bot.store import commands, pulls
-from bot.store.pulls import PullState
-from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Command
+from bot.github.errors import NotFound, Refused
+from bot.store import evaluations, limits, pulls, tasks
+from bot.store.database import Connection
+from bot.store.pulls import NO_REPORT, PullState, RenderedReport
+from bot.tasks.context import TaskContext, WriteSlotTooFar
+from bot.tasks.kinds import Publish, Refresh
+from bot.tasks.own_comments import find_own_comment
 
-NO_REPORT = ""
+MAX_QUEUE_DELAY_SECONDS = 600  # the reports ahead may be withdrawn, so look again this often
 
 log = structlog.get_logger(__name__)
+
+
+class _MuteChanged(Exception):
+    """The report was muted or unmuted since it was rendered. That command queued a refresh of its own."""
 
 
 async def publish(
     context: TaskContext, pull: PullState, body: str, *, create: bool, look_again: datetime | None
 ) -> bool:
-    """Whether the pull request has a report afterwards."""
-    digest = hashlib.sha256(body.encode()).hexdigest()
-    if pull.digest == NO_REPORT and not create:
-        return False
-    if pull.digest != digest and not await _write_report(context, pull.number, body, create):
-        digest, look_again = NO_REPORT, None
-    if (digest, look_again) != (pull.digest, pull.look_again):
+    """Whether the pull request has a report afterwards, or is queued to get one. Call it from a refresh's lane."""
+    report = RenderedReport(body=body, create=create, look_again=look_again, as_of=pull.touched)
+    try:
+        return await _bring_up_to_date(context, pull, report)
+    except WriteSlotTooFar:
+        await context.write(_queue, context, pull, report)
+        return True
+
+
+def _queue(connection: Connection, context: TaskContext, pull: PullState, report: RenderedReport) -> None:
+    pulls.queue_report(connection, context.scope, pull.number, report)
+    context.enqueue(connection, context.task(Publish, head=Refresh.of(pull).head, pull=pull.number))
+
+
+async def publish_queued(context: TaskContext, task: Publish) -> None:
+    pull = await context.read(pulls.get, context.scope, task.pull)
+    if not (pull and (report := pull.queued_report)):
+        return
+    if report.as_of != pull.touched:  # a command or a refresh has come since, and did not replace it
+        await context.write(_refresh_instead, context, pull, report)
+        return
+    try:
+        await _bring_up_to_date(context, pull, report)
+    except WriteSlotTooFar as wait:
+        # Come back when those ahead have had their turns, or every waiting report would wake at each turn.
+        ahead = await context.read(tasks.count_ahead, context.stored)
+        gap = limits.CREATION_COST if wait.creates else limits.WRITE_GAP
+        wait.seconds += min(ahead * gap.total_seconds(), MAX_QUEUE_DELAY_SECONDS)
+        raise
+    except Refused:
+        if not pull.digest:
+            await context.write(evaluations.set_silent_because, context.scope, pull.number, "refused")
+        # `ci-compare tasks --retry` may come days later, and must then refresh rather than post this text.
+        await context.write(pulls.touch, context.scope, pull.number)
+        raise
+
+
+def _refresh_instead(connection: Connection, context: TaskContext, pull: PullState, report: RenderedReport) -> None:
+    pulls.queue_report(connection, context.scope, pull.number, None)
+    context.enqueue(connection, Refresh.of(pull, may_create=report.create))
+
+
+async def _bring_up_to_date(context: TaskContext, pull: PullState, report: RenderedReport) -> bool:
+    digest = hashlib.sha256(report.body.encode()).hexdigest()
+    if pull.digest == NO_REPORT and not report.create:
+        digest = NO_REPORT
+    elif pull.digest != digest:
+        try:
+            if not await _write(context, pull, report):
+                digest = NO_REPORT
+        except _MuteChanged:
+            return bool(pull.digest)
+    look_again = report.look_again if digest else None
+    if (digest, look_again) != (pull.digest, pull.look_again) or pull.queued_report:
         await context.write(pulls.set_report, context.scope, pull.number, digest, look_again)
     return bool(digest)
 
 
-async def _write_report(context: TaskContext, number: int, body: str, create: bool) -> bool:
-    """Whether there is a report afterwards."""
-    if report := await _remove_duplicates(context, await _list_own_comments(context, number)):
-        with contextlib.suppress(NotFound):  # deleted a moment ago
-            await _edit(context, number, report, body)
+async def _write(context: TaskContext, pull: PullState, report: RenderedReport) -> bool:
+    """Whether there is a report afterwards. Waiting for a turn comes before any request that it would repeat."""
+    if pull.comment:
+        await context.wait_for_write_slot()
+        with contextlib.suppress(NotFound):
+            await _edit(context, pull, pull.comment, report.body, may_be_gone=True)
             return True
-    if not create:
-        return False
-    await context.wait_for_write_slot(creates=True)
-    await context.write(pulls.record_post_attempt, context.scope, number)
-    await comments.create(context.repo, number, body)
-    context.commented()
-    log.info("report created")
-    # Another attempt, given up for lost or on a replica taken for dead, may have come through meanwhile.
-    rivalled = await context.read(pulls.posts, context.scope, number) > 1
-    if rivalled and (report := await _remove_duplicates(context, await _list_own_comments(context, number))):
-        await _edit(context, number, report, body)
+    likely_to_create = report.create and not (pull.comment or pull.digest)
+    if likely_to_create:
+        await context.wait_for_write_slot(creates=True)
+    if found := await find_own_comment(context, pull.number):
+        await context.write(pulls.set_comment, context.scope, pull.number, found.id)
+        await _edit_if_different(context, pull, found, report.body)
+        return True
+    if not likely_to_create:
+        await context.write(pulls.set_comment, context.scope, pull.number, None)
+        if not report.create:
+            return False
+        await context.wait_for_write_slot(creates=True)
+    await _create(context, pull, report.body)
     return True
 
 
-async def _edit(context: TaskContext, number: int, report: Comment, body: str) -> None:
-    if report.body == body:
+async def _create(context: TaskContext, pull: PullState, body: str) -> None:
+    if not await context.write(pulls.record_post_attempt, context.scope, pull):
+        raise _MuteChanged
+    created = await comments.create(context.repo, pull.number, body)
+    context.commented()
+    log.info("report created")
+    if await context.write(pulls.set_comment_if_only_post, context.scope, pull.number, created.id):
         return
-    await context.wait_for_write_slot()
-    await context.write(pulls.record_edit_attempt, context.scope, number)
-    await comments.edit(context.repo, report.id, body)
+    # Another attempt, given up for lost or on a replica taken for dead, may have come through or may still.
+    # So look now and, by not recording the comment, once more before the next edit.
+    if first := await find_own_comment(context, pull.number):
+        await _edit_if_different(context, pull, first, body)
+
+
+async def _edit_if_different(context: TaskContext, pull: PullState, found: Comment, body: str) -> None:
+    if found.body != body:
+        await context.wait_for_write_slot()
+        await _edit(context, pull, found.id, body)
+
+
+async def _edit(context: TaskContext, pull: PullState, comment: int, body: str, *, may_be_gone: bool = False) -> None:
+    if not await context.write(pulls.record_edit_attempt, context.scope, pull):
+        raise _MuteChanged
+    await comments.edit(context.repo.expecting_not_found() if may_be_gone else context.repo, comment, body)
     context.commented()
     log.info("report edited")
-
-
-async def reply(context: TaskContext, command: Command, body: str) -> None:
-    since = command.written - timedelta(seconds=1)
-    if not await _remove_duplicates(context, await _list_own_comments(context, command.pull, command.comment, since)):
-        await context.wait_for_write_slot(creates=True)
-        await comments.create(context.repo, command.pull, body)
-        context.commented()
-        log.info("command answered", verb=command.verb)
-        if context.stored.failures:
-            await _remove_duplicates(context, await _list_own_comments(context, command.pull, command.comment, since))
-    await context.write(commands.set_done, context.scope, command.comment, "answered")
-
-
-async def _list_own_comments(
-    context: TaskContext, number: int, reply_to: int | None = None, since: datetime | None = None
-) -> list[Comment]:
-    marked = [
-        comment
-        for comment in await comments.list_bot_comments(context.repo, number, since)
-        if (marker := Marker.read(comment.body or "")) and marker.reply_to == reply_to
-    ]
-    if not marked:
-        return []
-    identity = await context.services.app.identity()
-    return [comment for comment in marked if comment.is_by(identity)]
-
-
-async def _remove_duplicates(context: TaskContext, copies: list[Comment]) -> Comment | None:
-    """The first, after removing the rest."""
-    for later in copies[1:]:
-        await context.wait_for_write_slot()
-        with contextlib.suppress(NotFound):
-            await comments.delete(context.repo, later.id)
-        log.warning("duplicate comment removed", comment=later.id)
-    return copies[0] if copies else None

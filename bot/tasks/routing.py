@@ -12,6 +12,7 @@ from bot.tasks.kinds import (
     Close,
     Collect,
     Command,
+    PermissionsChanged,
     Refresh,
     Remove,
     Suspend,
@@ -29,6 +30,8 @@ def tasks_for_event(event: events.Event, settings: Settings) -> list[Task]:
     match event:
         case events.InstallationChanged(action="deleted"):
             return [Uninstall(installation=installation)]
+        case events.InstallationChanged(action="new_permissions_accepted"):
+            return [PermissionsChanged(installation=installation)]
         case events.InstallationChanged():
             return [Suspend(installation=installation)]
         case events.RepositoriesRemoved(repositories_removed=[]):  # "all repositories" was narrowed to some

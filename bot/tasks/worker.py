@@ -20,24 +20,33 @@ from bot.tasks.backfill import backfill
 from bot.tasks.collect import collect
 from bot.tasks.command import command
 from bot.tasks.context import Services, TaskCancelled, TaskContext
+from bot.tasks.handlers import HISTORY_HANDLERS
+from bot.tasks.publish import publish_queued
 from bot.tasks.refresh import refresh
+from bot.tasks.unreadable import UnreadableTask, read_task
 
 HANDLERS: dict[type[Task], Callable[[TaskContext, Any], Awaitable[None]]] = {
     kinds.Collect: collect,
     kinds.Refresh: refresh,
     kinds.Backfill: backfill,
+    kinds.Publish: publish_queued,
     kinds.Command: command,
     kinds.Answer: answer,
+    kinds.SharedLaneCommand: command,
+    kinds.SharedLaneAnswer: answer,
+    kinds.PermissionsChanged: installation.permissions_changed,
     kinds.Uninstall: installation.uninstall,
     kinds.Suspend: installation.suspend,
     kinds.Remove: installation.remove,
     kinds.Transfer: installation.transfer,
     kinds.Audit: installation.audit,
+    **HISTORY_HANDLERS,
 }
 
 MAX_BACKOFF_SECONDS = 600
 MAX_RETRIES = 180  # failures, which at that backoff outlast a day
 MAX_RETRIES_AFTER_BUG = 12
+NOTABLE_WAIT_SECONDS = 60
 GONE_AFTER = timedelta(days=7)  # an installation that GitHub has not known for this long left without a webhook
 
 log = structlog.get_logger(__name__)
@@ -46,6 +55,14 @@ log = structlog.get_logger(__name__)
 def backoff(failures: int) -> float:
     """One second after the first failure, doubling from there."""
     return min(2.0 ** (failures - 1), MAX_BACKOFF_SECONDS) * random.uniform(0.85, 1)
+
+
+def _log_failure(error: Exception, outcome: str) -> None:
+    if outcome == "postponed" and isinstance(error, Postponed) and error.seconds < NOTABLE_WAIT_SECONDS:
+        log.debug("task postponed", reason=str(error))
+        return
+    level = log.error if outcome == "given_up" else log.warning
+    level("task failed", outcome=outcome, error=str(error), exc_info=not isinstance(error, Failure | TaskCancelled))
 
 
 class Worker:
@@ -61,20 +78,16 @@ class Worker:
             outcome = await self._run(stored)
         except Exception as error:
             outcome = await self._database.write(self._settle, stored, error)
-            level = log.error if outcome == "given_up" else log.warning
-            level(
-                "task failed",
-                outcome=outcome,
-                error=str(error),
-                exc_info=not isinstance(error, Failure | TaskCancelled),
-            )
+            _log_failure(error, outcome)
         metrics.ATTEMPTS.labels(stored.kind, outcome).inc()
 
     async def _run(self, stored: StoredTask) -> str:
-        task = kinds.KINDS[stored.kind].model_validate_json(stored.payload)
+        task = read_task(stored)
         structlog.contextvars.bind_contextvars(**task.subject)
-        may_wait = not isinstance(task, kinds.InstallationTask)
-        if may_wait and (pause := await self._database.read(limits.paused_for, task.installation)):
+        pause, permissions_changed = await self._database.read(limits.get_standing, task.installation)
+        if self._services.app.note_permissions_changed(task.installation, permissions_changed):
+            self._services.settings_files.forget(task.installation)
+        if pause and task.obeys_pause:
             await self._database.write(self._engine.retry_after, stored, pause)
             return "postponed"
         if stored.waiting_as:  # before reading anything: news from now on needs a task of its own
@@ -89,7 +102,7 @@ class Worker:
 
     def _settle(self, connection: Connection, stored: StoredTask, error: Exception) -> str:
         failures = stored.failures + 1
-        reason = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {str(error)[:500]!r}"
+        reason = str(error) if isinstance(error, Failure) else f"a bug: {type(error).__name__}: {str(error)[:500]!r}"
         reason = reason.replace("\0", "")
         max_retries = MAX_RETRIES if isinstance(error, Failure) else MAX_RETRIES_AFTER_BUG
         match error:
@@ -101,7 +114,7 @@ class Worker:
             case Uninstalled() if tasks.failed_alike_before(connection, stored, reason, datetime.now(UTC) - GONE_AFTER):
                 retention.forget_installation(connection, stored.installation)
                 return "dropped"
-            case _ if isinstance(error, Refused) or failures > max_retries:
+            case _ if isinstance(error, Refused | UnreadableTask) or failures > max_retries:
                 tasks.give_up(connection, stored, reason)
                 return "given_up"
             case RateLimited():

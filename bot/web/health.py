@@ -8,6 +8,7 @@ import prometheus_client
 from aiohttp import web
 
 from bot import metrics
+from bot.queue.intake import Intake
 from bot.queue.watchdog import Watchdog
 from bot.store import tasks
 from bot.store.database import Database, DatabaseError, ping
@@ -16,8 +17,8 @@ DATABASE_TIMEOUT_SECONDS = 3
 
 
 class Health:
-    def __init__(self, database: Database, watchdog: Watchdog) -> None:
-        self._database, self._watchdog = database, watchdog
+    def __init__(self, database: Database, watchdog: Watchdog, intake: Intake | None = None) -> None:
+        self._database, self._intake, self._watchdog = database, intake, watchdog
 
     async def alive(self, _request: web.Request) -> web.Response:
         return web.Response(text="alive\n")
@@ -29,6 +30,8 @@ class Health:
             return web.Response(status=503, text="the database does not answer\n")
         if not self._watchdog.can_write:
             return web.Response(status=503, text="the database takes no writes\n")
+        if self._intake and not self._intake.can_store:
+            return web.Response(status=503, text="webhooks cannot be stored\n")
         return web.Response(text="ready\n")
 
     async def metrics(self, _request: web.Request) -> web.Response:

@@ -54,7 +54,10 @@ class Webhook:
         try:
             async with asyncio.timeout(STORE_SECONDS):
                 await self._intake.accept(guid, work)
-        except (DatabaseError, TimeoutError) as error:
-            log.error("webhook not stored", delivery=guid, error=str(error) or "the database is too slow")
+        except Exception as error:
+            is_bug = not isinstance(error, DatabaseError | TimeoutError)
+            log.error(
+                "webhook not stored", delivery=guid, error=str(error) or "the database is too slow", exc_info=is_bug
+            )
             return 503, "the work could not be stored"
         return 202, "stored"

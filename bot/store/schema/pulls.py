@@ -19,6 +19,10 @@ pulls = repository_table(
     Column("posts", Integer, nullable=False, server_default="0"),  # attempts to create the report
     Column("awaiting_baseline", Boolean, nullable=False, server_default=sa.false()),
     Column("look_again", UtcDateTime),  # when an artifact of the report expires
+    Column("comment", BigInteger),  # the report's id, if it is known and known to be the only one
+    Column("queued_report", Text),  # a `RenderedReport` as JSON, while it waits for its turn to be written
+    Column("accepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `accept`
+    Column("unaccepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `unaccept`
     Index("pulls_by_look_again", "look_again"),
 )
 

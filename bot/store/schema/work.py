@@ -14,7 +14,7 @@ tasks = Table(
     Column("repository", BigInteger, nullable=False),  # 0 for work on a whole installation
     Column("lane", Text, nullable=False),
     Column("waiting_as", Text),  # until it starts, tasks with this key merge into it
-    Column("execution", Text, nullable=False),  # the DBOS workflow that makes the next attempt
+    Column("execution", Text, nullable=False),  # the DBOS workflow that makes the next attempt; empty until dispatched
     Column("delivery", Text),
     Column("created", UtcDateTime, nullable=False),  # when its webhook arrived
     Column("due", UtcDateTime, nullable=False),
@@ -23,6 +23,7 @@ tasks = Table(
     Column("given_up", UtcDateTime),
     Index("tasks_by_waiting_as", "waiting_as", unique=True),
     Index("tasks_by_due", "due"),
+    Index("tasks_by_execution", "execution", "lane", "due"),
 )
 
 deliveries = Table(
@@ -32,6 +33,16 @@ deliveries = Table(
     Column("received", UtcDateTime, nullable=False),
 )
 
+redeliveries = Table(
+    "redeliveries",
+    metadata,
+    Column("guid", Text, primary_key=True),
+    Column("delivery", BigInteger, nullable=False),  # GitHub's id for a failed attempt
+    Column("noticed", UtcDateTime, nullable=False),
+    Column("requests", Integer, nullable=False, server_default="0"),
+    Column("next_request", UtcDateTime),  # null once we have stopped asking
+)
+
 limits = Table(
     "limits",
     metadata,
@@ -39,6 +50,7 @@ limits = Table(
     Column("paused_until", UtcDateTime),
     Column("next_write", UtcDateTime),
     Column("creations_repaid", UtcDateTime),
+    Column("permissions_changed", UtcDateTime),
 )
 
 replicas = Table(
