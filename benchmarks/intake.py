@@ -17,6 +17,7 @@ CONNECTIONS = 32
 WEBHOOKS = 4000
 PAYLOAD_BYTES = 25_000
 ROUNDS = 3
+AIMS = {"sqlite": ("SQLite", 0.3), "postgresql": ("PostgreSQL", 0.15)}
 
 
 def payloads(github: GitHub) -> list[bytes]:
@@ -68,7 +69,7 @@ def intake(github: GitHub) -> bool:
         def measure(bot: Bot) -> tuple[float, float]:
             return sender.submit(load, bot.settings["PORT"], bodies).result()
 
-        for backend in ("sqlite", "postgresql"):
+        for backend, (name, aim) in AIMS.items():
             rounds = []
             for _ in range(ROUNDS):
                 with yardstick(github, "bare") as bare:
@@ -82,8 +83,8 @@ def intake(github: GitHub) -> bool:
             ceilings, rates, waits = zip(*rounds, strict=True)
             ceiling, rate = statistics.median(ceilings), statistics.median(rates)
             result = (
-                f"{rate / ceiling:.0%} of bare ({rate:.0f}/s, {ceiling:.0f}/s); the slowest took {max(waits):.2f} s"
+                f"{rate / ceiling:.0%} ({rate:,.0f}/s against {ceiling:,.0f}/s); the slowest took {max(waits):.2f} s"
             )
-            enough = max(waits) < 5 and (backend != "sqlite" or rate >= 0.1 * ceiling)
-            met &= show(f"Durable acknowledgements on {backend}", result, enough)
+            enough = max(waits) < 5 and rate >= aim * ceiling
+            met &= show(f"Durable acknowledgements on {name}", result, enough, f"≥ {aim:.0%} of the bare handler")
     return met

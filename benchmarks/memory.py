@@ -1,39 +1,43 @@
-"""Resident memory after 1,000 runs and after 10,000."""
+"""Resident memory once every baseline is full, and after 10,000 runs."""
 
 import random
 
 import psutil
 
-from benchmarks.rig import broken, feed, matrix, servers, show
+from benchmarks.rig import WINDOW, broken, feed, matrix, servers, show
 from tests.harness import sql
 from tests.standin.server import GitHub
+from tests.standin.world import Repo, Run
 
-INSTALLATIONS = 20
+INSTALLATIONS = 10
 RUNS = 10_000
+BATCH = 100
+FULL_AFTER = 2 * WINDOW * INSTALLATIONS + BATCH  # runs
+
+
+def new_run(repo: Repo, number: int, large: bool, dice: random.Random) -> Run:
+    """Pushes and pull requests take turns, and one pull request in 50 gets a comment."""
+    jobs, age = matrix() if large else matrix()[:6], (RUNS - number) / 20 + 3
+    if number // INSTALLATIONS % 2 == 0:
+        return repo.run(jobs, hours_ago=age)
+    return repo.pull(fork=True).run(broken(jobs) if dice.random() < 0.02 else jobs, hours_ago=age)
 
 
 def memory(github: GitHub) -> bool:
-    """Half are pushes and half pull requests, of which one in 50 gets a comment. One repository has 60 jobs."""
-    dice, large = random.Random(1), matrix()
+    dice = random.Random(1)
     repos = [github.install(f"org{number}").repo() for number in range(INSTALLATIONS)]
     sizes = {}
     with servers(github) as [bot]:
-        for done in range(0, RUNS, 100):
-            batch = []
-            for number in range(done, done + 100):
-                repo, age = repos[number % INSTALLATIONS], (RUNS - number) / 10 + 3
-                jobs = large if repo is repos[0] else large[:6]
-                if dice.random() < 0.5:
-                    batch.append(repo.run(jobs, hours_ago=age))
-                else:
-                    batch.append(
-                        repo.pull(fork=True).run(broken(jobs) if dice.random() < 0.02 else jobs, hours_ago=age)
-                    )
-            feed(bot, batch, batch=100)
+        for done in range(0, RUNS, BATCH):
+            numbers = range(done, done + BATCH)
+            feed(bot, [new_run(repos[n % INSTALLATIONS], n, n % INSTALLATIONS == 0, dice) for n in numbers], BATCH)
+            sizes[done + BATCH] = psutil.Process(bot.process.pid).memory_info().rss / 1e6
             github.seen.clear()
             github.deliveries.clear()
-            sizes[done + 100] = psutil.Process(bot.process.pid).memory_info().rss / 1e6
+            for repo in repos:  # the stand-in searches them one by one
+                del repo.runs[: -2 * WINDOW]
         assert sql(bot.database, "select count(*) from runs") == [(RUNS,)]
-    early, late = sizes[RUNS // 10], sizes[RUNS]
-    result = f"{late / early:.2f}× ({late:.0f} MB, {early:.0f} MB; {sizes[RUNS // 2]:.0f} MB half way)"
-    return show("Memory after 10,000 runs against 1,000", result, late <= 1.2 * early and late < 300)
+    early, late = sizes[FULL_AFTER], sizes[RUNS]
+    result = f"{late / early:.2f}× ({late:.0f} MB against {early:.0f} MB; {max(sizes.values()):.0f} MB at most)"
+    met = late <= 1.2 * early and late < 300
+    return show(f"Memory at {RUNS:,} runs, against full baselines", result, met, "≤ 1.2×, and under 300 MB")

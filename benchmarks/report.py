@@ -1,11 +1,23 @@
 """What one report costs in requests, time and disk, and how that grows with history and with jobs."""
 
 import contextlib
+import math
 import statistics
 from dataclasses import replace
 from datetime import timedelta
 
-from benchmarks.rig import broken, feed, matrix, servers, show, time_to_comment, yardstick
+from benchmarks.rig import (
+    LATENCY,
+    WINDOW,
+    broken,
+    creation_time,
+    feed,
+    matrix,
+    servers,
+    show,
+    time_to_comment,
+    yardstick,
+)
 from bot.store import runs
 from bot.store.database import Database
 from bot.store.schema import Scope
@@ -14,14 +26,13 @@ from tests.harness import Bot, report, sql
 from tests.standin.server import GitHub
 from tests.standin.world import Job, Repo
 
-WINDOW = 60  # the runs that a comparison reads, of the base branch and of other pull requests each
-REPEATS = 7
+REPEATS = 5
 
 
 def warm(bot: Bot, jobs: list[Job], window: int = WINDOW) -> Repo:
     repo = bot.github.install().repo()
-    feed(bot, github_history(repo, jobs, window), batch=10)
-    feed(bot, [repo.pull(fork=True).run(jobs, hours_ago=6 + age) for age in reversed(range(window))], batch=10)
+    feed(bot, github_history(repo, jobs, window), batch=WINDOW)
+    feed(bot, [repo.pull(fork=True).run(jobs, hours_ago=6 + age) for age in reversed(range(window))], batch=20)
     return repo
 
 
@@ -33,8 +44,8 @@ def one_report(bot: Bot, repo: Repo, jobs: list[Job]) -> float:
     return seconds
 
 
-def charged(github: GitHub) -> int:
-    return sum(seen.status != 304 and " /app" not in seen.line for seen in github.seen)
+def charged(github: GitHub, until: float = math.inf) -> int:
+    return sum(seen.status != 304 and " /app" not in seen.line and seen.at <= until for seen in github.seen)
 
 
 def bill(github: GitHub) -> bool:
@@ -43,7 +54,7 @@ def bill(github: GitHub) -> bool:
         repo = warm(bot, jobs)
         for run in repo.runs[:WINDOW]:
             plain.send(run)
-        github.latency = 0.1
+        github.latency = LATENCY
         ours, theirs, requests = [], [], []
         for _ in range(REPEATS):
             ours.append(one_report(bot, repo, jobs))
@@ -53,24 +64,34 @@ def bill(github: GitHub) -> bool:
 
         github.seen.clear()
         bot.handle(repo.run(jobs, hours_ago=1))
-        show("Requests for a push to the base branch", str(charged(github)))
-        first = github.install().repo()
-        github_history(first, jobs, 20)
-        for age in range(20):
-            first.pull(fork=True).run(jobs, hours_ago=6 + age)
-        github.seen.clear()
-        bot.handle(first.pull(fork=True).run(broken(jobs)))
-        show("Requests for the first report of a workflow, with its backfill", str(charged(github)))
-    ratio = statistics.median(theirs) / statistics.median(ours)
-    timing = (
-        f"{ratio:.1f}× faster than the plain bot ({statistics.median(ours):.2f} s, {statistics.median(theirs):.2f} s)"
-    )
+        push_requests = charged(github)
+        before_comment, in_all = requests_for_first_report(bot, jobs)
+    our_time, their_time = statistics.median(ours), statistics.median(theirs)
+    speed = f"{their_time / our_time:.1f}× ({our_time:.2f} s against {their_time:.2f} s)"
+    report_requests = f"{max(requests)}; the plain bot needs {plain_requests}"
+    first_requests = f"{before_comment} before the comment, {in_all} in all"
     return all(
         [
-            show("Requests for a report", f"{max(requests)}; the plain bot's {plain_requests}", max(requests) <= 8),
-            show("Webhook to comment at 100 ms latency", timing, ratio >= 5),
+            show("Webhook to comment, against the plain bot", speed, their_time >= 8 * our_time, "≥ 8× as fast"),
+            show("Requests for a report", report_requests, max(requests) <= 7, "≤ 7"),
+            show("Requests for a workflow's first report", first_requests, before_comment <= 100, "≤ 100 before it"),
+            show("Requests for a push to the base branch", str(push_requests)),
         ]
     )
+
+
+def requests_for_first_report(bot: Bot, jobs: list[Job]) -> tuple[int, int]:
+    """Up to the comment's creation, and in all. GitHub has a full history, of which the bot has heard nothing."""
+    github = bot.github
+    repo = github.install().repo()
+    github_history(repo, jobs, WINDOW)
+    for age in range(WINDOW):
+        repo.pull(fork=True).run(jobs, hours_ago=6 + age)
+    github.seen.clear()
+    pull = repo.pull(fork=True)
+    bot.handle(pull.run(broken(jobs)))
+    assert report(pull).counts == (len(jobs), 1, 0), report(pull).counts
+    return charged(github, until=creation_time(github, repo)), charged(github)
 
 
 def add_older_copies(bot: Bot, repo: Repo, copies: int) -> None:
@@ -106,13 +127,12 @@ def scale(github: GitHub) -> bool:
         show("SQLite size for each 60-job run", f"{(used_bytes(long) - before) / (9 * 2 * WINDOW) / 1000:.1f} kB")
         rounds = [[one_report(*case) for case in cases] for _ in range(REPEATS)]
     base, longer, wider = map(statistics.median, zip(*rounds, strict=True))
+    history = f"{longer / base:.2f}× ({longer:.2f} s against {base:.2f} s)"
     return all(
         [
+            show("Time to report with 10× the stored history", history, longer <= 1.5 * base, "≤ 1.5×"),
             show(
-                "Time to report, 10× the history",
-                f"{longer / base:.2f}× ({longer:.2f} s, {base:.2f} s)",
-                longer <= 1.5 * base,
+                "Time to report with 10× the jobs", f"{wider / base:.1f}× ({wider:.2f} s)", wider <= 12 * base, "≤ 12×"
             ),
-            show("Time to report, 10× the jobs", f"{wider / base:.1f}× ({wider:.2f} s)", wider <= 12 * base),
         ]
     )

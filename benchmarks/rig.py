@@ -1,6 +1,8 @@
 """What the benchmarks share: servers on loopback, and a realistic workflow."""
 
 import contextlib
+import functools
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,14 +15,17 @@ from tests import postgres
 from tests.builders import recorded_github_jobs, scaled
 from tests.harness import Bot, environment, wait_for
 from tests.standin.server import GitHub
-from tests.standin.world import Job, Run
+from tests.standin.world import Job, Repo, Run
 
+LATENCY = 0.1  # seconds for each request to GitHub, where a benchmark says so
+WINDOW = 60  # the runs that a comparison reads, of the base branch and of other pull requests each
 STEPS = 15
 WARNING = (
     "Node.js 20 actions are deprecated. Please update the following actions to use Node.js 24: actions/checkout@v4."
 )
 
 
+@functools.cache
 def matrix(copies: int = 1) -> list[Job]:
     """FBGEMM's 60 jobs, or several times as many, each with made-up steps and a warning."""
     return [
@@ -81,11 +86,16 @@ def time_to_comment(bot: Bot, run: Run) -> float:
     github.seen.clear()
     sent = time.monotonic()
     bot.send(run)
-    created = wait_for(lambda: [s for s in github.seen if s.status == 201 and "comments" in s.line], "the comment", 600)
-    return created[0].at + github.latency - sent
+    return wait_for(lambda: creation_time(github, run.repo), "the comment", 600) + github.latency - sent
 
 
-def show(measure: str, result: str, met: bool | None = None) -> bool:
-    verdict = {True: "met", False: "MISSED", None: ""}[met]
-    print(f"{verdict:>6}  {measure}: {result}", flush=True)
+def creation_time(github: GitHub, repo: Repo) -> float | None:
+    """When the request arrived that created the first comment in this repository."""
+    creates = re.compile(rf"POST /(repositories/{repo.id}|repos/{repo.full_name})/issues/\d+/comments")
+    return next((seen.at for seen in github.seen if seen.status == 201 and creates.fullmatch(seen.line)), None)
+
+
+def show(measure: str, result: str, met: bool | None = None, aim: str = "") -> bool:
+    """Prints a row of the table in docs/performance.md."""
+    print(f"| {measure} | {aim} | {'**Missed:** ' if met is False else ''}{result} |", flush=True)
     return met is not False

@@ -1,37 +1,17 @@
 """2,000 deliveries, duplicated and shuffled, with API errors and kills, against the same world on a calm day."""
 
 import random
+import sys
 import threading
 from collections import Counter
 
-from benchmarks.rig import broken, servers, show
-from tests.builders import github_history, github_jobs
+from benchmarks.rig import servers, show
+from benchmarks.storm_world import build_world
 from tests.harness import Bot, sql, wait_for, written
 from tests.standin.server import Delivery, GitHub
 from tests.standin.world import BOT_LOGIN, Pull
 
 DELIVERIES, KILLS, ERROR_RATE, BATCH = 2000, 10, 0.05, 20
-WORKFLOWS = ("Linux", "Windows")
-
-
-def build(github: GitHub) -> tuple[list[Pull], list[Delivery]]:
-    dice, pulls, events = random.Random(1), [], []
-    for number in range(20):
-        repo = github.install(f"org{number}").repo()
-        events += [
-            github.finished(run) for name in WORKFLOWS for run in github_history(repo, github_jobs(), 12, workflow=name)
-        ]
-        for _ in range(10):
-            pulls.append(pull := repo.pull(fork=dice.random() < 0.5))
-            for age in (3.1, 3):
-                pull.push()
-                events.append(github.pull_changed(pull, "synchronize"))
-                for name in WORKFLOWS:
-                    ran = dice.choice([github_jobs(), github_jobs(), github_jobs(build=2.5), broken(github_jobs())])
-                    events.append(github.finished(pull.run(ran, workflow=name, hours_ago=age)))
-            if dice.random() < 0.2:
-                events.append(github.commented(pull.comment("maintainer", "/ci-compare main")))
-    return pulls, events
 
 
 def take_markers(pulls: list[Pull]) -> Counter:
@@ -42,7 +22,7 @@ def take_markers(pulls: list[Pull]) -> Counter:
     return markers
 
 
-def weather(github: GitHub, bots: list[Bot], events: list[Delivery]) -> int:
+def send_in_storm(github: GitHub, bots: list[Bot], events: list[Delivery]) -> int:
     """Returns how many webhooks the kills cut off. Those are left for the bot itself to recover."""
     dice = random.Random(2)
     deliveries = [*events, *dice.choices(events, k=DELIVERIES - len(events))]
@@ -57,33 +37,48 @@ def weather(github: GitHub, bots: list[Bot], events: list[Delivery]) -> int:
         if victim:
             kill.join()
             victim.start()
-    stored = "select count(*) from deliveries"
-    wait_for(lambda: sql(bots[0].database, stored) == [(len(events),)], "redeliveries", 900)
-    bots[0].settle(1800)
+    wait_for(lambda: count_rows(bots[0], "deliveries") == len(events), "redeliveries", 900)
+    bots[0].settle(900)
     github.error_rate = 0
     return cut_off
 
 
+def count_rows(bot: Bot, table: str) -> int:
+    return sql(bot.database, f"select count(*) from {table}")[0][0]
+
+
+def stored_facts(bot: Bot) -> set[tuple]:
+    """Each run with its latest attempt, and each merge."""
+    queries = ("select 'run', id, attempt from runs", "select 'merge', repository, pull from merges")
+    return {tuple(row) for query in queries for row in sql(bot.database, query)}
+
+
+def expected_facts(pulls: list[Pull]) -> set[tuple]:
+    runs = {("run", run.id, len(run.attempts)) for repo in {pull.repo for pull in pulls} for run in repo.runs}
+    return runs | {("merge", pull.repo.id, pull.number) for pull in pulls if pull.merged}
+
+
 def storm(github: GitHub) -> bool:
-    pulls, events = build(github)
+    pulls, events = build_world(github)
     with servers(github) as [bot]:
-        for start in range(0, len(events), 100):
-            bot.send(*events[start : start + 100])
+        for start in range(0, len(events), 200):
+            bot.send(*events[start : start + 200])
             bot.settle(600)
     calm, met = take_markers(pulls), True
-    runs = sum(event.event == "workflow_run" for event in events)
-    for backend, count in (("sqlite", 1), ("postgresql", 2)):
+    for backend, count, where in (("sqlite", 1, "one SQLite process"), ("postgresql", 2, "two PostgreSQL replicas")):
         github.deliveries.clear()
         with servers(github, backend, count) as bots:
-            cut_off = weather(github, bots, events)
-            lost_runs = runs - sql(bots[0].database, "select count(*) from runs")[0][0]
-            given_up = int(bots[0].metric("tasks_given_up"))
+            cut_off = send_in_storm(github, bots, events)
+            lost = len(expected_facts(pulls) - stored_facts(bots[0])) + int(bots[0].metric("tasks_given_up"))
         stormy = take_markers(pulls)
         threads = Counter((key[0], dict(key[1:]).get("reply_to")) for key in stormy.elements())
-        doubled, differing = threads.total() - len(threads), len(calm.keys() ^ stormy.keys())
+        doubled, differences = threads.total() - len(threads), calm.keys() ^ stormy.keys()
+        for marker in sorted(differences, key=str):
+            print("only when calm:" if marker in calm else "only in the storm:", marker, file=sys.stderr)
+        different = len({(key[0], dict(key[1:]).get("reply_to")) for key in differences})
         result = (
-            f"{lost_runs + given_up} lost, {doubled} doubled, {differing} of {calm.total()} markers differ; "
+            f"{lost} lost, {doubled} doubled, {different} of {calm.total()} comments different; "
             f"{cut_off} webhooks were cut off"
         )
-        met &= show(f"Storm on {count} × {backend}", result, not (lost_runs or given_up or doubled or differing))
+        met &= show(f"The storm on {where}", result, not (lost or doubled or different), "0, 0 and 0")
     return met
