@@ -86,6 +86,7 @@ def test_files_as_editors_save_them(encoding, newline):
         ("comment: Off", {"comment": "never"}),
         ("comment: false", {"comment": "never"}),
         ("sensitivity: QUIET", {"sensitivity": "quiet"}),
+        ("comment: “never”\nprices: {“gpu”: 1}", {"comment": "never", "prices": {"gpu": 1}}),
         ("drafts: No", {"drafts": False}),
         ("drafts: 'false'", {"drafts": False}),
         ("ignore: {jobs: lint}", {"ignore": {"jobs": ["lint"]}}),
@@ -211,7 +212,7 @@ def test_problems_stay_few_and_short():
 PIECES = ["ignore:", "jobs:", "prices:", "comment:", "never", "\n", "\n  ", "\r", "\t", " ", "- ", "---", "&a ", "*a"]
 
 
-@given(st.lists(st.sampled_from([*PIECES, *"[]{}'\"!?:#%|\\1"]) | st.text(max_size=2), max_size=30).map("".join))
+@given(st.lists(st.sampled_from([*PIECES, *"[]{}'\"!?:#%|>“,\\1"]) | st.text(max_size=2), max_size=30).map("".join))
 def test_no_file_takes_away_what_it_does_not_name(text):
     config, _ = loaded("drafts: false", text)
     assert config.drafts is False
@@ -224,6 +225,64 @@ def test_no_file_takes_away_what_it_does_not_name(text):
 def test_a_workflow_is_ignored_by_name_path_or_file_name(pattern, ignored):
     run = Run(started=datetime.now(UTC), workflow="Nightly build", workflow_path=".github/workflows/nightly.yml")
     assert valid(f"ignore: {{workflows: '{pattern}'}}").ignores(run) is ignored
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("jobs: |\n    lint\n\n    test (a, b)  \n", ["lint", "test (a, b)"]),
+        ("jobs: |+\n    '*-nightly'\n    \"docs\"\n\n", ["*-nightly", "docs"]),
+        ("jobs: >\n    lint*\n", ["lint*"]),
+        ("jobs:\n    - >\n      test (a,\n      b)\n    - |\n      x\n      y\n", ["test (a, b)", "x", "y"]),
+        ('jobs: [“lint”, ‘docs’, „x“, «y», “z"]', ["lint", "docs", "x", "y", "z"]),  # noqa: RUF001
+        ("jobs:\n    - “*-nightly”\n    - “test (a, b)”", ["*-nightly", "test (a, b)"]),
+        ("jobs: lint\u00a0", ["lint"]),
+        ("jobs: test (a, b)", ["test (a, b)"]),
+        ("jobs: t* a, b)", ["t* a, b)"]),
+        ("jobs: ['“lint”', ' -x, ']", ["“lint”", " -x, "]),
+        ("errors: >\n    'a' is not 'b'\n", ["'a' is not 'b'"]),
+        ("errors: -Werror, again*", ["-Werror, again*"]),
+        ("errors: [‘x’ was not declared*]", ["‘x’ was not declared*"]),  # noqa: RUF001
+        ("errors:\n    - |\n      Expected:\n      - 1*\n", ["Expected:\n- 1*"]),
+        ("errors:\n    - a long\n      message", ["a long message"]),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_patterns_as_people_type_them(typed, meant, newline):
+    config = valid(f"\ufeffignore:\n  {typed}".replace("\n", newline))
+    assert list(config.ignore.jobs + config.ignore.errors) == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("jobs:\n    -lint", "dash"),
+        ("jobs:\n  -lint\n  -docs", "not valid YAML"),
+        ("jobs:\n    -lint\n    -docs", "dash"),
+        ('jobs:\n    -"lint"', "dash"),
+        ("jobs:\n    -\u00a0lint", "dash"),
+        ("jobs:\n    – lint\n    • docs", "dash"),
+        ("jobs:\n    - lint\n    -docs", "not valid YAML"),
+        ("jobs:\n    - lint\n      - docs", "dash"),
+        ("jobs: |\n    - lint\n    - docs", "dash"),
+        ("jobs: -lint", "dash"),
+        ("errors:\n    -timeout*", "dash"),
+        ("jobs:\n    lint\n    docs", "Several lines"),
+        ("jobs:\n    - lint\n      docs", "Several lines"),
+        ("jobs: >\n    lint\n    docs", "Several lines"),
+        ("errors: |\n    timeout*\n    refused*", "Several lines"),
+        ("jobs: [“a, b”]", "curly"),
+        ("jobs: “a”, “b”", "curly"),
+        ("jobs:\n    - “a #1”", "curly"),
+        ("jobs: lint, docs", "comma"),
+        ("jobs:\n    - lint,\n    - docs", "comma"),
+        ("jobs: |\n    lint # slow", "#"),
+    ],
+)
+def test_patterns_that_may_be_misread_are_named(typed, advice):
+    _, problems = loaded(f"\ufeffignore:\n  {typed}\n")
+    assert {problem.key for problem in problems} == {f"ignore.{typed.partition(':')[0]}"}
+    assert advice in problems[0].advice
 
 
 def test_a_name_that_yaml_splits_at_its_commas_is_named():

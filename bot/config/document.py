@@ -10,6 +10,8 @@ from itertools import pairwise
 
 import yaml
 
+from bot.config.patterns import read_patterns, strip_quotes
+
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 8
 MAX_PARTS = 20  # into which a broken file or section is cut; more than there are settings
@@ -50,7 +52,7 @@ def _read(source: bytes | str, key: Key, first_line: int) -> list[Entry | Fault]
     try:
         documents = list(yaml.compose_all(source, yaml.SafeLoader))  # a stray --- does no harm
     except yaml.MarkedYAMLError as error:
-        return _salvage(error, key, first_line)
+        return _read_broken(error, key, first_line)
     if not _is_bounded(documents):
         return [Fault(key, UNBOUNDED)]
     if key and isinstance(documents[0], yaml.ScalarNode):
@@ -75,17 +77,22 @@ def _is_bounded(documents: list[yaml.Node]) -> bool:
 
 def _entries(node: yaml.Node, key: Key) -> Iterator[Entry | Fault]:
     if not isinstance(node, yaml.MappingNode):
-        yield Entry(key, _value(node))
+        value = _value(node)
+        if value is not None and len(key) == 2 and key[0] == "ignore":
+            value, doubts = read_patterns(node, are_messages=key[1] == "errors")
+            yield from (Fault(key, advice) for advice in doubts)
+        yield Entry(key, value)
         return
     seen = set()
     for name, child in node.value:
         if not isinstance(name, yaml.ScalarNode):
             yield Fault(key, QUOTE)
             continue
-        if name.value in seen:
-            yield Fault((*key, name.value), "This key appears twice, and the later value counts. Merge the two.")
-        seen.add(name.value)
-        yield from _entries(child, (*key, name.value))
+        inner = (*key, strip_quotes(name.value))
+        if inner in seen:
+            yield Fault(inner, "This key appears twice, and the later value counts. Merge the two.")
+        seen.add(inner)
+        yield from _entries(child, inner)
 
 
 def _value(node: yaml.Node) -> object:
@@ -93,10 +100,10 @@ def _value(node: yaml.Node) -> object:
         return [_value(child) for child in node.value]
     if isinstance(node, yaml.MappingNode) or node.tag.startswith("!"):
         return node  # text that YAML took for syntax, which no setting accepts
-    return None if node.tag.endswith(":null") else node.value
+    return None if node.tag.endswith(":null") else strip_quotes(node.value.strip())
 
 
-def _salvage(error: yaml.MarkedYAMLError, key: Key, first_line: int) -> list[Entry | Fault]:
+def _read_broken(error: yaml.MarkedYAMLError, key: Key, first_line: int) -> list[Entry | Fault]:
     """Read each key within the broken text on its own, to find the one at fault and keep the others."""
     mark = error.problem_mark
     assert mark and mark.buffer  # PyYAML keeps the text that it decoded, unless it was given a stream
