@@ -13,6 +13,7 @@ from yarl import URL
 from bot.failure import Failure
 
 PREFIX = "CI_COMPARE_"
+ENV_FILE = ".env"
 
 
 class SettingsError(Failure):
@@ -21,7 +22,7 @@ class SettingsError(Failure):
 
 class GitHubSettings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
+        env_prefix=PREFIX, env_file=ENV_FILE, env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
     )
 
     github_api_url: str = "https://api.github.com"
@@ -176,9 +177,9 @@ def _checked_key(text: str) -> SecretStr:
 S = TypeVar("S", bound=GitHubSettings)
 
 
-def load(kind: type[S]) -> S:
+def load(kind: type[S], *, env_file: str | None = ENV_FILE) -> S:
     try:
-        return kind()
+        return kind(_env_file=env_file)
     except (OSError, UnicodeError) as error:
         raise SettingsError(f".env cannot be read as UTF-8 text: {error}") from None
     except ValidationError as error:

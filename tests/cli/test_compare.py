@@ -1,5 +1,6 @@
 """`compare` on a pull request or run of the stand-in."""
 
+import os
 import stat
 from datetime import timedelta
 from importlib import metadata
@@ -79,7 +80,7 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
 
     markdown = terminal("compare", f"{WEB}/acme/engine/pull/1/files", "--format", "markdown", "--fail-on-findings")
     assert markdown.status == 1
-    assert Marker.read(markdown.out) == Marker(pull.sha, "findings", slow=1, errors=1)
+    assert Marker.read(markdown.out) == Marker(pull.sha, "findings", slow=1, errors=1, failed_new=2)
     assert "/ci-compare" not in markdown.out
 
     found = terminal("compare", "acme/engine#1", "--format", "json").json
@@ -148,6 +149,31 @@ def test_a_full_cache_does_not_hide_newer_runs(terminal, repo):
     for hours_ago, against in (20, ""), (10, "main"):
         newer = repo.run(github_jobs(), hours_ago=hours_ago)
         assert compared(terminal, url(run), "--against", against)["baseline"][-1] == newer.id
+
+
+def test_old_runs_leave_the_cache_in_a_later_week(terminal, github, repo):
+    old, recent = (repo.pull(fork=True).run(github_jobs(), hours_ago=24 * days) for days in (100, 1))
+    old.event = "workflow_dispatch"  # so that it is nobody's baseline
+
+    def fetched_again():
+        github.seen.clear()
+        compared(terminal, url(old)), compared(terminal, url(recent))
+        return fetched_runs(github)
+
+    assert (fetched_again(), fetched_again()) == ([old.id, recent.id], [])
+    [file] = terminal.cache.iterdir()
+    os.utime(file, (0, file.stat().st_mtime - 8 * 86400))
+    assert (fetched_again(), fetched_again()) == ([old.id], [])
+
+
+@pytest.mark.parametrize(("read_logs", "config"), [("true", ""), ("false", "logs: true"), ("true", "logs: false")])
+def test_logs_are_read_unless_either_setting_forbids_it(terminal, github, repo, read_logs, config):
+    terminal.export(CI_COMPARE_READ_LOGS=read_logs)
+    repo.config = config
+    run = repo.pull().run([Job("test", 60, "failure", output="AssertionError: 1 != 2")])
+    allowed = "false" not in read_logs + config
+    assert ("1 != 2" in str(compared(terminal, url(run))["failures"])) is allowed
+    assert any(seen.line.endswith("/logs") for seen in github.seen) is allowed
 
 
 def test_the_repositorys_settings_apply(terminal, repo):
