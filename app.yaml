@@ -7,7 +7,7 @@ description: Tells a pull request when it made CI slower, repeats an error or lo
 public: false
 
 default_permissions:
-  actions: read # runs, jobs and artifacts
+  actions: read # runs, jobs, artifacts and the logs of failed jobs
   checks: read # the errors that jobs report
   contents: read # .github/ci-compare.yml and nothing else; the bot works without it
   issues: read # GitHub sends comments on pull requests only to Apps that have this

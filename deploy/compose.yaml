@@ -21,6 +21,19 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 
+  # Started only with --profile proxy. Leave it out if you have a proxy of your own.
+  proxy:
+    image: caddy:2
+    profiles: [proxy]
+    environment:
+      CI_COMPARE_PUBLIC_URL: ${CI_COMPARE_PUBLIC_URL:-https://ci-compare.example.com}
+      UPSTREAM: bot:8080
+    ports: ["80:80", "443:443"]
+    volumes:
+      - ./Caddyfile:/etc/caddy/Caddyfile:ro
+      - certificates:/data
+    restart: unless-stopped
+
   database:
     image: postgres:17
     environment:
@@ -36,4 +49,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  certificates:
   database:

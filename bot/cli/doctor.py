@@ -5,7 +5,7 @@ from collections import Counter
 
 import typer
 
-_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+_COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "fault": "red"}
 
 
 def doctor() -> None:
@@ -20,10 +20,10 @@ def doctor() -> None:
 
 
 async def _print_findings() -> Counter[str]:
-    from bot.cli.admin.checkup import examine
+    from bot.cli.admin.checkup import run_checks
 
     counts: Counter[str] = Counter()
-    async for finding in examine():
+    async for finding in run_checks():
         counts[finding.level] += 1
         level = typer.style(f"{finding.level:8}", fg=_COLOURS[finding.level])
         typer.echo(f"{level} {finding.subject}: {finding.fact}")

@@ -8,12 +8,16 @@ import typer
 from pydantic import HttpUrl, ValidationError
 
 from bot.failure import Failure
+from bot.settings import GitHubSettings, load, parse_origin
 
 
 def setup(
     url: Annotated[str, typer.Option(help="Where GitHub will reach the server, as in https://ci-compare.example.com.")],
     org: Annotated[
         str | None, typer.Option(help="The organisation that will own the App. By default, your personal account.")
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(help="Where people will open the dashboard. By default, the same as --url.")
     ] = None,
 ) -> None:
     """Register the GitHub App, and write its credentials to .env.
@@ -22,11 +26,11 @@ def setup(
     """
     from bot.cli.admin import env_file
     from bot.cli.admin.registration import register
-    from bot.settings import GitHubSettings, load
 
     server_url, organisation = _server_url(url), _organisation(org)
+    dashboard_url = _dashboard_url(public_url or env_file.read_public_url(), server_url)
     env_file.check_vacant()
-    outcome = asyncio.run(register(load(GitHubSettings).github_api_url, server_url, organisation))
+    outcome = asyncio.run(register(load(GitHubSettings).github_api_url, server_url, organisation, dashboard_url))
     typer.echo("The App is registered.")
     typer.echo("\n".join(outcome.left_to_do) or f"Its credentials are in {env_file.PATH.resolve()}.")
     typer.echo(f"Start the server with `ci-compare serve`, then install the App:\n\n    {outcome.install_url}\n")
@@ -43,6 +47,16 @@ def _server_url(text: str) -> str:
     if url.username or url.password or re.search("[?#]", text):
         raise Failure(advice)
     return str(url).rstrip("/").removesuffix("/webhook")
+
+
+def _dashboard_url(chosen: str | None, server_url: str) -> str | None:
+    """None if none was chosen and the server's address has a path, which suits the webhook only."""
+    try:
+        return parse_origin(chosen or server_url)
+    except ValueError as error:
+        if chosen:
+            raise Failure(f"--public-url, or CI_COMPARE_PUBLIC_URL, {error}") from None
+        return None
 
 
 def _organisation(text: str | None) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import aiohttp
 from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, Field
 
+from bot.github.accounts import Repository
 from bot.github.client import Client
 from bot.github.errors import NotFound
 
@@ -24,6 +25,7 @@ class Grant(BaseModel):
 
 class Registration(Grant):
     slug: str
+    client_id: str | None = None  # older Enterprise Servers leave it out
 
 
 class Installation(Grant):
@@ -54,6 +56,10 @@ class _RateLimit(BaseModel):
     resources: _Resources
 
 
+class _RepositoryPage(BaseModel):
+    repositories: list[Repository]
+
+
 def uncovered_permissions(permissions: Mapping[str, str], others: Mapping[str, str]) -> dict[str, str]:
     """Those of `permissions` that `others` do not cover."""
     return {
@@ -69,6 +75,11 @@ async def registration(app: Client) -> Registration:
 
 async def installations(app: Client) -> list[Installation]:
     return [found async for found in app.each(Installation, "/app/installations{?per_page}", per_page=100)]
+
+
+async def list_repositories(installation: Client, count: int) -> list[Repository]:
+    page = await installation.get(_RepositoryPage, "/installation/repositories{?per_page}", per_page=count)
+    return page.repositories
 
 
 async def webhook(app: Client) -> Webhook:

@@ -7,6 +7,7 @@ import yaml
 from pydantic import BaseModel, SecretStr
 
 from bot.github.client import Client
+from bot.github.oauth import CALLBACK_PATH, site_url
 
 MAX_NAME_LENGTH = 34
 
@@ -16,22 +17,25 @@ class Manifest(BaseModel, extra="allow"):
     default_permissions: dict[str, str]
     default_events: list[str]
 
-    def for_server(self, home: str, webhook: str, organisation: str | None) -> "Manifest":
+    def for_server(self, home: str, webhook: str, organisation: str | None, public_url: str | None) -> "Manifest":
         # Names are unique across all of GitHub. Its form lets the admin choose another.
         name = f"{self.name}-{organisation}"[:MAX_NAME_LENGTH] if organisation else self.name
-        return self.model_copy(update={"name": name, "url": home, "hook_attributes": {"url": webhook}})
+        callbacks = {"callback_urls": [public_url + CALLBACK_PATH]} if public_url else {}
+        return self.model_copy(update={"name": name, "url": home, "hook_attributes": {"url": webhook}} | callbacks)
 
     def as_form_field(self, redirect: str) -> str:
         return self.model_copy(update={"redirect_url": redirect}).model_dump_json()
 
 
 class Registered(BaseModel):
-    """GitHub hands out the key and the secret only this once."""
+    """GitHub hands out the key and the secrets only this once."""
 
     id: int
     html_url: str
     pem: SecretStr
     webhook_secret: SecretStr | None = None
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
 
 
 def read() -> Manifest:
@@ -42,10 +46,9 @@ def read() -> Manifest:
 
 
 def form_url(api_url: str, organisation: str | None, state: str) -> str:
-    """Where to post the manifest. Enterprise Server has its API under a path; the others have it on a subdomain."""
-    site = api_url.removesuffix("/api/v3") if api_url.endswith("/api/v3") else api_url.replace("://api.", "://", 1)
+    """Where to post the manifest."""
     account = f"/organizations/{quote(organisation, safe='')}" if organisation else ""
-    return f"{site}{account}/settings/apps/new?{urlencode({'state': state})}"
+    return f"{site_url(api_url)}{account}/settings/apps/new?{urlencode({'state': state})}"
 
 
 def install_url(app_page: str) -> str:

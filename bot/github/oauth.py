@@ -1,7 +1,7 @@
 """GitHub's OAuth web flow for an App: a person approves in the browser, and returns with a code that buys a token."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import aiohttp
 from oauthlib.oauth2 import OAuth2Error, WebApplicationClient
@@ -10,6 +10,7 @@ from yarl import URL
 
 from bot.github.client import Client, Token
 from bot.github.errors import Refused, Unavailable
+from bot.settings import Settings
 
 CALLBACK_PATH = "/auth/callback"
 TIMEOUT = aiohttp.ClientTimeout(total=10)  # a person is waiting
@@ -49,6 +50,12 @@ class OAuthClient:
     client_id: str
     client_secret: str = field(repr=False)
     callback_url: str
+
+    @classmethod
+    def from_settings(cls, session: aiohttp.ClientSession, settings: Settings) -> Self:
+        assert settings.public_url and settings.client_id and settings.client_secret
+        secret = settings.client_secret.get_secret_value()
+        return cls(session, settings.github_api_url, settings.client_id, secret, settings.public_url + CALLBACK_PATH)
 
     def authorization_url(self, state: str, verifier: str) -> URL:
         """The page that asks the person. Only who knows `verifier` can redeem the code (PKCE)."""

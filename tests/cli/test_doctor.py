@@ -10,10 +10,12 @@ from typer.testing import CliRunner
 from bot.cli import program
 from bot.github.inspection import Installation
 from bot.store.migrations import VERSION_TABLE
+from tests.builders import github_jobs
 from tests.harness import environment, sql
 from tests.postgres import free_port
 from tests.standin.payloads import PERMISSIONS, Payloads
 from tests.standin.server import PEM, SECRET, Delivery
+from tests.standin.world import CLIENT_ID, CLIENT_SECRET
 
 one_database = pytest.mark.parametrize("backend", ["sqlite"])
 
@@ -177,6 +179,60 @@ def test_a_check_that_fails_does_not_stop_the_next(doctor, github):
     result = doctor()
     assert_only("fault", result, "Deliveries: could not be checked", "try again")
     assert "Installation on acme" in result.stdout
+
+
+@one_database
+def test_one_real_run_is_read_as_the_bot_reads_it_and_a_failing_request_is_named(doctor, github):
+    assert "no finished run was found" in doctor().stdout
+    github.installations[0].repo("empty")
+    repo = github.install("busy").repo()
+    run = repo.run([replace(job, errors=["oops"]) for job in github_jobs()])
+    repo.run([], conclusion="startup_failure", hours_ago=1)
+    repo.required_workflows = {"CI"}
+    result = doctor()
+    assert_healthy(result)
+    assert f"Run {run.id} of busy/engine: read the repository by its id" in result.stdout
+    assert "a job's log" in result.stdout
+
+    for pattern, level, what in [
+        (r"/repositories/\d+$", "fault", "the repository by its id"),
+        (r"/repositories/\d+/actions/runs$", "fault", "the workflow's history"),
+        ("/jobs$", "fault", "jobs"),
+        ("/artifacts", "fault", "artifacts"),
+        ("/annotations", "fault", "annotations by REST"),
+        ("/graphql", "warning", "annotations by GraphQL"),
+        ("/logs", "warning", "a job's log"),
+    ]:
+        github.fail(pattern, 404)
+        assert_only(level, doctor(), f"could not read {what}: ", "")
+
+    github.seen.clear()
+    assert_healthy(doctor(READ_LOGS="false"))
+    repo.config = "logs: false"
+    assert_healthy(doctor())
+    assert not [seen for seen in github.seen if seen.line.endswith("/logs")]
+
+
+@one_database
+def test_sign_in(doctor, github, new_bot, bot):
+    assert "Sign-in: off" in doctor().stdout
+    assert_only("warning", doctor(CLIENT_ID=CLIENT_ID), "CI_COMPARE_CLIENT_SECRET", "docs/install.md")
+    server = new_bot(CLIENT_ID=CLIENT_ID, CLIENT_SECRET=CLIENT_SECRET)
+    server.settings["PUBLIC_URL"] = server.url
+    good = server.start().settings
+    result = doctor(**good)
+    assert_healthy(result)
+    assert "accepts the client secret" in result.stdout and CLIENT_SECRET not in result.stdout
+    assert_only("fault", doctor(**good | {"CLIENT_ID": "Iv1"}), "is not that of ci-compare", CLIENT_ID)
+    assert_only("fault", doctor(**good | {"CLIENT_SECRET": "x"}), "does not accept the client secret", "Generate")
+    assert_only("warning", doctor(**good | {"PUBLIC_URL": bot.url}), "does not lead to GitHub", "restart")
+    github.fail("/login/oauth", 502)
+    assert_only("warning", doctor(**good), "could not be checked", "Try to sign in")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bot.cli.admin.sign_in_checks.is_loopback", lambda url: False)
+        assert_only("warning", doctor(**good), "/metrics is open", "docs/deploy.md")
+    github.oauth.callback_urls = []
+    assert_only("fault", doctor(**good), f"does not know {server.url}/auth/callback", "callback URL")
 
 
 @pytest.mark.parametrize(("account", "name"), [({"slug": "big-co"}, "big-co"), (None, "")])

@@ -16,6 +16,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from bot import settings
+from bot.cli.admin.reachability import explain_unreachable
 from bot.cli.setup import setup
 from bot.failure import Failure
 from bot.github import manifest
@@ -23,7 +24,7 @@ from tests.conftest import REQUIRE_ALL
 from tests.harness import LOOPBACK, PROGRAM, environment
 from tests.standin.payloads import EVENTS, PERMISSIONS, WEB
 from tests.standin.server import PEM, SECRET
-from tests.standin.world import APP_ID
+from tests.standin.world import APP_ID, CLIENT_ID, CLIENT_SECRET
 
 SERVER = "https://bot.example"
 INSTALL_URL = f"{WEB}/apps/ci-compare/installations/new"
@@ -98,7 +99,10 @@ def test_in_a_browser_from_the_link_to_credentials_that_serve_reads(github, star
     process, link = start("--org", "acme", "--url", server)
     wait = WebDriverWait(browser, 60, poll_frequency=0.05)
     browser.get(link)
-    assert f"owned by acme, which sends its webhooks to {server}/webhook" in browser.find_element(By.TAG_NAME, "p").text
+    assert (
+        f"owned by acme, which sends its webhooks to {server}/webhook" in browser.find_element(By.TAG_NAME, "p").text
+    )
+    assert "The dashboard stays off" in browser.find_element(By.CLASS_NAME, "warning").text
     browser.find_element(By.TAG_NAME, "button").click()
     wait.until(lambda page: page.find_element(By.ID, "create")).click()
     install = wait.until(lambda page: page.find_element(By.LINK_TEXT, "Install the App"))
@@ -106,13 +110,14 @@ def test_in_a_browser_from_the_link_to_credentials_that_serve_reads(github, star
 
     output, status = ending(process)
     assert (status, INSTALL_URL in output) == (0, True)
-    assert not re.search(f"{SECRET}|PRIVATE KEY", output + browser.page_source)
+    assert not re.search(f"{SECRET}|{CLIENT_SECRET}|PRIVATE KEY", output + browser.page_source)
     sent = github.registrar.manifest
     assert (github.registrar.owner, sent["name"], sent["public"]) == ("acme", "ci-compare-acme", False)
     assert (sent["default_permissions"], sent["default_events"]) == (PERMISSIONS, EVENTS)
     assert sent["hook_attributes"] == {"url": f"{server}/webhook"}
     saved = settings.load(settings.Settings)
     assert (saved.app_id, saved.pem, saved.webhook_secret.get_secret_value()) == (str(APP_ID), PEM.strip(), SECRET)
+    assert (saved.missing_for_sign_in, "callback_urls" in sent) == (["CI_COMPARE_PUBLIC_URL"], False)
     assert stat.S_IMODE(ENV.stat().st_mode) == 0o600
 
 
@@ -125,7 +130,33 @@ def test_a_personal_account_on_enterprise_server_with_other_settings_in_place(gi
     assert (github.registrar.owner, github.registrar.manifest["hook_attributes"]["url"]) == (None, f"{SERVER}/webhook")
     saved = settings.load(settings.Settings)
     assert (saved.github_api_url, saved.port, saved.app_id) == (github.url, 9000, str(APP_ID))
+    assert (saved.public_url, saved.client_id) == (SERVER, CLIENT_ID)
+    assert saved.client_secret.get_secret_value() == CLIENT_SECRET
+    assert github.registrar.manifest["callback_urls"] == [f"{SERVER}/auth/callback"]
     assert stat.S_IMODE(ENV.stat().st_mode) == 0o600
+
+
+def test_an_address_that_github_cannot_reach_is_warned_of_and_the_dashboard_may_have_another(github, start):
+    process, link = start("--url", "http://localhost:8080", "--public-url", "https://ci.corp/")
+    assert "GitHub cannot reach this webhook address" in visit(link)[1]
+    register(github, link)
+    assert (ending(process)[1], settings.load(settings.Settings).public_url) == (0, "https://ci.corp")
+    assert github.registrar.manifest["callback_urls"] == ["https://ci.corp/auth/callback"]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "from_github_com", "from_enterprise_server"),
+    [
+        ("localhost:8080 LOCALHOST. bot.localhost 127.0.0.2 [::1] 0.0.0.0", False, False),
+        ("10.1.2.3 192.168.0.9:8443 172.20.0.1 100.64.0.1 [fd00::1] ci-box ci.local ci.acme.internal", False, True),
+        ("ci.example.com localhost.example.com 140.82.112.3 local.dev", True, True),
+    ],
+)
+def test_which_addresses_github_can_reach(hosts, from_github_com, from_enterprise_server):
+    for host in hosts.split():
+        apis = ["https://api.github.com", "https://git.acme.example/api/v3"]
+        reachable = [explain_unreachable(f"https://{host}/x", api) is None for api in apis]
+        assert reachable == [from_github_com, from_enterprise_server], host
 
 
 def test_wrong_links_and_an_outage_leave_the_flow_open(github, start):
@@ -177,7 +208,7 @@ class TestRefusals:
     def no_page(self, monkeypatch):
         monkeypatch.setattr("bot.cli.admin.registration.register", lambda *_: pytest.fail("the flow was started"))
 
-    @pytest.mark.parametrize("name", ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_FILE", "WEBHOOK_SECRET"])
+    @pytest.mark.parametrize("name", ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_FILE", "WEBHOOK_SECRET", "CLIENT_SECRET"])
     def test_existing_credentials(self, name, monkeypatch):
         ENV.write_text(f"export CI_COMPARE_{name}=1\n")
         with pytest.raises(Failure, match=f"already set.*CI_COMPARE_{name}"):

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator, Mapping
 
 from bot.cli.admin.finding import Finding
+from bot.cli.admin.run_checks import check_one_run
 from bot.github import inspection, manifest
 from bot.github.app import App
 from bot.github.errors import GitHubError
@@ -18,10 +19,12 @@ _WHERE = "in the App's settings on GitHub, under Permissions & events"
 def check_registration(registration: Registration) -> Iterator[Finding]:
     wanted = manifest.read()
     findings = list(
-        _shortfalls("App", registration, wanted.default_permissions, wanted.default_events, f"Change this {_WHERE}.")
+        _check_grant("App", registration, wanted.default_permissions, wanted.default_events, f"Change this {_WHERE}.")
     )
     if surplus := uncovered_permissions(registration.permissions, wanted.default_permissions):
-        findings.append(Finding("warning", "App", f"does not need {_listed(surplus)}", f"Lower this {_WHERE}."))
+        findings.append(
+            Finding("warning", "App", f"does not need {_format_permissions(surplus)}", f"Lower this {_WHERE}.")
+        )
     yield from findings or [Finding("ok", "App", "its permissions and events are those of app.yaml")]
 
 
@@ -30,6 +33,7 @@ async def check_installations(app: App, registration: Registration, settings: Se
     if not any(settings.allows(installation.account) for installation in installations):
         remedy = f"Install the App at {manifest.install_url(registration.html_url)}"
         yield Finding("fault", "Installations", "none that this server would work for", remedy)
+    usable = []
     for installation in installations:
         subject = f"Installation on {installation.account or installation.id}"
         if not settings.allows(installation.account):
@@ -38,36 +42,38 @@ async def check_installations(app: App, registration: Registration, settings: Se
         elif installation.suspended_at:
             yield Finding("fault", subject, "suspended", f"Unsuspend or uninstall it at {installation.html_url}")
         else:
-            for finding in [
-                *_unapproved(subject, installation, registration),
-                await _allowance(subject, installation, app),
-            ]:
+            allowance = await _check_allowance(subject, installation, app)
+            for finding in [*_check_approval(subject, installation, registration), allowance]:
                 yield finding
+            if allowance.level == "ok":
+                usable.append(installation.id)
+    async for finding in check_one_run(app, usable, settings):
+        yield finding
 
 
-def _unapproved(subject: str, installation: Installation, registration: Registration) -> Iterator[Finding]:
+def _check_approval(subject: str, installation: Installation, registration: Registration) -> Iterator[Finding]:
     """What the App lacks too is left out: an owner cannot approve what was never asked for."""
     wanted = manifest.read()
     not_asked = uncovered_permissions(wanted.default_permissions, registration.permissions)
     permissions = {name: level for name, level in wanted.default_permissions.items() if name not in not_asked}
     events = [event for event in wanted.default_events if event in registration.events]
     remedy = f"An owner must approve the App's request at {installation.html_url}"
-    return _shortfalls(subject, installation, permissions, events, remedy)
+    return _check_grant(subject, installation, permissions, events, remedy)
 
 
-def _shortfalls(
+def _check_grant(
     subject: str, grant: Grant, permissions: Mapping[str, str], events: list[str], remedy: str
 ) -> Iterator[Finding]:
     lacking = uncovered_permissions(permissions, grant.permissions)
     if lacking.pop(OPTIONAL_PERMISSION, None):
         yield Finding("warning", subject, f"cannot read {OPTIONAL_PERMISSION}, so settings files are ignored", remedy)
     if lacking:
-        yield Finding("fault", subject, f"lacks permission for {_listed(lacking)}", remedy)
-    if unheard := [event for event in events if event not in grant.events]:
-        yield Finding("fault", subject, f"is not subscribed to {', '.join(unheard)}", remedy)
+        yield Finding("fault", subject, f"lacks permission for {_format_permissions(lacking)}", remedy)
+    if unsubscribed := [event for event in events if event not in grant.events]:
+        yield Finding("fault", subject, f"is not subscribed to {', '.join(unsubscribed)}", remedy)
 
 
-async def _allowance(subject: str, installation: Installation, app: App) -> Finding:
+async def _check_allowance(subject: str, installation: Installation, app: App) -> Finding:
     try:
         budgets = await inspection.budgets(app.installation(installation.id))
     except GitHubError as error:
@@ -87,5 +93,5 @@ def _is_low(budget: Budget) -> bool:
     return budget.remaining < LOW_ALLOWANCE * budget.limit
 
 
-def _listed(permissions: Mapping[str, str]) -> str:
+def _format_permissions(permissions: Mapping[str, str]) -> str:
     return ", ".join(f"{name} ({level})" for name, level in permissions.items())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bot.cli.admin.app_checks import check_installations, check_registration
 from bot.cli.admin.finding import Finding
+from bot.cli.admin.sign_in_checks import check_sign_in
 from bot.cli.admin.webhook_checks import check_deliveries, check_webhook
 from bot.github import inspection
 from bot.github.app import App
@@ -21,10 +22,13 @@ _CHECK_CREDENTIALS = (
     "Check that CI_COMPARE_APP_ID and the private key are those of one App at CI_COMPARE_GITHUB_API_URL, "
     "that the key is still listed in the App's settings, and that this machine's clock is right."
 )
-_CHECK_CONNECTION = "Check CI_COMPARE_GITHUB_API_URL, this machine's proxy and GitHub's status, then try again."
+_CHECK_CONNECTION = (
+    "Check CI_COMPARE_GITHUB_API_URL, this machine's proxy and GitHub's status, then try again. "
+    "For a certificate from a private CA, set SSL_CERT_FILE."
+)
 
 
-async def examine() -> AsyncIterator[Finding]:
+async def run_checks() -> AsyncIterator[Finding]:
     try:
         settings = load(Settings)
     except SettingsError as error:
@@ -41,7 +45,7 @@ async def examine() -> AsyncIterator[Finding]:
 
 async def _check_github(settings: Settings) -> AsyncIterator[Finding]:
     async with new_session() as session:
-        app = App(session, settings.github_api_url, settings.app_id, settings.pem)
+        app = App(session, settings.github_api_url, settings.app_id, settings.pem, retry_refusals=False)
         try:
             registration = await inspection.registration(app.client)
         except GitHubError as error:
@@ -52,8 +56,9 @@ async def _check_github(settings: Settings) -> AsyncIterator[Finding]:
         for finding in check_registration(registration):
             yield finding
         checks = {
-            "Webhook": check_webhook(app, session, settings.webhook_secret.get_secret_value()),
+            "Webhook": check_webhook(app, session, settings),
             "Deliveries": check_deliveries(app),
+            "Sign-in": check_sign_in(session, registration, settings),
             "Installations": check_installations(app, registration, settings),
         }
         for subject, check in checks.items():

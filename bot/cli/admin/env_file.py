@@ -2,12 +2,13 @@
 
 import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from bot.failure import Failure
-from bot.settings import PREFIX, GitHubSettings, load
+from bot.settings import ENV_FILE, PREFIX, GitHubSettings, load
 
-PATH = Path(".env")
+PATH = Path(ENV_FILE)
 PRIVATE = 0o600
 
 
@@ -18,10 +19,20 @@ class _Existing(GitHubSettings):
     private_key: str | None = None
     private_key_file: str | None = None
     webhook_secret: str | None = None
+    client_id: str | None = None
+    client_secret: str | None = None
+
+
+class _Dashboard(GitHubSettings):
+    public_url: str | None = None
+
+
+def read_public_url() -> str | None:
+    return load(_Dashboard).public_url
 
 
 def check_vacant() -> None:
-    if taken := load(_Existing).model_dump(exclude={"github_api_url"}, exclude_none=True):
+    if taken := load(_Existing).model_dump(exclude=set(GitHubSettings.model_fields), exclude_none=True):
         names = ", ".join(PREFIX + name.upper() for name in taken)
         raise Failure(
             f"credentials are already set, in {PATH} or the environment: {names}\n"
@@ -31,15 +42,10 @@ def check_vacant() -> None:
         raise Failure(f"cannot write {PATH.resolve()}; run setup in a folder of your own")
 
 
-def lines(*, api_url: str, app_id: int, webhook_secret: str, pem: str) -> str:
+def format_lines(values: Mapping[str, str | None]) -> str:
     """One line for each setting, the key included: Compose and kubectl read that form too."""
-    values = {
-        "GITHUB_API_URL": api_url,
-        "APP_ID": str(app_id),
-        "WEBHOOK_SECRET": webhook_secret,
-        "PRIVATE_KEY": r"\n".join(pem.splitlines()),
-    }
-    return "".join(f"{PREFIX}{name}={shlex.quote(value)}\n" for name, value in values.items())
+    escaped = {name: r"\n".join(value.splitlines()) for name, value in values.items() if value}
+    return "".join(f"{PREFIX}{name}={shlex.quote(value)}\n" for name, value in escaped.items())
 
 
 def append(text: str) -> None:

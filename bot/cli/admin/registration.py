@@ -10,6 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.cli.admin import env_file, pages
+from bot.cli.admin.reachability import explain_unreachable
 from bot.failure import Failure
 from bot.github import manifest
 from bot.github.app import App
@@ -23,9 +24,9 @@ class Outcome:
     left_to_do: list[str]  # what the admin must put right by hand
 
 
-async def register(api_url: str, server_url: str, organisation: str | None) -> Outcome:
+async def register(api_url: str, server_url: str, organisation: str | None, public_url: str | None) -> Outcome:
     async with new_session() as session:
-        return await _Flow(session, api_url, server_url, organisation).run()
+        return await _Flow(session, api_url, server_url, organisation, public_url).run()
 
 
 @dataclass
@@ -34,11 +35,26 @@ class _Flow:
     api_url: str
     server_url: str
     organisation: str | None
+    public_url: str | None
     state: str = field(default_factory=secrets.token_urlsafe)
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     redeeming: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        if reason := explain_unreachable(self.server_url, self.api_url):
+            found.append(
+                f"GitHub cannot reach this webhook address: {reason}. "
+                "Start again with the --url of a public proxy or a tunnel, or change it later in the App's settings."
+            )
+        if not self.public_url:
+            found.append("The dashboard stays off, since its address can have no path. --public-url gives it another.")
+        return found
+
     async def run(self) -> Outcome:
+        for warning in self.warnings:
+            typer.echo(f"Warning: {warning}\n")
         site = web.Application(middlewares=[self._check_state])
         site.add_routes([web.get("/", self._offer), web.get("/registered", self._registered, allow_head=False)])
         runner = web.AppRunner(site, access_log=None)
@@ -56,50 +72,64 @@ class _Flow:
     async def _check_state(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """On every page, or any program on this machine could learn the state and slip in an App of its own."""
         if not secrets.compare_digest(request.query.get("state", "").encode(errors="replace"), self.state.encode()):
-            return pages.trouble(403, "This link is not from the setup that is running. Use the one in the terminal.")
+            return pages.show_error(
+                403, "This link is not from the setup that is running. Use the one in the terminal."
+            )
         return await handler(request)
 
     async def _offer(self, request: web.Request) -> web.Response:
         webhook = f"{self.server_url}/webhook"
-        return pages.offer(
-            manifest.read().for_server(self.server_url, webhook, self.organisation),
+        return pages.show_offer(
+            manifest.read().for_server(self.server_url, webhook, self.organisation, self.public_url),
             owner=self.organisation or "your personal account",
             webhook=webhook,
+            warnings=self.warnings,
             action=manifest.form_url(self.api_url, self.organisation, self.state),
             redirect=str(request.url.with_path("/registered")),  # by the browser's address, which a tunnel may change
         )
 
     async def _registered(self, request: web.Request) -> web.Response:
         if not (code := request.query.get("code")):
-            return pages.trouble(400, "GitHub sent no code. Start again from the link in the terminal.")
+            return pages.show_error(400, "GitHub sent no code. Start again from the link in the terminal.")
         async with self.redeeming:  # a code works once, and people reload slow pages
             if not self.outcome.done():
                 try:
                     app = await manifest.redeem(Client(self.session, self.api_url, Token()), code)
                 except GitHubError as error:
-                    return pages.trouble(
+                    return pages.show_error(
                         502,
                         f"GitHub did not hand over the App's credentials: {str(error).replace(code, 'CODE')}",
                         "Reload this page to try again. After an hour, delete the App on GitHub and start again.",
                     )
-                self.outcome.set_result(await self._keep(app))
+                self.outcome.set_result(await self._save_credentials(app))
         outcome = self.outcome.result()
         steps = outcome.left_to_do or [f"Its credentials are in {env_file.PATH.resolve()}."]
-        return pages.finished([*steps, "Start the server with ci-compare serve, then:"], outcome.install_url)
+        return pages.show_success([*steps, "Start the server with ci-compare serve, then:"], outcome.install_url)
 
-    async def _keep(self, app: manifest.Registered) -> Outcome:
+    async def _save_credentials(self, app: manifest.Registered) -> Outcome:
         left_to_do = []
         pem = app.pem.get_secret_value()
         secret = app.webhook_secret.get_secret_value() if app.webhook_secret else secrets.token_hex(32)
-        lines = env_file.lines(api_url=self.api_url, app_id=app.id, webhook_secret=secret, pem=pem)
+        lines = env_file.format_lines(
+            {
+                "GITHUB_API_URL": self.api_url,
+                "APP_ID": str(app.id),
+                "WEBHOOK_SECRET": secret,
+                "PRIVATE_KEY": pem,
+                "PUBLIC_URL": self.public_url,
+                "CLIENT_ID": app.client_id,
+                "CLIENT_SECRET": app.client_secret.get_secret_value() if app.client_secret else None,
+            }
+        )
         try:
             env_file.append(lines)
         except (OSError, Failure) as error:
             typer.echo(f"{error}\nGitHub will not show these again:\n\n{lines}")
             left_to_do.append("The credentials could not be saved. Copy them from the terminal into a private .env.")
         if not app.webhook_secret:
+            client = App(self.session, self.api_url, str(app.id), pem, retry_refusals=False).client
             try:
-                await manifest.set_webhook_secret(App(self.session, self.api_url, str(app.id), pem).client, secret)
+                await manifest.set_webhook_secret(client, secret)
             except GitHubError as error:
                 left_to_do.append(
                     f"The App has no webhook secret yet ({error}). "

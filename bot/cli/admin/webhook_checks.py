@@ -9,10 +9,12 @@ from datetime import UTC, datetime, timedelta
 import aiohttp
 
 from bot.cli.admin.finding import Finding
+from bot.cli.admin.reachability import explain_unreachable, is_loopback
 from bot.github import deliveries, inspection
 from bot.github.app import App
 from bot.github.deliveries import Delivery
 from bot.github.events import INTERESTING
+from bot.settings import Settings
 from bot.tasks.redelivery import PERMANENT_STATUSES
 
 RECENT_HOURS = 24
@@ -21,7 +23,7 @@ MAX_DELIVERIES = 1000  # ten requests
 _WHERE = "in the App's settings on GitHub"
 
 
-async def check_webhook(app: App, session: aiohttp.ClientSession, secret: str) -> AsyncIterator[Finding]:
+async def check_webhook(app: App, session: aiohttp.ClientSession, settings: Settings) -> AsyncIterator[Finding]:
     hook = await inspection.webhook(app.client)
     if not hook.url:
         yield Finding("fault", "Webhook", "the App has none", f"Activate it {_WHERE}, with the server's /webhook URL.")
@@ -32,7 +34,9 @@ async def check_webhook(app: App, session: aiohttp.ClientSession, secret: str) -
         yield Finding(
             "warning", "Webhook", "GitHub does not check the certificate", f"Enable SSL verification {_WHERE}."
         )
-    yield await _probe(session, hook.url, secret)
+    if not is_loopback(settings.github_api_url) and (reason := explain_unreachable(hook.url, settings.github_api_url)):
+        yield Finding("warning", "Webhook", reason, f"Give the App an address that GitHub can reach, {_WHERE}.")
+    yield await _probe(session, hook.url, settings.webhook_secret.get_secret_value())
 
 
 async def _probe(session: aiohttp.ClientSession, url: str, secret: str) -> Finding:

@@ -49,12 +49,10 @@ class _Attempt:
 
 class SignIn:
     def __init__(self, settings: Settings, session: aiohttp.ClientSession) -> None:
-        assert settings.public_url and settings.client_id and settings.client_secret
-        self._origin, client_secret = settings.public_url, settings.client_secret.get_secret_value()
-        self._github = oauth.OAuthClient(
-            session, settings.github_api_url, settings.client_id, client_secret, self._origin + oauth.CALLBACK_PATH
-        )
-        secret, secure = client_secret + settings.webhook_secret.get_secret_value(), self._origin.startswith("https:")
+        assert settings.public_url
+        self._origin, self._github = settings.public_url, oauth.OAuthClient.from_settings(session, settings)
+        secret = self._github.client_secret + settings.webhook_secret.get_secret_value()
+        secure = self._origin.startswith("https:")
         self._attempt = EncryptedCookie("ci_compare_sign_in", _Attempt, secret, secure=secure)
         self._session = EncryptedCookie("ci_compare_session", Person, secret, secure=secure)
 
