@@ -48,7 +48,7 @@ def compare(
     from bot.cli.terminal import formats, screen
     from bot.render.json_report import as_json
 
-    view = _view(target, against.strip(), baseline or [])
+    view = _build_view(target, against.strip(), baseline or [])
     if format == "text":
         screen.show(formats.for_terminal(view))
     else:
@@ -57,7 +57,7 @@ def compare(
         raise typer.Exit(1)
 
 
-def _view(target: str, against: str, baseline: list[Path]) -> View:
+def _build_view(target: str, against: str, baseline: list[Path]) -> View:
     found = address.parse(target)
     if found and (found.pull is not None or found.run is not None):
         if baseline:

@@ -27,18 +27,18 @@ def setup(
     from bot.cli.admin import env_file
     from bot.cli.admin.registration import register
 
-    server_url, organisation = _server_url(url), _organisation(org)
-    dashboard_url = _dashboard_url(public_url or env_file.read_public_url(), server_url)
-    env_file.check_vacant()
+    server_url, organisation = _parse_server_url(url), _parse_organisation(org)
+    dashboard_url = _choose_dashboard_url(public_url or env_file.read_public_url(), server_url)
+    env_file.check_can_save_credentials()
     outcome = asyncio.run(register(load(GitHubSettings).github_api_url, server_url, organisation, dashboard_url))
     typer.echo("The App is registered.")
-    typer.echo("\n".join(outcome.left_to_do) or f"Its credentials are in {env_file.PATH.resolve()}.")
+    typer.echo("\n".join(outcome.manual_steps) or f"Its credentials are in {env_file.PATH.resolve()}.")
     typer.echo(f"Start the server with `ci-compare serve`, then install the App:\n\n    {outcome.install_url}\n")
-    if outcome.left_to_do:
+    if outcome.manual_steps:
         raise typer.Exit(1)
 
 
-def _server_url(text: str) -> str:
+def _parse_server_url(text: str) -> str:
     advice = "--url must be the server's address, as in https://ci-compare.example.com, with no password or query"
     try:
         url = HttpUrl(text)
@@ -49,7 +49,7 @@ def _server_url(text: str) -> str:
     return str(url).rstrip("/").removesuffix("/webhook")
 
 
-def _dashboard_url(chosen: str | None, server_url: str) -> str | None:
+def _choose_dashboard_url(chosen: str | None, server_url: str) -> str | None:
     """None if none was chosen and the server's address has a path, which suits the webhook only."""
     try:
         return parse_origin(chosen or server_url)
@@ -59,7 +59,7 @@ def _dashboard_url(chosen: str | None, server_url: str) -> str | None:
         return None
 
 
-def _organisation(text: str | None) -> str | None:
+def _parse_organisation(text: str | None) -> str | None:
     if text is None:
         return None
     if not (name := re.fullmatch(r"@?([\w-]+)", text.strip(), re.ASCII)):

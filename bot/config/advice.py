@@ -38,9 +38,9 @@ def explain(error: ErrorDetails) -> Fault:
     key = tuple(part for part in error["loc"] if isinstance(part, str))  # without positions in lists
     match error["type"]:
         case "extra_forbidden":
-            return Fault(key, _unknown_key(key))
+            return Fault(key, _explain_unknown_key(key))
         case "literal_error":
-            return Fault(key, _unknown_choice(key, error["input"]))
+            return Fault(key, _explain_unknown_choice(key, error["input"]))
         case "model_type":
             return Fault(key, f'Write one "key: value" per line. The keys here are {_names_within(key)}.')
         case kind:
@@ -54,7 +54,7 @@ def guess_setting(key: Key) -> Key:
     return by_name.get(_nearest(key[-1].rpartition(".")[2], by_name), ())
 
 
-def _unknown_key(key: Key) -> str:
+def _explain_unknown_key(key: Key) -> str:
     meant = guess_setting(key)
     if not meant:
         return f"There is no such setting. The keys here are {_names_within(key[:-1])}."
@@ -65,7 +65,7 @@ def _unknown_key(key: Key) -> str:
     return f'There is no such setting here. Did you mean "{name}", {place}?'
 
 
-def _unknown_choice(key: Key, value: object) -> str:
+def _explain_unknown_choice(key: Key, value: object) -> str:
     choices = get_args(Config.model_fields[key[0]].annotation)
     nearest = _nearest(value, choices) if isinstance(value, str) else ""
     return f"Use one of {', '.join(choices)}." + (f' Did you mean "{nearest}"?' if nearest else "")

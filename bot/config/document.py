@@ -110,7 +110,7 @@ def _read_broken(error: yaml.MarkedYAMLError, key: Key, first_line: int) -> list
     text = mark.buffer.strip("\ufeff\0")
     found = [
         item
-        for name, start, end in _parts(text, key)
+        for name, start, end in _split_by_key(text, key)
         for item in _read(text[start:end], (*key, name), first_line + text.count("\n", 0, start))
     ]
     if any(isinstance(item, Fault) for item in found):
@@ -118,7 +118,7 @@ def _read_broken(error: yaml.MarkedYAMLError, key: Key, first_line: int) -> list
     return [*found, Fault(key, _syntax_advice(error, text, first_line))]
 
 
-def _parts(text: str, key: Key) -> list[tuple[str, int, int]]:
+def _split_by_key(text: str, key: Key) -> list[tuple[str, int, int]]:
     """The name and extent of each key in a file, or in a section. Settings nest no deeper."""
     lines = list(_KEY_LINE.finditer(text))
     if key:

@@ -20,11 +20,11 @@ def _off_is_never(value: object) -> object:
     return "never" if value in ("off", "no", "false") else value
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _unsplit(patterns: tuple[str, ...]) -> tuple[str, ...]:
+def _refuse_split_names(patterns: tuple[str, ...]) -> tuple[str, ...]:
     """In `[test (a, b)]`, YAML ends an item at the comma."""
     surplus = [pattern.count("(") - pattern.count(")") for pattern in patterns if "*" not in pattern]
     if any(earlier > 0 > later for earlier, later in pairwise(filter(None, surplus))):
@@ -37,8 +37,8 @@ When = Annotated[
 ]
 Patterns = Annotated[
     tuple[str, ...],
-    BeforeValidator(_listed, json_schema_input_type=list[str | float] | str | float),
-    AfterValidator(_unsplit),
+    BeforeValidator(_as_list, json_schema_input_type=list[str | float] | str | float),
+    AfterValidator(_refuse_split_names),
 ]
 
 

@@ -69,11 +69,11 @@ def uncovered_permissions(permissions: Mapping[str, str], others: Mapping[str, s
     }
 
 
-async def registration(app: Client) -> Registration:
+async def fetch_registration(app: Client) -> Registration:
     return await app.get(Registration, "/app")
 
 
-async def installations(app: Client) -> list[Installation]:
+async def fetch_installations(app: Client) -> list[Installation]:
     return [found async for found in app.each(Installation, "/app/installations{?per_page}", per_page=100)]
 
 
@@ -82,14 +82,14 @@ async def list_repositories(installation: Client, count: int) -> list[Repository
     return page.repositories
 
 
-async def webhook(app: Client) -> Webhook:
+async def fetch_webhook(app: Client) -> Webhook:
     try:
         return await app.get(Webhook, "/app/hook/config")
     except NotFound:
         return Webhook()
 
 
-async def budgets(installation: Client) -> dict[str, Budget]:
+async def fetch_budgets(installation: Client) -> dict[str, Budget]:
     """By API. Asking costs nothing. Empty on an Enterprise Server whose rate limits are off."""
     try:
         found = (await installation.get(_RateLimit, "/rate_limit")).resources

@@ -96,7 +96,12 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
     )
     assert build["usual"] < build["slower_from"] < 1600
     assert docs["verdict"] == "usual"
-    assert found == dict(head=pull.sha, state="findings", slow=1, errors=1, artifacts=0) | dict(
+    [failure] = found["runs"][0].pop("failures")
+    assert (failure["kind"], failure["cause"], failure["jobs"]) == ("new", "No module named yaml", ["a", "b"])
+    assert found == dict(head=pull.sha, state="findings", slow=1, errors=1, artifacts=0, added=0) | dict(
+        failed_new=2,
+        failed_inherited=0,
+        failed_flaky=0,
         running=[],
         not_compared=[],
         settings_problems=[],

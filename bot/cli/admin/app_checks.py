@@ -29,7 +29,7 @@ def check_registration(registration: Registration) -> Iterator[Finding]:
 
 
 async def check_installations(app: App, registration: Registration, settings: Settings) -> AsyncIterator[Finding]:
-    installations = await inspection.installations(app.client)
+    installations = await inspection.fetch_installations(app.client)
     if not any(settings.allows(installation.account) for installation in installations):
         remedy = f"Install the App at {manifest.install_url(registration.html_url)}"
         yield Finding("fault", "Installations", "none that this server would work for", remedy)
@@ -75,7 +75,7 @@ def _check_grant(
 
 async def _check_allowance(subject: str, installation: Installation, app: App) -> Finding:
     try:
-        budgets = await inspection.budgets(app.installation(installation.id))
+        budgets = await inspection.fetch_budgets(app.installation(installation.id))
     except GitHubError as error:
         remedy = f"Try again. If it lasts, check the account's IP allow list and {installation.html_url}"
         return Finding("fault", subject, str(error), remedy)

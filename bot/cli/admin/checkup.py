@@ -47,7 +47,7 @@ async def _check_github(settings: Settings) -> AsyncIterator[Finding]:
     async with new_session() as session:
         app = App(session, settings.github_api_url, settings.app_id, settings.pem, retry_refusals=False)
         try:
-            registration = await inspection.registration(app.client)
+            registration = await inspection.fetch_registration(app.client)
         except GitHubError as error:
             remedy = _CHECK_CREDENTIALS if isinstance(error, Unauthorized | NotFound) else _CHECK_CONNECTION
             yield Finding("fault", "App", str(error), remedy)

@@ -31,7 +31,7 @@ def read_public_url() -> str | None:
     return load(_Dashboard).public_url
 
 
-def check_vacant() -> None:
+def check_can_save_credentials() -> None:
     if taken := load(_Existing).model_dump(exclude=set(GitHubSettings.model_fields), exclude_none=True):
         names = ", ".join(PREFIX + name.upper() for name in taken)
         raise Failure(
@@ -49,7 +49,7 @@ def format_lines(values: Mapping[str, str | None]) -> str:
 
 
 def append(text: str) -> None:
-    check_vacant()  # again: the admin may have spent an hour on GitHub's page
+    check_can_save_credentials()  # again: the admin may have spent an hour on GitHub's page
     PATH.touch(PRIVATE)
     PATH.chmod(PRIVATE)
     with PATH.open("a", encoding="utf-8", newline="\n") as file:

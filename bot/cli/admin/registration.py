@@ -21,7 +21,7 @@ from bot.github.errors import GitHubError
 @dataclass(frozen=True)
 class Outcome:
     install_url: str
-    left_to_do: list[str]  # what the admin must put right by hand
+    manual_steps: list[str]  # what the admin must put right by hand
 
 
 async def register(api_url: str, server_url: str, organisation: str | None, public_url: str | None) -> Outcome:
@@ -103,11 +103,11 @@ class _Flow:
                     )
                 self.outcome.set_result(await self._save_credentials(app))
         outcome = self.outcome.result()
-        steps = outcome.left_to_do or [f"Its credentials are in {env_file.PATH.resolve()}."]
+        steps = outcome.manual_steps or [f"Its credentials are in {env_file.PATH.resolve()}."]
         return pages.show_success([*steps, "Start the server with ci-compare serve, then:"], outcome.install_url)
 
     async def _save_credentials(self, app: manifest.Registered) -> Outcome:
-        left_to_do = []
+        manual_steps = []
         pem = app.pem.get_secret_value()
         secret = app.webhook_secret.get_secret_value() if app.webhook_secret else secrets.token_hex(32)
         lines = env_file.format_lines(
@@ -125,14 +125,14 @@ class _Flow:
             env_file.append(lines)
         except (OSError, Failure) as error:
             typer.echo(f"{error}\nGitHub will not show these again:\n\n{lines}")
-            left_to_do.append("The credentials could not be saved. Copy them from the terminal into a private .env.")
+            manual_steps.append("The credentials could not be saved. Copy them from the terminal into a private .env.")
         if not app.webhook_secret:
             client = App(self.session, self.api_url, str(app.id), pem, retry_refusals=False).client
             try:
                 await manifest.set_webhook_secret(client, secret)
             except GitHubError as error:
-                left_to_do.append(
+                manual_steps.append(
                     f"The App has no webhook secret yet ({error}). "
                     "Copy CI_COMPARE_WEBHOOK_SECRET from .env into the App's settings on GitHub."
                 )
-        return Outcome(manifest.install_url(app.html_url), left_to_do)
+        return Outcome(manifest.install_url(app.html_url), manual_steps)

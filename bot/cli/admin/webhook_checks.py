@@ -24,7 +24,7 @@ _WHERE = "in the App's settings on GitHub"
 
 
 async def check_webhook(app: App, session: aiohttp.ClientSession, settings: Settings) -> AsyncIterator[Finding]:
-    hook = await inspection.webhook(app.client)
+    hook = await inspection.fetch_webhook(app.client)
     if not hook.url:
         yield Finding("fault", "Webhook", "the App has none", f"Activate it {_WHERE}, with the server's /webhook URL.")
         return
