@@ -45,14 +45,14 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
             repo = by_name(client, address.owner, address.name)
             repository = await _find_repository(repo, address, api, token)
             config, problems = await SettingsFiles(name_refusals=True).read(repo, repository)
-            with_reserve = RepositoryClient(client.with_reserve(reserve), repo.path)
+            limited = RepositoryClient(client.with_reserve(reserve), repo.path)
 
             async def may_read_logs() -> bool:
                 return chosen.read_logs and config.logs
 
             with open_cache(api) as database:
                 run_repository = RunRepository(
-                    database, Scope(0, repository.id), with_reserve, receives_webhooks=False, may_read_logs=may_read_logs
+                    database, Scope(0, repository.id), limited, receives_webhooks=False, may_read_logs=may_read_logs
                 )
                 yield Connection(run_repository, repository, config, problems)
 
