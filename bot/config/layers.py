@@ -40,7 +40,8 @@ def load(files: Sequence[tuple[str, bytes]]) -> tuple[Config, list[Problem]]:
             faults = [*faults[: MAX_PROBLEMS - 1], Fault(("logs",), LOGS_OFF)]
         settings.setdefault("logs", logs_beneath)
         problems += [Problem(name, ".".join(f.key)[:MAX_KEY_LENGTH], f.advice) for f in faults[:MAX_PROBLEMS]]
-    return Config.model_validate(settings), problems
+    config = Config.model_validate(settings)
+    return config, [problem for problem in problems if not (config.logs and problem.advice == LOGS_OFF)]  # overruled
 
 
 def _may_hide_logs_key(raw: bytes, faults: list[Fault]) -> bool:

@@ -185,6 +185,8 @@ def test_a_check_that_fails_does_not_stop_the_next(doctor, github):
 def test_one_real_run_is_read_as_the_bot_reads_it_and_a_failing_request_is_named(doctor, github):
     assert "no finished run was found" in doctor().stdout
     github.installations[0].repo("empty")
+    github.fail("/empty/actions/runs", 404, times=2)
+    assert_only("fault", doctor(), "could not read a repository's runs", "Try again")
     repo = github.install("busy").repo()
     run = repo.run([replace(job, errors=["oops"]) for job in github_jobs()])
     repo.run([], conclusion="startup_failure", hours_ago=1)

@@ -123,14 +123,14 @@ def test_in_a_browser_from_the_link_to_credentials_that_serve_reads(github, star
 
 @pytest.mark.parametrize("github", ["/api/v3"], indirect=True)
 def test_a_personal_account_on_enterprise_server_with_other_settings_in_place(github, start):
-    ENV.write_text("# mine\nCI_COMPARE_APP_ID=\nCI_COMPARE_PORT=9000")
+    ENV.write_text(f"# mine\nCI_COMPARE_PUBLIC_URL={SERVER}\nCI_COMPARE_APP_ID=\nCI_COMPARE_PORT=9000")
     process, link = start("--url", f"{SERVER}/webhook/")
     register(github, link)
     assert ending(process)[1] == 0
     assert (github.registrar.owner, github.registrar.manifest["hook_attributes"]["url"]) == (None, f"{SERVER}/webhook")
     saved = settings.load(settings.Settings)
     assert (saved.github_api_url, saved.port, saved.app_id) == (github.url, 9000, str(APP_ID))
-    assert (saved.public_url, saved.client_id) == (SERVER, CLIENT_ID)
+    assert (saved.public_url, saved.client_id, ENV.read_text().count("PUBLIC_URL")) == (SERVER, CLIENT_ID, 1)
     assert saved.client_secret.get_secret_value() == CLIENT_SECRET
     assert github.registrar.manifest["callback_urls"] == [f"{SERVER}/auth/callback"]
     assert stat.S_IMODE(ENV.stat().st_mode) == 0o600

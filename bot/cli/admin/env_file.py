@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from dotenv import dotenv_values
+
 from bot.failure import Failure
 from bot.settings import ENV_FILE, PREFIX, GitHubSettings, load
 
@@ -48,8 +50,10 @@ def format_lines(values: Mapping[str, str | None]) -> str:
     return "".join(f"{PREFIX}{name}={shlex.quote(value)}\n" for name, value in escaped.items())
 
 
-def append(text: str) -> None:
+def append(values: Mapping[str, str | None]) -> None:
     check_can_save_credentials()  # again: the admin may have spent an hour on GitHub's page
+    present = dotenv_values(PATH, encoding="utf-8-sig")  # kubectl refuses a file that has a setting twice
+    text = format_lines({name: value for name, value in values.items() if present.get(PREFIX + name) != value})
     PATH.touch(PRIVATE)
     PATH.chmod(PRIVATE)
     with PATH.open("a", encoding="utf-8", newline="\n") as file:

@@ -110,21 +110,19 @@ class _Flow:
         manual_steps = []
         pem = app.pem.get_secret_value()
         secret = app.webhook_secret.get_secret_value() if app.webhook_secret else secrets.token_hex(32)
-        lines = env_file.format_lines(
-            {
-                "GITHUB_API_URL": self.api_url,
-                "APP_ID": str(app.id),
-                "WEBHOOK_SECRET": secret,
-                "PRIVATE_KEY": pem,
-                "PUBLIC_URL": self.public_url,
-                "CLIENT_ID": app.client_id,
-                "CLIENT_SECRET": app.client_secret.get_secret_value() if app.client_secret else None,
-            }
-        )
+        values = {
+            "GITHUB_API_URL": self.api_url,
+            "APP_ID": str(app.id),
+            "WEBHOOK_SECRET": secret,
+            "PRIVATE_KEY": pem,
+            "PUBLIC_URL": self.public_url,
+            "CLIENT_ID": app.client_id,
+            "CLIENT_SECRET": app.client_secret.get_secret_value() if app.client_secret else None,
+        }
         try:
-            env_file.append(lines)
+            env_file.append(values)
         except (OSError, Failure) as error:
-            typer.echo(f"{error}\nGitHub will not show these again:\n\n{lines}")
+            typer.echo(f"{error}\nGitHub will not show these again:\n\n{env_file.format_lines(values)}")
             manual_steps.append("The credentials could not be saved. Copy them from the terminal into a private .env.")
         if not app.webhook_secret:
             client = App(self.session, self.api_url, str(app.id), pem, retry_refusals=False).client

@@ -28,19 +28,20 @@ _REMEDY = "Try again. If it lasts and the permissions above are right, report th
 
 
 async def check_one_run(app: App, installations: list[int], settings: Settings) -> AsyncIterator[Finding]:
-    searched = 0
+    searched, search = 0, _Requests("Run")
     for installation in installations:
         client = app.installation(installation)
-        for repository in await inspection.list_repositories(client, MAX_REPOSITORIES - searched):
+        listing = inspection.list_repositories(client, MAX_REPOSITORIES - searched)
+        for repository in await search.send("an installation's repositories", listing) or []:
             searched += 1
-            if summary := await _find_finished_run(client, repository):
+            if summary := await search.send("a repository's runs", _find_finished_run(client, repository)):
                 for finding in await _read_run(accounts.by_id(client, repository.id), repository, summary, settings):
                     yield finding
                 return
         if searched >= MAX_REPOSITORIES:
             break
     fact = f"not checked: no finished run was found (repositories searched: {searched})"
-    yield Finding("note", "Run", fact, "Run this again once a workflow has finished.")
+    yield next(iter(search.failed), Finding("note", "Run", fact, "Run this again once a workflow has finished."))
 
 
 async def _find_finished_run(client: Client, repository: Repository) -> RunSummary | None:
