@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from statistics import median_low
 from typing import Literal
 
+from bot.model.identity import job_keys
 from bot.model.names import BLANK, stable_names
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import ArtifactState
@@ -20,6 +21,7 @@ MIN_COPIES = 5
 GROWN_OVER_USUAL, GROWN_OVER_LARGEST, GROWN_BYTES = 1.5, 1.25, 2**20
 # It takes this many other pull requests to show what is normal for a pull request.
 MIN_OTHER_PULLS = 2
+LISTING_LAG = timedelta(minutes=5)
 
 _VERSION = re.compile(r"(?<![\d.])\d++(?:\.\d++)++(?:[-.]?(?:a|b|rc|dev|post|alpha|beta)\.?\d++)*+")
 _WORD_WITH_DIGIT = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+", re.IGNORECASE)
@@ -56,6 +58,17 @@ def rerun_deadline(run: Run, now: datetime) -> datetime | None:
     if not any(job.conclusion == "failure" or job.timed_out for job in run.jobs):
         return None
     return min((one.expires for one in run.artifacts if one.expires and one.expires > now), default=None)
+
+
+def listing_may_lag(run: Run) -> bool:
+    """Whether its artifacts were listed only once, and so soon after it finished that some may not have shown yet."""
+    if run.artifacts_rechecked or not (run.collected and run.finished):
+        return False
+    return run.collected - run.finished < LISTING_LAG
+
+
+def lacks_artifacts_of(run: Run, past: Run) -> bool:
+    return bool(_find_absent(past, run))
 
 
 def without_versions(name: str, keep: Container[str] = ()) -> str:
@@ -110,9 +123,12 @@ def _find_missing(run: Run, history: Sequence[Run], other_pulls: Sequence[Run], 
     if not absent:
         return []
     past, elsewhere = _listings(latest, history), _listings(latest, other_pulls)
-    # GitHub does not say which job uploads an artifact, so any usual job that did not run may be the reason.
-    if not set.intersection(*(_passed_jobs(listing.run) for listing in past if listing.copies)) <= _passed_jobs(run):
-        return []
+    passed = _passed_jobs(run)
+    uploaders = [(listing, _passed_jobs(listing.run)) for listing in (*past, *elsewhere) if listing.copies]
+
+    def uploader_ran(artifact: Artifact) -> bool:
+        """GitHub does not say which job uploads an artifact. It is one of those that every run with a copy passed."""
+        return set.intersection(*(jobs for listing, jobs in uploaders if artifact.name in listing.copies)) <= passed
 
     def lacking(artifact: Artifact, listings: Iterable[_Listing]) -> int:
         return sum(artifact.name not in one.copies and _would_list(one.run, artifact, latest) for one in listings)
@@ -122,7 +138,7 @@ def _find_missing(run: Run, history: Sequence[Run], other_pulls: Sequence[Run], 
         sizes = [copy.size for copy in _copies(artifact, past)]
         always_there = len(sizes) >= MIN_COPIES and not lacking(artifact, past)
         not_for_pulls = lacking(artifact, elsewhere) >= max(MIN_OTHER_PULLS, len(_copies(artifact, elsewhere)))
-        if always_there and not not_for_pulls and _would_list(run, artifact, latest):
+        if always_there and not not_for_pulls and _would_list(run, artifact, latest) and uploader_ran(artifact):
             states.append(
                 ArtifactState(
                     artifact=artifact,
@@ -149,7 +165,8 @@ def _find_absent(past: Run, run: Run) -> list[Artifact]:
 
 
 def _passed_jobs(run: Run) -> set[str]:
-    return set(stable_names((job.name for job in run.jobs if job.succeeded), run).values())
+    """By name alone: a job that moved to another runner still uploads what it did."""
+    return {key.name for key in job_keys(run, (job for job in run.jobs if job.succeeded))}
 
 
 def _would_list(run: Run, artifact: Artifact, uploader: Run) -> bool:

@@ -1,4 +1,4 @@
-"""Which runs a run is compared with. Only a run's header is read, so its jobs can be loaded afterwards."""
+"""Which runs a run is compared with. Runs are chosen by their summaries, so their jobs can be loaded afterwards."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
+from bot.analysis import merge_queue
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Run
 
-# Events whose run can be a pull request's, the most telling first.
+# Events whose run can be a pull request's, in order of preference.
 PULL_EVENTS = ("pull_request", "push", "pull_request_target")
 BRANCH_EVENTS = ("push", "schedule")
 QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<target>.+)/pr-\d+-\w+")
-EARLIER_PUSHES = 5
+MAX_SCHEDULED_SHARE = 1 / 3  # of a baseline, where there are pushes to fill the rest
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,8 @@ class Pool:
             return False
         if self.kind == "pulls":
             return run.target == self.branch and run.event in PULL_EVENTS
-        return self == pool_of(run)
+        # What fails in the merge queue never reaches the branch.
+        return self == pool_of(run) and (self.kind == "branch" or run.conclusion == "success")
 
 
 def pool_of(run: Run) -> Pool | None:
@@ -61,10 +63,20 @@ class History:
     others: Sequence[Run] = ()
     # In order, with what each held: more runs in any of these could change the choice.
     consulted: Mapping[Pool, Sequence[Run]] = field(default_factory=dict)
+    stacked_on: Sequence[Run] = ()  # the runs of the pull request that the target branch belongs to
+
+
+@dataclass(frozen=True, slots=True)
+class Branches:
+    """Those whose runs may serve as the baseline, in order of preference."""
+
+    target: str
+    default: str
+    former_default: str | None = None  # runs keep the name that their branch had
 
 
 def select_pool_runs(pool: Pool, candidates: Iterable[Run], run: Run, *, count: int, days: float) -> list[Run]:
-    """The newest `count` runs of the pool that `run` can be held against, newest first."""
+    """The newest `count` runs of the pool that `run` can be compared with, newest first."""
     oldest = run.started - timedelta(days=days)
     eligible = (
         past
@@ -72,17 +84,32 @@ def select_pool_runs(pool: Pool, candidates: Iterable[Run], run: Run, *, count: 
         if past.id != run.id and past.workflow_id == run.workflow_id and oldest <= past.started <= run.started
     )
     found = sorted(filter(pool.holds, eligible), key=lambda past: (past.started, past.id), reverse=True)
-    if pool.kind != "pulls":
-        return found[:count]
+    return _latest_of_each_pull(found, run)[:count] if pool.kind == "pulls" else _with_room_for_pushes(found, count)
+
+
+def _latest_of_each_pull(newest_first: Sequence[Run], run: Run) -> list[Run]:
     latest: dict[tuple[int, str], Run] = {}
-    for past in found:
+    for past in newest_first:
         if (past.fork, past.branch) != (run.fork, run.branch) and (past.finished or past.started) <= run.started:
             latest.setdefault((past.fork, past.branch), past)
-    return list(latest.values())[:count]
+    return list(latest.values())
 
 
-def choose_baseline(target: str, default_branch: str, runs_in: Callable[[Pool], Sequence[Run]]) -> History:
-    """Take the first source with enough runs: the target, its merge queue, the default branch, other pull requests."""
+def _with_room_for_pushes(newest_first: Sequence[Run], count: int) -> list[Run]:
+    """Scheduled runs may do other work under the same job names, so an hourly schedule must not crowd out pushes."""
+    scheduled = [past.id for past in newest_first if past.event == "schedule"]
+    room = max(int(count * MAX_SCHEDULED_SHARE), count - (len(newest_first) - len(scheduled)))
+    surplus = set(scheduled[room:])
+    return [past for past in newest_first if past.id not in surplus][:count]
+
+
+def choose_baseline(
+    run: Run, branches: Branches, runs_in: Callable[[Pool], Sequence[Run]], load: merge_queue.Loader
+) -> History:
+    """Take the first branch with enough runs, in its merge queue if that is where the work is done.
+
+    Failing that, other pull requests make up the number. `load` gives the jobs of a few summaries.
+    """
     consulted: dict[Pool, Sequence[Run]] = {}
 
     def look(kind: Literal["branch", "queue", "pulls"], branch: str) -> Sequence[Run]:
@@ -93,17 +120,28 @@ def choose_baseline(target: str, default_branch: str, runs_in: Callable[[Pool], 
 
     def chosen(kind: Literal["branch", "queue", "pulls"], branch: str, baseline: Sequence[Run]) -> History:
         others = look("pulls", branch)
+        if branch == branches.former_default:
+            others = [*look("pulls", branches.default), *others]
         if len(baseline) >= MIN_BASELINE_RUNS:  # a pull request from before the baseline began says nothing about today
             begins = min(past.started for past in baseline)
             others = [other for other in others if other.started >= begins]
-        source = Source(kind, branch, instead_of=None if branch == target else target)
+        source = Source(kind, branch, instead_of=None if branch == branches.target else branches.target)
         return History(source, baseline, others, consulted)
 
     few: dict[str, Sequence[Run]] = {}
-    for branch in dict.fromkeys([target, default_branch]):
-        if len(pushed := look("branch", branch)) >= MIN_BASELINE_RUNS:
+    for branch in dict.fromkeys(filter(None, [branches.target, branches.default, branches.former_default])):
+        since_renamed = few.get(branches.default, ()) if branch == branches.former_default else ()
+        pushed = [*since_renamed, *look("branch", branch)]
+        enough = len(pushed) >= MIN_BASELINE_RUNS
+        if enough and merge_queue.pushes_suffice(run, pushed, load):
             return chosen("branch", branch, pushed)
-        few[branch] = [*pushed, *look("queue", branch)]
+        queued = look("queue", branch)
+        if merge_queue.queue_is_better(run, pushed, queued, load):
+            if len(queued) >= MIN_BASELINE_RUNS:
+                return chosen("queue", branch, queued)
+        elif enough:
+            return chosen("branch", branch, pushed)
+        few[branch] = [*pushed, *queued]
         if len(few[branch]) >= MIN_BASELINE_RUNS:
             return chosen("queue", branch, few[branch])
     for branch, baseline in few.items():
@@ -113,23 +151,3 @@ def choose_baseline(target: str, default_branch: str, runs_in: Callable[[Pool], 
     if not few[branch] and look("pulls", branch):
         return chosen("pulls", branch, ())
     return chosen("queue" if look("queue", branch) else "branch", branch, few[branch])
-
-
-def select_runs_per_commit(runs: Iterable[Run], head: str) -> list[list[Run]]:
-    """A pull request's runs by workflow: one for each commit, ending with the one to judge.
-
-    That is the head's, if the workflow ran on it. Of several runs on a commit, one with a result beats one
-    without, `pull_request` beats `push`, and the later beats the earlier, unless it ran fewer jobs: a new label may
-    start only a gate.
-    """
-    best: dict[int, dict[str, Run]] = {}
-    ranked = sorted(
-        (run for run in runs if run.event in PULL_EVENTS and (run.has_result or run.sha == head)),
-        key=lambda run: (run.has_result, -PULL_EVENTS.index(run.event), len(run.unskipped_jobs), run.started, run.id),
-    )
-    for run in ranked:
-        best.setdefault(run.workflow_id, {})[run.sha] = run
-    return [
-        sorted(by_commit.values(), key=lambda run: (run.sha == head, run.started, run.id))[-EARLIER_PUSHES - 1 :]
-        for _, by_commit in sorted(best.items())
-    ]

@@ -3,23 +3,38 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from math import ceil
 
-from bot.analysis.baseline import BRANCH_EVENTS, Pool, select_pool_runs
+from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS, Pool, select_pool_runs
 from bot.github import pulls, runs
 from bot.github.client import RepositoryClient
+from bot.github.jobs import PAGE_SIZES
 from bot.github.runs import RunSummary
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Run
 
 BACKFILL_RUNS = 20
 SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' runs
 PAGE = 100
 POSSIBLE_TIMEOUTS = 5
+STACKED_RUNS = 3
+# What a first report may spend on fetching runs, so that it stays within 100 requests with its listings and its own.
+FIRST_REPORT_REQUESTS = 84
+MIN_FIRST_RUNS, MIN_FIRST_OTHER_PULLS = 10, 5
+
+
+def runs_to_wait_for(run: Run) -> tuple[int, int]:
+    """How many runs of a baseline, and of other pull requests beside it, a report waits for. More follow later."""
+    requests_per_run = 2 + ceil(max(len(run.jobs), 1) / PAGE_SIZES[0])
+    affordable = FIRST_REPORT_REQUESTS // requests_per_run
+    baseline = min(max(affordable * 3 // 4, MIN_FIRST_RUNS), BACKFILL_RUNS)
+    return baseline, max(affordable - baseline, MIN_FIRST_OTHER_PULLS)
 
 
 async def find_pool_runs(
     repo: RepositoryClient, pool: Pool, run: Run, *, days: float, count: int = BACKFILL_RUNS
 ) -> list[RunSummary]:
-    """Up to `count` runs of the pool that `run` can be held against, and a few that may be. They have no details."""
+    """Up to `count` runs of the pool that `run` can be compared with, and a few that may be. They have no details."""
     heads = set()
     if pool.kind == "pulls":
         aimed = await pulls.list_recent(repo, target=pool.branch, count=PAGE)
@@ -58,9 +73,29 @@ async def find_pool_runs(
         note(summary)
     whole = usable()
     doubtful = _as_timed_out((summary.run for summary in found.values()), whole)
-    return [
+    wanted = [
         found[past.id] for past in [*whole, *select_pool_runs(pool, doubtful, run, count=POSSIBLE_TIMEOUTS, days=days)]
     ]
+    if pool.kind == "branch" and len(whole) < MIN_BASELINE_RUNS:
+        wanted += await _find_substitutes(repo, pool, run, days=days, count=count)
+    return list({summary.run.id: summary for summary in wanted}.values())
+
+
+async def _find_substitutes(
+    repo: RepositoryClient, pool: Pool, run: Run, *, days: float, count: int
+) -> list[RunSummary]:
+    """What else a branch with few runs of the workflow may offer.
+
+    If it is another pull request's branch, that one's latest runs. If the workflow's file was moved, which gives it a
+    new id, the runs of a workflow with the same name.
+    """
+    listed = [one async for one in runs.list_runs(repo, branch=pool.branch, limit=PAGE) if one.completed]
+    own = [one for one in listed if one.run.has_result and not one.run.fork]
+    stacked_on = [one for one in own if one.run.workflow_id == run.workflow_id and one.run.event in PULL_EVENTS]
+    namesakes = {one.run.id: one for one in own if one.run.workflow == run.workflow}
+    moved = (replace(one.run, workflow_id=run.workflow_id) for one in namesakes.values())
+    before_move = [namesakes[past.id] for past in select_pool_runs(pool, moved, run, count=count, days=days)]
+    return [*stacked_on[:STACKED_RUNS], *before_move]
 
 
 def _as_timed_out(listed: Iterable[Run], whole: Sequence[Run]) -> list[Run]:

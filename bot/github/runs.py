@@ -1,6 +1,7 @@
 """Workflow runs as GitHub lists them: everything but their jobs and artifacts."""
 
-from collections.abc import AsyncIterator
+import contextlib
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -8,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from bot.github.accounts import RepositoryName
 from bot.github.client import RepositoryClient
+from bot.github.errors import NotFound
 from bot.github.pulls import Head, fork_id
 from bot.model.run import Run
 
@@ -88,19 +90,30 @@ async def list_runs(
     created: tuple[datetime, datetime] | None = None,
 ) -> AsyncIterator[RunSummary]:
     """Roughly newest first, finished or not. A filtered listing comes from a search index, and may be stale."""
-    path = "/actions/workflows/{workflow}/runs" if workflow else "/actions/runs"
-    listed = repo.client.each(
-        WorkflowRun,
-        repo.path + path + "{?branch,event,head_sha,created,per_page}",
-        "workflow_runs",
-        workflow=workflow,
+    filters = dict(
         branch=branch,
         event=event,
         head_sha=sha,
         created=created and "..".join(f"{moment.astimezone(UTC):%FT%TZ}" for moment in created),
-        per_page=min(limit, 100),
     )
-    async for found in listed:
+    if workflow:
+        # A workflow that a ruleset requires lives in another repository. Here only its runs are known.
+        with contextlib.suppress(NotFound):
+            async for summary in _list(
+                repo.expecting_not_found(), f"/actions/workflows/{workflow}/runs", filters, limit
+            ):
+                yield summary
+            return
+    async for summary in _list(repo, "/actions/runs", filters, limit):
+        if workflow in (None, summary.run.workflow_id):
+            yield summary
+
+
+async def _list(
+    repo: RepositoryClient, path: str, filters: Mapping[str, str | None], limit: int
+) -> AsyncIterator[RunSummary]:
+    template = repo.path + path + "{?branch,event,head_sha,created,per_page}"
+    async for found in repo.client.each(WorkflowRun, template, "workflow_runs", per_page=min(limit, 100), **filters):
         yield found.summary()
         limit -= 1
         if not limit:

@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_snake
 from bot.failure import Failure
 from bot.github.client import parse
 from bot.github.jobs import MAX_JOBS, ListedJob, of_attempt
+from bot.github.json_text import replace_unstorable_characters
 from bot.model.run import Run
 
 _ZERO_TIME = "0001-01-01T00:00:00Z"  # gh's spelling of null
@@ -54,7 +55,8 @@ class _Page(_About):
 def read_run(content: bytes) -> Run:
     """The latest attempt in `content`. A failure's message continues a sentence that starts with the file's name."""
     try:
-        pages = [_page(part) for part in _parts(content.decode(json.detect_encoding(content)))]
+        text = content.decode(json.detect_encoding(content))
+        pages = [_page(part) for part in _parts(replace_unstorable_characters(text.encode()).decode())]
     except ValidationError as error:
         fault = error.errors()[0]
         raise Failure(f"is not what GitHub lists, at {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

@@ -22,6 +22,9 @@ Silence = Literal[
     "not-recorded",
 ]
 
+# "unjudged" is no clean bill of health: the reason says what was lacking.
+JobOutcome = Literal["slower", "accepted", "added", "above", "usual", "faster", "unjudged"]
+
 SILENCE_SENTENCES: dict[Silence, str] = {
     "clear": "The bot is silent because it found nothing that opens a comment.",
     "pending": "The bot is silent because it has no result for the latest commit yet.",
@@ -44,8 +47,7 @@ class JobVerdict:
     url: str
     conclusion: str
     seconds: float
-    # "unjudged" is no clean bill of health: `reason` says what was lacking.
-    verdict: Literal["slower", "accepted", "added", "above", "usual", "faster", "unjudged"]
+    verdict: JobOutcome
     reason: str
     usual_seconds: float | None = None
     usual_range: tuple[float, float] | None = None

@@ -3,74 +3,95 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from itertools import chain
+from datetime import UTC, datetime, timedelta
+from weakref import WeakValueDictionary
 
 from bot.analysis.acceptance import Accepted, apply_accepted
-from bot.analysis.baseline import History, select_runs_per_commit
+from bot.analysis.baseline import History
+from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
 from bot.analysis.comparison import compare
 from bot.config import Config
 from bot.github.pulls import Pull
 from bot.model.run import Run
 from bot.render.view import Section
 from bot.services.run_repository import RunRepository
-from bot.store import pulls, runs
+from bot.store import failures, pulls, runs
 
-# A comparison holds its whole history in memory, and Python would run two no faster than one.
-_COMPARING = asyncio.Lock()
+FLAKY_MEMORY = timedelta(days=30)  # how long a cure by a re-run is evidence
+
+# A comparison holds its whole history in memory, so an installation makes one at a time. None waits for another's.
+_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
 class RunUnderReview:
-    """One workflow's run under review."""
+    """One workflow's latest run, with what its pull request adds to the comparison."""
 
     run: Run
-    target: str  # the branch whose runs it is held against
+    target: str  # the branch whose runs it is compared with
     earlier: Sequence[Run] = ()
     accepted: Sequence[Accepted] = ()
 
 
+def turn_to_compare(installation: int) -> asyncio.Lock:
+    return _turns.setdefault(installation, asyncio.Lock())
+
+
 async def load_pull_runs(run_repository: RunRepository, pull: Pull) -> list[Run]:
+    """As summaries."""
     head = pull.source
-    return await run_repository.storage.read(
+    found = await run_repository.storage.read(
         runs.of_pull, run_repository.scope, head.fork, head.branch, sha=pull.sha, opened=pull.created_at
     )
+    return [run for run in found if run.sha == pull.sha or not pull.closed_at or run.started <= pull.closed_at]
+
+
+async def load_runs_per_commit(
+    run_repository: RunRepository, summaries: Sequence[Run], head: str, *, pulls_on_branch: int = 1
+) -> list[list[Run]]:
+    """`select_runs_per_commit`, which needs the runs' jobs to tell which did the work."""
+    loaded = await run_repository.load(of_latest_commits(summaries, head))
+    return select_runs_per_commit(loaded, head, pulls_on_branch=pulls_on_branch)
 
 
 async def select_runs_to_review(
-    run_repository: RunRepository, pull: Pull, own: Sequence[Run], config: Config
+    run_repository: RunRepository, pull: Pull, own: Sequence[Run], config: Config, *, pulls_on_branch: int = 1
 ) -> list[RunUnderReview]:
     accepted = await run_repository.storage.read(pulls.accepted, run_repository.scope, pull.number)
-    # Which of several runs on the head is judged depends on their jobs.
-    whole = {run.id: run for run in await run_repository.load([run for run in own if run.sha == pull.sha])}
-    chosen = select_runs_per_commit([whole.get(run.id, run) for run in own], pull.sha)
-    whole |= {run.id: run for run in await run_repository.load([run for run in chain(*chosen) if run.id not in whole])}
-    loaded = [[whole[run.id] for run in summaries if run.id in whole] for summaries in chosen]
+    by_workflow = await load_runs_per_commit(run_repository, own, pull.sha, pulls_on_branch=pulls_on_branch)
     return [
         RunUnderReview(run, pull.target, earlier, accepted.get(run.workflow_id, ()))
-        for *earlier, run in filter(None, loaded)
+        for *earlier, run in by_workflow
         if not config.ignores(run)
     ]
 
 
 async def compare_with_history(
-    run_repository: RunRepository, case: RunUnderReview, history: History, config: Config
+    run_repository: RunRepository, review: RunUnderReview, history: History, config: Config
 ) -> Section:
-    async with _COMPARING:
-        baseline, others = await run_repository.load(history.baseline), await run_repository.load(history.others)
+    async def load(summaries: Sequence[Run]) -> list[Run]:
+        """Runs from before the workflow's file was moved count as its own."""
+        return [replace(past, workflow_id=review.run.workflow_id) for past in await run_repository.load(summaries)]
+
+    run, flaky = review.run, []
+    if any(job.conclusion == "failure" for job in run.jobs):
+        flaky = await run_repository.storage.read(
+            failures.flaky_causes, run_repository.scope, since=run.started - FLAKY_MEMORY, workflow_id=run.workflow_id
+        )
+    async with turn_to_compare(run_repository.scope.installation):
+        baseline, others = await load(history.baseline), await load(history.others)
+        stacked_on = await load_runs_per_commit(run_repository, history.stacked_on, "") if history.stacked_on else []
         report = await asyncio.to_thread(
             compare,
-            case.run,
+            run,
             baseline,
             others=others,
-            earlier=case.earlier,
+            earlier=review.earlier,
+            stacked_on=next(iter(stacked_on), ()),
+            flaky=flaky,
             options=config.options,
             now=datetime.now(UTC),
         )
     # The report may wait long for its turn to be written, and needs no earlier run's jobs for that.
-    report = replace(report, baseline=_without_jobs(report.baseline), others=_without_jobs(report.others))
-    return Section(apply_accepted(report, case.accepted), history.source)
-
-
-def _without_jobs(runs: Sequence[Run]) -> list[Run]:
-    return [replace(run, jobs=()) for run in runs]
+    baseline, others = ([past.without_details() for past in used] for used in (report.baseline, report.others))
+    return Section(apply_accepted(replace(report, baseline=baseline, others=others), review.accepted), history.source)

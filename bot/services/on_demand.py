@@ -6,58 +6,75 @@ from dataclasses import replace
 from bot.analysis.baseline import History, Pool
 from bot.config import Config
 from bot.github.accounts import Repository
-from bot.github.pulls import Pull
+from bot.github.pulls import Pull, list_from_branch
 from bot.render.view import View
+from bot.services import shared_branches
+from bot.services.baselines import pools_needing_backfill
 from bot.services.comparisons import RunUnderReview, compare_with_history, load_pull_runs, select_runs_to_review
 from bot.services.refs import fetch_head_runs, resolve_ref
-from bot.services.run_repository import RunRepository, pools_needing_backfill
+from bot.services.run_repository import RunRepository
 
 
 async def compare_on_demand(run_repository: RunRepository, pull: Pull, ref: str, config: Config) -> View:
-    listed = await fetch_head_runs(run_repository, pull)
-    found = await select_runs_to_review(run_repository, pull, await load_pull_runs(run_repository, pull), config)
-    view = await compare_cases(run_repository, pull.repository, pull.sha, found, ref, config)
+    storage, scope = run_repository.storage, run_repository.scope
+    from_branch = await list_from_branch(run_repository.repo, pull.source, state="open")
+    other_targets = await storage.read(shared_branches.other_targets, scope, pull)
+    other_targets |= {other.target for other in from_branch if other.number != pull.number} - {pull.target}
+    listed = await fetch_head_runs(run_repository, pull, target=None if other_targets else pull.target)
+    own = await load_pull_runs(run_repository, pull)
+    reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=1 + len(other_targets))
+    view = await compare_runs(run_repository, pull.repository, pull.sha, reviews, ref, config)
+    if other_targets:
+        is_theirs = shared_branches.is_for_another_target
+        ours = [
+            section
+            for section in view.sections
+            if not await storage.read(is_theirs, scope, section.report.run, own, pull.target, other_targets, config)
+        ]
+        view = replace(view, sections=ours)
     ignored = {summary.run.workflow for summary in listed if config.ignores(summary.run)}
     running = {summary.run.workflow for summary in listed if not summary.completed} - ignored
     return replace(view, running=sorted(running), ignored=sorted(ignored))
 
 
-async def compare_cases(
+async def compare_runs(
     run_repository: RunRepository,
     repository: Repository,
     head: str,
-    found: Sequence[RunUnderReview],
+    reviews: Sequence[RunUnderReview],
     ref: str,
     config: Config,
 ) -> View:
     """Against `ref` or, if that is empty, as the report would. Raises `BadRef`."""
-    if ref and not any(ref == case.target for case in found):
-        histories = await resolve_ref(run_repository, repository, ref, [case.run for case in found], config)
+    if ref and not any(ref == review.target for review in reviews):
+        histories = await resolve_ref(run_repository, repository, ref, [review.run for review in reviews], config)
     else:
         histories = {
-            case.run.id: await fetch_default_history(run_repository, repository, case, config) for case in found
+            review.run.id: await fetch_default_history(run_repository, repository, review, config) for review in reviews
         }
     sections = [
-        await compare_with_history(run_repository, case, histories[case.run.id], config)
-        for case in found
-        if case.run.id in histories
+        await compare_with_history(run_repository, review, histories[review.run.id], config)
+        for review in reviews
+        if review.run.id in histories
     ]
     return View(head=head, sections=sections, repository_url=repository.html_url, prices=config.prices, asked=True)
 
 
 async def fetch_default_history(
-    run_repository: RunRepository, repository: Repository, case: RunUnderReview, config: Config
+    run_repository: RunRepository, repository: Repository, review: RunUnderReview, config: Config
 ) -> History:
     filled: set[Pool] = set()
     while True:
         history = await run_repository.storage.read(
-            run_repository.history, case.run, case.target, repository.default_branch, config
+            run_repository.history, review.run, review.target, repository.default_branch, config
         )
-        doubtful = (
-            pools_needing_backfill(history, case.run, config) if run_repository.receives_webhooks else history.consulted
+        stale = (
+            pools_needing_backfill(history, review.run, config)
+            if run_repository.receives_webhooks
+            else history.consulted
         )
-        pool = next((pool for pool in doubtful if pool not in filled), None)
-        if pool is None or not case.run.has_result:
+        pool = next((pool for pool in stale if pool not in filled), None)
+        if pool is None or not review.run.has_result:
             return history
-        await run_repository.fill(pool, case.run, config.baseline.days)
+        await run_repository.fill(pool, review.run, config.baseline.days)
         filled.add(pool)

@@ -1,12 +1,13 @@
 """What a REF stands for. The bot reads no code, so it knows branches, tags and commits only by their runs."""
 
+import contextlib
 import difflib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from bot.analysis.baseline import PULL_EVENTS, History, Pool, Source, select_runs_per_commit
+from bot.analysis.baseline import PULL_EVENTS, History, Pool, Source
 from bot.commands import WORDS
 from bot.config import Config
 from bot.failure import Failure
@@ -17,9 +18,11 @@ from bot.github.errors import NotFound
 from bot.github.pools import BACKFILL_RUNS
 from bot.github.runs import RunSummary
 from bot.model.run import Run
-from bot.services.comparisons import load_pull_runs
-from bot.services.run_repository import RunRepository, needs_backfill
+from bot.services.baselines import StoredBaselines, needs_backfill
+from bot.services.comparisons import load_pull_runs, load_runs_per_commit
+from bot.services.run_repository import RunRepository
 from bot.store import runs
+from bot.store.database import Connection
 
 LONGEST_REF = 300
 LISTED_RUNS = 100
@@ -77,27 +80,29 @@ def _parts(ref: str, repository: Repository) -> dict[str, str]:
     return page.groupdict()
 
 
-async def fetch_head_runs(run_repository: RunRepository, pull: pulls.Pull) -> list[RunSummary]:
+async def fetch_head_runs(run_repository: RunRepository, pull: pulls.Pull, *, target: str | None) -> list[RunSummary]:
     """What GitHub lists for a pull request's head. Those that have finished are stored on the way."""
     own = [
-        replace(summary, run=replace(summary.run, target=pull.target))
+        replace(summary, run=replace(summary.run, target=target))
         async for summary in api.list_runs(run_repository.repo, sha=pull.sha, limit=SCANNED_RUNS)
         if (summary.run.fork, summary.run.branch) == (pull.source.fork, pull.source.branch)
         and summary.run.event in PULL_EVENTS
         and summary.run.conclusion != "skipped"
     ]
-    await run_repository.fetch([summary for summary in own if summary.completed], refetch_incomplete=True)
+    await run_repository.fetch([summary for summary in own if summary.completed], under_review=True)
     return own
 
 
 async def _at_run(run_repository: RunRepository, ref: str, id: int, reviewed: Sequence[Run]) -> Histories:
+    summary = None
+    with contextlib.suppress(NotFound):  # GitHub deletes old runs, and the bot may still have this one
+        summary = await api.get(run_repository.repo.expecting_not_found(), id)
+    if summary and summary.completed:  # even if it is stored: no webhook is kept for a re-run of a dispatched run
+        await run_repository.fetch([summary])
     found = list((await run_repository.storage.read(runs.load_summaries, run_repository.scope, [id])).values())
-    if not found:
-        summary = await api.get(run_repository.repo, id)
-        if summary.completed:
-            await run_repository.fetch([summary])
-        found = [summary.run]
-    if not found[0].has_result:
+    if not (found or summary):
+        raise BadRef(ref, "does not exist in this repository")
+    if not (found and found[0].has_result):
         raise BadRef(ref, "was cancelled or has not finished")
     same = [run for run in reviewed if run.workflow_id == found[0].workflow_id]
     if reviewed and not same:
@@ -106,12 +111,12 @@ async def _at_run(run_repository: RunRepository, ref: str, id: int, reviewed: Se
 
 
 async def _at_pull(run_repository: RunRepository, ref: str, number: int, reviewed: Sequence[Run]) -> Histories:
-    pull = await pulls.get(run_repository.repo, number)
-    await fetch_head_runs(run_repository, pull)
+    pull = await pulls.get(run_repository.repo.expecting_not_found(), number)
+    await fetch_head_runs(run_repository, pull, target=pull.target)
     finished = [run for run in await load_pull_runs(run_repository, pull) if run.has_result]
     if not finished:
         raise BadRef(ref, "has no finished runs")
-    latest = [run for *_, run in select_runs_per_commit(finished, pull.sha)]
+    latest = [run for *_, run in await load_runs_per_commit(run_repository, finished, pull.sha)]
     return {run.id: History(Source("pull", str(number)), _of_same_workflow(run, latest)) for run in reviewed}
 
 
@@ -123,13 +128,17 @@ async def _at_branch(
     if not (listed or stored):
         return None
     source, pool = Source("branch", name), Pool("branch", name)
+
+    def in_pool(connection: Connection, pool: Pool, run: Run) -> list[Run]:
+        return StoredBaselines(connection, run_repository.scope, config).in_pool(pool, run)
+
     histories = {}
     for run in reviewed:
-        known = await run_repository.storage.read(run_repository.members, pool, run, config)
-        if needs_backfill(known, run, config) or not run_repository.receives_webhooks:
+        known = await run_repository.storage.read(in_pool, pool, run)
+        if needs_backfill(known, run, config, BACKFILL_RUNS) or not run_repository.receives_webhooks:
             await run_repository.fill(pool, run, config.baseline.days)
-        if baseline := await run_repository.storage.read(run_repository.members, pool, run, config):
-            others = await run_repository.storage.read(run_repository.members, Pool("pulls", name), run, config)
+        if baseline := await run_repository.storage.read(in_pool, pool, run):
+            others = await run_repository.storage.read(in_pool, Pool("pulls", name), run)
             histories[run.id] = History(source, baseline, others)
     # A tag that is newer than the run, or a branch that is built only for its pull request: any of its runs will do.
     own = _finished([*_as_summaries(stored), *(summary for summary in listed if not summary.run.fork)])

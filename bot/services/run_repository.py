@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from bot.analysis.baseline import History, Pool, choose_baseline, select_pool_runs
-from bot.analysis.timing.levels import NEW_LEVEL_RUNS
+from bot.analysis.artifacts import listing_may_lag
+from bot.analysis.baseline import History, Pool
 from bot.config import Config
 from bot.github import pools
 from bot.github.client import RepositoryClient, gather_or_cancel
@@ -15,6 +15,8 @@ from bot.github.details import fetch_run
 from bot.github.errors import NotFound, Unavailable
 from bot.github.runs import RunSummary
 from bot.model.run import Run
+from bot.services.baselines import StoredBaselines
+from bot.services.causes import MAX_LOGS, MAX_LOGS_IN_BACKFILL, add_causes
 from bot.store import runs
 from bot.store.database import Connection
 from bot.store.schema import Scope
@@ -23,7 +25,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PARALLEL_RUNS = 4
-MAX_BASELINE_GAP = timedelta(days=1)
+FAILED_RUNS_WITH_LOGS = 3
 
 
 class Storage(Protocol):
@@ -47,17 +49,20 @@ def is_up_to_date(stored: Run | None, listed: Run) -> bool:
     )
 
 
-def with_hidden_artifacts(run: Run, before: Run | None) -> Run:
-    """GitHub stops listing an artifact when it expires, but the run, or a partial re-run, still depends on it."""
+def with_earlier_artifacts(run: Run, before: Run | None) -> Run:
+    """The run with the artifacts that it still depends on, but that GitHub has stopped listing."""
     if not (before and before.finished and run.collected):
         return run
+    if run.attempt > run.result_attempt == before.result_attempt:  # the re-run that has no result deleted them
+        gaps = {*run.incomplete} - {"artifacts"} | {"artifacts"} & {*before.incomplete}
+        return replace(run, artifacts=before.artifacts, collected=before.collected, incomplete=sorted(gaps))
     if not any(job.started and job.started < before.finished for job in run.jobs):  # a full re-run starts afresh
         return run
     listed = {artifact.name for artifact in run.artifacts}
-    hidden = [
+    expired = [
         old for old in before.artifacts if old.name not in listed and old.expires and old.expires <= run.collected
     ]
-    return replace(run, artifacts=[*run.artifacts, *hidden])
+    return replace(run, artifacts=[*run.artifacts, *expired])
 
 
 @dataclass(frozen=True)
@@ -70,63 +75,80 @@ class RunRepository:
 
     def save(self, connection: Connection, run: Run) -> None:
         before = runs.load(connection, self.scope, [run.id]).get(run.id)
-        runs.save(connection, self.scope, with_hidden_artifacts(run, before))
+        runs.save(connection, self.scope, with_earlier_artifacts(run, before))
 
     async def load(self, summaries: Sequence[Run]) -> list[Run]:
-        loaded = await self.storage.read(runs.load, self.scope, [run.id for run in summaries])
+        stored = await self.storage.read(runs.load_encoded, self.scope, [run.id for run in summaries])
+        loaded = await asyncio.to_thread(runs.decode_all, stored)  # the database's few threads serve everybody
         return [loaded[run.id] for run in summaries if run.id in loaded]
 
-    async def fetch(self, summaries: Sequence[RunSummary], *, refetch_incomplete: bool = False) -> None:
-        """Store those that are not stored yet, or are stored only in part. A second call does only the rest."""
-        stored = await self.storage.read(
-            runs.load if refetch_incomplete else runs.load_summaries,
-            self.scope,
-            [summary.run.id for summary in summaries],
-        )
+    async def download(self, summary: RunSummary, *, insist: bool = False, max_logs: int = MAX_LOGS) -> Run:
+        """A whole run from GitHub, with the causes of its failures. It is not stored."""
+        run = await fetch_run(self.repo, summary, insist=insist)
+        has_failures = any(job.conclusion == "failure" for job in (*run.jobs, *run.superseded_jobs))
+        if not (has_failures and max_logs and self.may_read_logs and await self.may_read_logs()):
+            return run
+        return await add_causes(self.repo, run, next(iter(await self.load([run])), None), max_logs=max_logs)
+
+    async def fetch(self, summaries: Sequence[RunSummary], *, under_review: bool = False) -> int:
+        """Store those that are not stored yet, and return their number. A second call does only the rest.
+
+        Runs that are `under_review`, and not mere history, are fetched again if they are stored only in part.
+        """
+        ids = [summary.run.id for summary in summaries]
+        stored = await self.storage.read(runs.load if under_review else runs.load_summaries, self.scope, ids)
+        if not self.receives_webhooks:  # then no timer has taken a second look at their artifacts
+            stored = {id: run for id, run in stored.items() if not listing_may_lag(run)}
+        wanted = [one for one in summaries if not is_up_to_date(stored.get(one.run.id), one.run)]
+        failed = sorted((one.run for one in summaries if one.run.conclusion == "failure"), key=lambda run: run.started)
+        latest_failures = {run.id for run in failed[-FAILED_RUNS_WITH_LOGS:]}
         slots = asyncio.Semaphore(PARALLEL_RUNS)
         errors: list[Unavailable] = []
+
+        def max_logs(run: Run) -> int:
+            """In history, causes matter only in the latest failures, and where a re-run may have cured them."""
+            return (
+                MAX_LOGS
+                if under_review
+                else MAX_LOGS_IN_BACKFILL
+                if run.id in latest_failures or run.attempt > 1
+                else 0
+            )
 
         async def fetch_one(summary: RunSummary) -> None:
             async with slots:
                 try:
-                    await self.storage.write(self.save, await fetch_run(self.repo, summary))
+                    run = await self.download(summary, max_logs=max_logs(summary.run))
+                    await self.storage.write(self.save, run)
                 except NotFound:  # deleted since it was listed
                     pass
                 except Unavailable as error:
                     errors.append(error)
 
-        await gather_or_cancel(
-            *(fetch_one(one) for one in summaries if not is_up_to_date(stored.get(one.run.id), one.run))
-        )
+        await gather_or_cancel(*map(fetch_one, wanted))
         if errors:
             raise PartlyFetched(errors, len(summaries))
+        return len(wanted)
 
-    async def fill(self, pool: Pool, run: Run, days: int) -> None:
-        """Fetch the runs of the pool that `run` can be held against."""
-        summaries = await pools.find_pool_runs(self.repo, pool, run, days=days)
+    async def list_pool(self, pool: Pool, run: Run, days: int, count: int) -> list[RunSummary]:
+        """What GitHub has in the pool that `run` can be compared with."""
+        summaries = await pools.find_pool_runs(self.repo, pool, run, days=days, count=count)
         if pool.kind == "pulls":  # some may be stored without their target
-            await self.storage.write(
-                runs.set_target_branch, self.scope, [summary.run.id for summary in summaries], pool.branch
-            )
-        await self.fetch(summaries)
+            ids = [summary.run.id for summary in summaries]
+            await self.storage.write(runs.set_target_branch, self.scope, ids, pool.branch)
+        return summaries
 
-    def members(self, connection: Connection, pool: Pool, run: Run, config: Config) -> list[Run]:
-        count, days = config.baseline.runs, config.baseline.days
-        return select_pool_runs(
-            pool, runs.in_pool(connection, self.scope, pool, run, count), run, count=count, days=days
-        )
+    async def fill(self, pool: Pool, run: Run, days: int, count: int = pools.BACKFILL_RUNS) -> None:
+        await self.fetch(await self.list_pool(pool, run, days, count))
 
-    def history(self, connection: Connection, run: Run, target: str, default_branch: str, config: Config) -> History:
-        """From what is stored, as headers."""
-        return choose_baseline(target, default_branch, lambda pool: self.members(connection, pool, run, config))
-
-
-def pools_needing_backfill(history: History, run: Run, config: Config) -> list[Pool]:
-    """The pools behind a history that GitHub might add to, in the order in which they matter."""
-    return [pool for pool, found in history.consulted.items() if needs_backfill(found, run, config)]
-
-
-def needs_backfill(found: Sequence[Run], run: Run, config: Config) -> bool:
-    """Short, or so old that a change of level may have gone unheard, as during a suspension. Newest first."""
-    short = len(found) < min(pools.BACKFILL_RUNS, config.baseline.runs)
-    return short or run.started - found[NEW_LEVEL_RUNS - 1].started > MAX_BASELINE_GAP
+    def history(
+        self,
+        connection: Connection,
+        run: Run,
+        target: str,
+        default_branch: str,
+        config: Config,
+        *,
+        finished_by: datetime | None = None,
+    ) -> History:
+        return StoredBaselines(connection, self.scope, config, finished_by).choose(run, target, default_branch)

@@ -30,6 +30,11 @@ def save(connection: Connection, scope: Scope, pull: PullBranches) -> None:
     connection.execute(insert.on_conflict_do_update(index_elements=pull_branches.primary_key, set_=facts))
 
 
+def set_closed(connection: Connection, scope: Scope, pull: int) -> None:
+    this = scope.owns(pull_branches) & (pull_branches.c.pull == pull)
+    connection.execute(pull_branches.update().where(this).values(is_open=False, runs_used=None))
+
+
 def set_runs_used(connection: Connection, scope: Scope, pull: int, runs: Collection[int]) -> None:
     this = scope.owns(pull_branches) & (pull_branches.c.pull == pull)
     connection.execute(pull_branches.update().where(this).values(runs_used=sorted(runs)))

@@ -90,6 +90,11 @@ def lock_workflow(connection: Connection, scope: Scope, run: Run) -> None:
     )
 
 
+def workflow_names(connection: Connection, scope: Scope) -> dict[int, str]:
+    query = sa.select(workflows.c.id, workflows.c.name).where(scope.owns(workflows))
+    return {row.id: row.name for row in connection.execute(query)}
+
+
 def namesakes_of_workflow(connection: Connection, scope: Scope, run: Run) -> list[int]:
     """The other workflows with the name of this run's, the most recently run first."""
     query = sa.select(workflows.c.id).where(

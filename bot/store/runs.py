@@ -10,10 +10,12 @@ from pydantic import TypeAdapter
 
 from bot.analysis.baseline import Pool, pool_of
 from bot.model.run import Run
-from bot.store import history, repositories
+from bot.store import failures, history, repositories
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
 from bot.store.schema.history import NOT_INDEXED, runs
+
+EncodedRun = tuple[str | None, bytes]
 
 _JSON = TypeAdapter(Run)
 _SUMMARY_COLUMNS = (
@@ -56,7 +58,9 @@ def save(connection: Connection, scope: Scope, run: Run) -> None:
 
 
 def _index(connection: Connection, scope: Scope, run: Run) -> None:
-    history.index_run(connection, scope, history.with_all_executions(connection, scope, run))
+    whole = history.with_all_executions(connection, scope, run)
+    history.index_run(connection, scope, whole)
+    failures.index_run(connection, scope, whole)
 
 
 def scopes_to_reindex(connection: Connection) -> list[Scope]:
@@ -83,10 +87,16 @@ def _decode(details: bytes) -> Run:
 
 
 def load(connection: Connection, scope: Scope, ids: Iterable[int]) -> dict[int, Run]:
-    found = connection.execute(
-        sa.select(runs.c.id, runs.c.target, runs.c.details).where(scope.owns(runs), runs.c.id.in_(list(ids)))
-    )
-    return {id: replace(_decode(details), target=target) for id, target, details in found.all()}
+    return decode_all(load_encoded(connection, scope, ids))
+
+
+def load_encoded(connection: Connection, scope: Scope, ids: Iterable[int]) -> list[EncodedRun]:
+    query = sa.select(runs.c.target, runs.c.details).where(scope.owns(runs), runs.c.id.in_(list(ids)))
+    return [(target, details) for target, details in connection.execute(query)]
+
+
+def decode_all(encoded: Iterable[EncodedRun]) -> dict[int, Run]:
+    return {run.id: run for run in (replace(_decode(details), target=target) for target, details in encoded)}
 
 
 def _select_summaries(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool], limit: int) -> list[Run]:
@@ -108,15 +118,27 @@ def in_pool(connection: Connection, scope: Scope, pool: Pool, run: Run, count: i
     before = (runs.c.workflow_id == run.workflow_id, runs.c.started <= run.started, runs.c.id != run.id)
     if pool.kind == "pulls":
         return _select_summaries(connection, scope, *before, runs.c.target == pool.branch, limit=count * RUNS_PER_PULL)
-    return _select_summaries(connection, scope, *before, runs.c.pool == _key(pool), limit=count)
+    newest = _select_summaries(connection, scope, *before, runs.c.pool == _key(pool), limit=count)
+    if len(newest) < count or all(past.event != "schedule" for past in newest):
+        return newest
+    older_pushes = (runs.c.pool == _key(pool), runs.c.event == "push", runs.c.started < newest[-1].started)
+    return newest + _select_summaries(connection, scope, *before, *older_pushes, limit=count)
 
 
 def _from(fork: int, branch: str) -> sa.ColumnElement[bool]:
     return (runs.c.fork == fork) & (runs.c.branch == branch)
 
 
-def has_runs_from(connection: Connection, scope: Scope, fork: int, branch: str) -> bool:
-    return bool(_select_summaries(connection, scope, _from(fork, branch), limit=1))
+def latest_from(connection: Connection, scope: Scope, fork: int, branch: str) -> Run | None:
+    return next(iter(_select_summaries(connection, scope, _from(fork, branch), limit=1)), None)
+
+
+def of_workflow_on_branch(
+    connection: Connection, scope: Scope, workflow_id: int, branch: str, *, since: datetime, limit: int = SEARCHED_RUNS
+) -> list[Run]:
+    """Whatever their event or conclusion."""
+    wanted = (_from(0, branch), runs.c.workflow_id == workflow_id, runs.c.started >= since)
+    return _select_summaries(connection, scope, *wanted, limit=limit)
 
 
 def on_branch(connection: Connection, scope: Scope, branch: str) -> list[Run]:
@@ -138,7 +160,7 @@ def branches(connection: Connection, scope: Scope) -> list[str]:
     return list(connection.scalars(query))
 
 
-def set_target_branch(connection: Connection, scope: Scope, ids: Sequence[int], target: str) -> None:
+def set_target_branch(connection: Connection, scope: Scope, ids: Sequence[int], target: str | None) -> None:
     """Note the branch that these runs' pull request aims at."""
     if ids:
         connection.execute(runs.update().where(scope.owns(runs), runs.c.id.in_(ids)).values(target=target))

@@ -1,50 +1,104 @@
-"""Fetch the history that a run needs, then wake the reports that wait for it."""
+"""Fetches history that no webhook brought: first what a report waits for, and then more in the background."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import structlog
 
 from bot.analysis.baseline import select_pool_runs
-from bot.github.errors import Refused
+from bot.config import Config
+from bot.github.accounts import by_id
+from bot.github.errors import Postponed, Refused
 from bot.github.pools import BACKFILL_RUNS
-from bot.services.run_repository import MAX_BASELINE_GAP, PartlyFetched
+from bot.services.baselines import MAX_BASELINE_GAP
+from bot.services.evaluation import PoolRequest
+from bot.services.run_repository import PartlyFetched
 from bot.store import backfills, pulls, runs
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Backfill, Refresh
+from bot.tasks.dependents import refresh_pulls_into
+from bot.tasks.kinds import Backfill, ExtendHistory, Refresh
 
 # A few runs that GitHub never manages to list must not hold the reports back.
 MAX_PARTIAL_RETRIES, MAX_MISSING_SHARE = 5, 0.25
 RECORD_LIFETIME, REFUSAL_LIFETIME = timedelta(days=30), timedelta(minutes=10)
 
+EXTENSION_RESERVE = 0.5  # the share of the hourly allowance that the background leaves untouched
+RUNS_PER_TASK = 8  # a backfill that a report waits for shares the lane, and gets its turn in between
+MAX_DEFERRAL = timedelta(minutes=2)
+
 log = structlog.get_logger(__name__)
+
+
+def await_backfill(
+    connection: Connection, context: TaskContext, pull: int, wanted: PoolRequest, config: Config
+) -> None:
+    """A backfill refreshes all who wait when it ends, even one that found its work done."""
+    pulls.await_baseline(connection, context.scope, pull)
+    context.enqueue(connection, context.task(Backfill, **vars(wanted), days=config.baseline.days))
 
 
 async def backfill(context: TaskContext, task: Backfill) -> None:
     if task.pool not in await context.read(backfills.backfilled_pools, context.scope, task.run):
-        remembered = RECORD_LIFETIME
+        lifetime = RECORD_LIFETIME
         try:
-            await context.run_repository.fill(task.pool, task.run, task.days)
+            await context.run_repository.fill(task.pool, task.run, task.days, task.count)
         except Refused as error:
             log.warning("no history to fetch", error=str(error))
-            remembered = REFUSAL_LIFETIME
+            lifetime = REFUSAL_LIFETIME
         except PartlyFetched as error:
             if context.stored.failures < MAX_PARTIAL_RETRIES or error.share > MAX_MISSING_SHARE:
                 raise
-        await context.write(_record, context, task, remembered)
+        await context.write(_record, context, task, lifetime)
     await context.write(_refresh_waiting_pulls, context)
 
 
-def _record(connection: Connection, context: TaskContext, task: Backfill, remembered: timedelta) -> None:
+def _record(connection: Connection, context: TaskContext, task: Backfill, lifetime: timedelta) -> None:
     """It serves earlier runs too, if half of what was fetched came before them or there was no more to fetch."""
-    run, stored = task.run, runs.in_pool(connection, context.scope, task.pool, task.run, BACKFILL_RUNS)
-    found = select_pool_runs(task.pool, stored, run, count=BACKFILL_RUNS, days=task.days)
-    since = (
-        found[BACKFILL_RUNS // 2].started if len(found) == BACKFILL_RUNS else run.started - timedelta(days=task.days)
-    )
-    until, expires = run.started + MAX_BASELINE_GAP, datetime.now(UTC) + remembered
+    run, stored = task.run, runs.in_pool(connection, context.scope, task.pool, task.run, task.count)
+    found = select_pool_runs(task.pool, stored, run, count=task.count, days=task.days)
+    since = found[task.count // 2].started if len(found) == task.count else run.started - timedelta(days=task.days)
+    until, expires = run.started + MAX_BASELINE_GAP, datetime.now(UTC) + lifetime
     backfills.record(connection, context.scope, run.workflow_id, task.pool, since=since, until=until, expires=expires)
 
 
 def _refresh_waiting_pulls(connection: Connection, context: TaskContext) -> None:
     context.enqueue(connection, *map(Refresh.of, pulls.take_awaiting(connection, context.scope)))
+
+
+def start_extension(connection: Connection, context: TaskContext, wanted: PoolRequest, config: Config) -> None:
+    """Only the first call for a pool starts anything."""
+    if backfills.claim_extension(connection, context.scope, wanted.run.workflow_id, wanted.pool):
+        count = min(wanted.count, BACKFILL_RUNS) if wanted.pool.kind == "pulls" else wanted.count
+        task = context.task(ExtendHistory, pool=wanted.pool, run=wanted.run, days=config.baseline.days, count=count)
+        context.enqueue(connection, task)
+
+
+async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
+    may_defer = datetime.now(UTC) - context.stored.created < MAX_DEFERRAL
+    if may_defer and await context.read(backfills.has_urgent_fetches, context.scope):
+        raise Postponed("runs that reports wait for are fetched first", 1)
+    frugal = by_id(context.client.with_reserve(EXTENSION_RESERVE), task.repository)
+    run_repository = replace(context.run_repository, repo=frugal)
+    remaining = task.remaining
+    try:
+        if remaining is None:
+            listed = await run_repository.list_pool(task.pool, task.run, task.days, task.count)
+            stored = await context.read(runs.load_summaries, context.scope, [one.run.id for one in listed])
+            remaining = [one for one in listed if one.run.id not in stored]
+        await run_repository.fetch(remaining[:RUNS_PER_TASK])
+    except Refused as error:
+        log.warning("no history to fetch", error=str(error))
+        return
+    except PartlyFetched:
+        if context.stored.failures < MAX_PARTIAL_RETRIES:
+            raise
+
+    def carry_on(connection: Connection) -> None:
+        if remaining and (rest := remaining[RUNS_PER_TASK:]):
+            context.enqueue(connection, task.model_copy(update={"remaining": rest}))
+            return
+        if remaining:
+            refresh_pulls_into(connection, context, task.pool.branch, seen_since=context.stored.created)
+
+    await context.write(carry_on)

@@ -1,11 +1,7 @@
 """A pull request was closed or merged."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-
-from bot.store import evaluations, pull_branches, shifts
+from bot.store import evaluations, pull_branches, pulls, shifts
 from bot.store.database import Connection
-from bot.store.pull_branches import PullBranches
 from bot.store.schema import Scope
 from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Close
@@ -16,15 +12,14 @@ async def close(context: TaskContext, task: Close) -> None:
 
     def record(connection: Connection) -> None:
         shifts.save_merges(connection, context.scope, [task.merge] if task.merge else [])
-        known = pull_branches.from_branch(connection, context.scope, task.head.fork, task.head.branch)
-        record_closed(connection, context.scope, (one for one in known if one.pull == task.pull))
+        record_closed(connection, context.scope, task.pull)
 
     await context.write(record)
 
 
-def record_closed(connection: Connection, scope: Scope, closed: Iterable[PullBranches]) -> None:
-    for one in closed:
-        pull_branches.save(connection, scope, replace(one, is_open=False))
-        latest = evaluations.latest(connection, scope, one.pull)
-        if latest and latest.silent_because == "pending":
-            evaluations.set_silent_because(connection, scope, one.pull, "closed")
+def record_closed(connection: Connection, scope: Scope, pull: int) -> None:
+    pull_branches.set_closed(connection, scope, pull)
+    latest = evaluations.latest(connection, scope, pull)
+    if latest and latest.silent_because == "pending":
+        evaluations.set_silent_because(connection, scope, pull, "closed")
+    pulls.touch(connection, scope, pull)  # a report that waits for its turn is then thought over, and not just posted

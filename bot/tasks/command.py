@@ -8,12 +8,11 @@ from bot.github.pulls import Pull
 from bot.github.pulls import get as get_pull
 from bot.model.run import Run
 from bot.render import replies
-from bot.services.comparisons import load_pull_runs
+from bot.services.evaluation import evaluate_pull, save_pull
 from bot.store import commands, pulls
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Answer, Command, Refresh
-from bot.tasks.refresh import report_sections, save_pull
 from bot.tasks.reply import react, reply_with_text
 
 # In an hour on one pull request. The author and the maintainers each have their own, so neither can lock out the other.
@@ -77,7 +76,7 @@ def _unaccept(connection: Connection, context: TaskContext, task: Command, pull:
 def _set_muted(connection: Connection, context: TaskContext, task: Command, pull: Pull) -> None:
     state = save_pull(connection, context.scope, pull)
     pulls.set_muted(connection, context.scope, pull.number, task.verb == "mute", task.comment)
-    context.enqueue(connection, Refresh.of(state))
+    context.enqueue(connection, Refresh.of(state).model_copy(update={"after_mute": task.verb == "mute"}))
 
 
 async def _accept(context: TaskContext, task: Command, pull: Pull) -> str:
@@ -86,7 +85,7 @@ async def _accept(context: TaskContext, task: Command, pull: Pull) -> str:
     if not accepted:
         installation = context.scope.installation
         config, _ = await context.services.settings_files.read(context.repo, pull.repository, installation, fresh=True)
-        sections, _ = await report_sections(context, pull, await load_pull_runs(context.run_repository, pull), config)
+        sections = (await evaluate_pull(context.run_repository, pull, config)).view.sections
         reports = [section.report for section in sections if section.report.run.sha == pull.sha]
         if any(report.has_findings and _came_after(report.run, task) for report in reports):
             return replies.NEWER_FINDINGS

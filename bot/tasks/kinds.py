@@ -56,6 +56,7 @@ class Refresh(BranchTask):
     pull: int = 0  # if only this one changed
     may_create: bool = True
     sha: str = ""  # that one's head, as its webhook gave it
+    after_mute: bool = False
 
     @classmethod
     def of(cls, pull: PullState, *, may_create: bool = True) -> "Refresh":
@@ -69,7 +70,7 @@ class Refresh(BranchTask):
 
     @property
     def merge_key(self) -> str:
-        return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}:{self.sha}"
+        return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}:{self.sha}:{self.after_mute}"
 
 
 class Publish(BranchTask):

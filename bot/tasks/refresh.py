@@ -1,121 +1,151 @@
-"""A pull request's report is a function of stored runs, settings and the clock. This computes it afresh."""
+"""Evaluates the pull requests that come from a branch, stores each evaluation, and then publishes it."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import structlog
 
-from bot.analysis.baseline import History, Pool
 from bot.config import Config
+from bot.github import pulls as github_pulls
 from bot.github.errors import Refused
-from bot.github.pulls import Pull, list_from_branch
-from bot.github.pulls import get as get_pull
-from bot.model.run import Run
+from bot.github.pulls import Pull
+from bot.model.evaluation import Evaluation, Silence
 from bot.render.comment import render_comment
-from bot.render.view import Section, View
-from bot.services.comparisons import RunUnderReview, compare_with_history, load_pull_runs, select_runs_to_review
-from bot.services.run_repository import pools_needing_backfill
-from bot.store import backfills, pulls, runs
+from bot.render.view import View
+from bot.services.evaluation import (
+    PullResult,
+    deserves_comment,
+    evaluate_pull,
+    nothing_to_say,
+    save_pull,
+    silenced_by,
+    to_evaluation,
+)
+from bot.store import evaluations, pull_branches, pulls, repositories, runs
 from bot.store.database import Connection
 from bot.store.pulls import PullState
-from bot.store.schema import Scope
+from bot.tasks.artifacts import schedule_recheck
+from bot.tasks.backfill import await_backfill, start_extension
+from bot.tasks.close import record_closed
 from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Backfill, Refresh
+from bot.tasks.kinds import Refresh
 from bot.tasks.publish import publish
+
+log = structlog.get_logger(__name__)
 
 
 async def refresh(context: TaskContext, task: Refresh) -> None:
-    if not await context.read(runs.has_runs_from, context.scope, task.head.fork, task.head.branch):
+    latest = await context.read(runs.latest_from, context.scope, task.head.fork, task.head.branch)
+    if not latest:
+        await context.write(_record_no_runs, context, task)
         return
+    found = await _find_pulls(context, task, expected=latest.event != "push")
+    if not found:
+        log.debug("no report", reason="no open pull request comes from the branch")
+    # All before any is evaluated, since pull requests that share a branch bear on each other.
+    states = await context.write(_save_pulls, context, task, found) if found or latest.event != "push" else []
     refusal = None
-    for pull in await _open_pulls(context, task):
+    for pull, state in zip(found, states, strict=True):
         structlog.contextvars.bind_contextvars(pull=pull.number)
         try:
-            await _refresh(context, pull, task.may_create)
+            await _refresh(context, task, pull, state)
         except Refused as error:  # one locked pull request must not cost the branch's others their reports
             refusal = error
     if refusal:
         raise refusal
 
 
-async def _open_pulls(context: TaskContext, task: Refresh) -> list[Pull]:
+def _record_no_runs(connection: Connection, context: TaskContext, task: Refresh) -> None:
+    """GitHub is not asked, so that pull requests in a repository without workflows cost no requests."""
+    state = pulls.get(connection, context.scope, task.pull)
+    known = evaluations.latest(connection, context.scope, task.pull)
+    if task.pull and (head := task.sha or (known.head if known else "")):
+        muted = bool(state and state.muted)
+        reason: Silence | None = None if state and state.digest else "muted" if muted else "pending"
+        evaluation = Evaluation(
+            pull=task.pull, head=head, evaluated=datetime.now(UTC), state="pending", silent_because=reason, muted=muted
+        )
+        evaluations.save(connection, context.scope, evaluation)
+
+
+async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) -> list[Pull]:
     if not task.pull:
-        return await list_from_branch(context.repo, task.head, state="open")
-    pull = await get_pull(context.repo, task.pull)  # the listing may not show what has only just happened
+        return await github_pulls.list_from_branch(context.repo, task.head, state="open", expected=expected)
+    pull = await github_pulls.get(context.repo, task.pull)  # the listing may not show what has only just happened
     return [pull] if pull.state == "open" else []
 
 
-def save_pull(connection: Connection, scope: Scope, pull: Pull, own: Sequence[Run] = ()) -> PullState:
-    runs.set_target_branch(connection, scope, [run.id for run in own if run.target != pull.target], pull.target)
-    return pulls.save(connection, scope, pull.number, repository_name=pull.repository.full_name, **vars(pull.source))
+def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, found: list[Pull]) -> list[PullState]:
+    known = pull_branches.from_branch(connection, context.scope, task.head.fork, task.head.branch)
+    asked_about = {task.pull} if task.pull else {one.pull for one in known if one.is_open}
+    for number in asked_about - {pull.number for pull in found}:
+        record_closed(connection, context.scope, number)
+    return [save_pull(connection, context.scope, pull) for pull in found]
 
 
-async def _refresh(context: TaskContext, pull: Pull, may_create: bool) -> None:
-    own = await load_pull_runs(context.run_repository, pull)
-    state = await context.write(save_pull, context.scope, pull, own)
-    if state.muted:
-        return
-    config, problems = await context.services.settings_files.read(
-        context.repo, pull.repository, context.scope.installation
-    )
-    if config.comment == "never" or (pull.draft and not config.drafts):
-        return
-    began = datetime.now(UTC)
-    sections, awaiting = await report_sections(context, pull, own, config)
-    view = View(
-        head=pull.sha,
-        sections=sections,
-        repository_url=pull.repository.html_url,
-        awaiting_baseline=awaiting,
-        problems=problems,
-        prices=config.prices,
-    )
-    current = [section.report for section in sections if section.report.run.sha == pull.sha]
-    wanted = any(report.has_findings or (config.comment == "always" and report.run.has_result) for report in current)
-    if not (sections or state.digest or state.posts):
-        return
-    expiries = [artifact.expires for report in current for artifact in report.run.artifacts if artifact.expires]
-    await publish(
-        context,
-        state,
-        await asyncio.to_thread(render_comment, view),
-        create=wanted and may_create,
-        look_again=min((expiry for expiry in expiries if expiry > began), default=None),
-    )
+async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullState) -> None:
+    services = context.services
+    config, problems = await services.settings_files.read(context.repo, pull.repository, context.scope.installation)
+    result = await evaluate_pull(context.run_repository, pull, config)
+    view = replace(result.view, problems=problems, muted=state.muted, details_url=_details_url(context, pull))
+
+    silence = silenced_by(pull, state, config)
+    wanted = not silence and deserves_comment(view, config)
+    create = wanted and (task.may_create or bool(state.queued_report and state.queued_report.create))
+    if_no_report = silence or ("deleted" if wanted else nothing_to_say(result))
+    expected = None if state.digest else "pending" if create else if_no_report
+    await context.write(_record, context, pull, config, result, to_evaluation(view, state, expected))
+
+    # A muted report is written once more, to say that it is muted.
+    may_write = not silence or (silence == "muted" and config.comment != "never" and task.after_mute)
+    outcome = expected
+    try:
+        if may_write and (view.sections or state.digest or state.posts):
+            outcome = None if await _publish(context, state, view, create=create) else if_no_report
+    except Refused:
+        if not state.digest:
+            await context.write(evaluations.set_silent_because, context.scope, pull.number, "refused")
+        raise
+    if outcome != expected or result.extensible:
+        await context.write(_after_publishing, context, pull, config, result, outcome)
+    log.debug("evaluated", silent_because=outcome or "")
 
 
-async def report_sections(
-    context: TaskContext, pull: Pull, own: Sequence[Run], config: Config
-) -> tuple[list[Section], list[str]]:
-    """The sections, and the workflows that have none because their history is still to be fetched."""
-    sections, awaiting = [], []
-    for case in await select_runs_to_review(context.run_repository, pull, own, config):
-        history, lacking = await context.read(_history, context, case, pull, config)
-        if lacking and case.run.sha == pull.sha and case.run.has_result:
-            await context.write(_await_backfill, context, pull, lacking, case.run, config)
-            awaiting.append(case.run.workflow)
-        else:
-            sections.append(await compare_with_history(context.run_repository, case, history, config))
-    return sections, awaiting
+def _details_url(context: TaskContext, pull: Pull) -> str:
+    public_url = context.services.settings.public_url
+    return f"{public_url}/repos/{pull.repository.full_name}/pulls/{pull.number}" if public_url else ""
 
 
-def _history(
-    connection: Connection, context: TaskContext, case: RunUnderReview, pull: Pull, config: Config
-) -> tuple[History, Pool | None]:
-    # Read first: a backfill that ends while the history is being read must not pass for one that it includes.
-    fetched = backfills.backfilled_pools(connection, context.scope, case.run)
-    history = context.run_repository.history(connection, case.run, case.target, pull.repository.default_branch, config)
-    return history, next(
-        (pool for pool in pools_needing_backfill(history, case.run, config) if pool not in fetched), None
-    )
-
-
-def _await_backfill(
-    connection: Connection, context: TaskContext, pull: Pull, pool: Pool, run: Run, config: Config
+def _record(
+    connection: Connection, context: TaskContext, pull: Pull, config: Config, result: PullResult, evaluation: Evaluation
 ) -> None:
-    """A backfill wakes all who wait when it ends, even one that found its work done."""
-    pulls.await_baseline(connection, context.scope, pull.number)
-    summary = replace(run, jobs=(), artifacts=())
-    context.enqueue(connection, context.task(Backfill, pool=pool, run=summary, days=config.baseline.days))
+    repositories.set_config(connection, context.scope, config)
+    evaluations.save(connection, context.scope, evaluation)
+    pull_branches.set_runs_used(connection, context.scope, pull.number, result.runs_used)
+    for request in result.awaited:
+        await_backfill(connection, context, pull.number, request, config)
+    for run in result.lagging_listings:
+        schedule_recheck(connection, context.scope, run)
+
+
+async def _publish(context: TaskContext, state: PullState, view: View, *, create: bool) -> bool:
+    on_head = (section.report for section in view.sections if section.report.run.sha == view.head)
+    states = (one for report in on_head for one in report.artifacts if one.problem in (None, "grown"))
+    expiries = (one.artifact.expires for one in states if one.artifact.expires and one.artifact.expires > state.touched)
+    next_expiry = min(expiries, default=None)
+    body = await asyncio.to_thread(render_comment, view)
+    return await publish(context, state, body, create=create, look_again=None if view.muted else next_expiry)
+
+
+def _after_publishing(
+    connection: Connection,
+    context: TaskContext,
+    pull: Pull,
+    config: Config,
+    result: PullResult,
+    outcome: Silence | None,
+) -> None:
+    evaluations.set_silent_because(connection, context.scope, pull.number, outcome)
+    for request in result.extensible:
+        start_extension(connection, context, request, config)

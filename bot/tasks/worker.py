@@ -1,47 +1,19 @@
 """One attempt at a task, and what becomes of the task if it fails."""
 
 import random
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import structlog
 
 from bot import metrics
 from bot.failure import Failure
 from bot.github.errors import Postponed, RateLimited, Refused, Suspended, Uninstalled
-from bot.queue.task import Task
 from bot.store import limits, retention, tasks
 from bot.store.database import Connection
 from bot.store.tasks import StoredTask
-from bot.tasks import installation, kinds
-from bot.tasks.answer import answer
-from bot.tasks.backfill import backfill
-from bot.tasks.collect import collect
-from bot.tasks.command import command
 from bot.tasks.context import Services, TaskCancelled, TaskContext
-from bot.tasks.handlers import HISTORY_HANDLERS
-from bot.tasks.publish import publish_queued
-from bot.tasks.refresh import refresh
+from bot.tasks.handlers import HANDLERS
 from bot.tasks.unreadable import UnreadableTask, read_task
-
-HANDLERS: dict[type[Task], Callable[[TaskContext, Any], Awaitable[None]]] = {
-    kinds.Collect: collect,
-    kinds.Refresh: refresh,
-    kinds.Backfill: backfill,
-    kinds.Publish: publish_queued,
-    kinds.Command: command,
-    kinds.Answer: answer,
-    kinds.SharedLaneCommand: command,
-    kinds.SharedLaneAnswer: answer,
-    kinds.PermissionsChanged: installation.permissions_changed,
-    kinds.Uninstall: installation.uninstall,
-    kinds.Suspend: installation.suspend,
-    kinds.Remove: installation.remove,
-    kinds.Transfer: installation.transfer,
-    kinds.Audit: installation.audit,
-    **HISTORY_HANDLERS,
-}
 
 MAX_BACKOFF_SECONDS = 600
 MAX_RETRIES = 180  # failures, which at that backoff outlast a day

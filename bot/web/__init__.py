@@ -17,7 +17,7 @@ from bot.web.webhook import MAX_BODY_BYTES, Webhook
 def application(
     settings: Settings, database: Database, session: ClientSession, intake: Intake, watchdog: Watchdog
 ) -> web.Application:
-    health = Health(database, watchdog)
+    health = Health(database, watchdog, intake)
     app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[limit_open_requests()])
     app.add_routes(
         [

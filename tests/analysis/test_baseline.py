@@ -2,7 +2,8 @@ import itertools
 from datetime import UTC, datetime, timedelta
 
 from bot import Run
-from bot.analysis.baseline import Pool, Source, choose_baseline, select_pool_runs, select_runs_per_commit
+from bot.analysis.baseline import Branches, Pool, Source, choose_baseline, select_pool_runs
+from bot.analysis.commit_runs import select_runs_per_commit
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 IDS = itertools.count(1)
@@ -26,7 +27,9 @@ REVIEWED = run(event="pull_request", branch="mine", target="main")
 
 
 def chosen(runs, target="main"):
-    return choose_baseline(target, "main", lambda pool: select_pool_runs(pool, runs, REVIEWED, count=60, days=30))
+    return choose_baseline(
+        REVIEWED, Branches(target, "main"), lambda pool: select_pool_runs(pool, runs, REVIEWED, count=60, days=30), list
+    )
 
 
 def test_a_branch_holds_only_its_own_earlier_finished_runs():

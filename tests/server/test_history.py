@@ -14,7 +14,7 @@ def test_history_is_fetched_once_and_past_cancelled_runs(bot, repo):
     github_history(repo, github_jobs(build=0.01), 120, conclusion="cancelled")
     first, second = repo.pull(), repo.pull()
     bot.handle(first.run(github_jobs(build=2)))
-    assert report(first).slow == 1 and "20 runs" in report(first).text
+    assert report(first).slow == 1 and "25 runs" in report(first).text
     assert f"/runs/{usable[-1].id}" in report(first).text
     bot.github.seen.clear()
     bot.handle(second.run(github_jobs(test=2)))
@@ -69,7 +69,7 @@ def test_what_the_base_branch_did_while_no_webhooks_came_is_caught_up_on(bot, re
 
 def test_a_refused_backfill_is_tried_again_later(bot, repo):
     github_history(repo, github_jobs())
-    bot.github.fail(r"/actions/workflows/\d+/runs", 403, message="Forbidden")
+    bot.github.fail(r"/actions/workflows/\d+/runs", 403, message="Resource not accessible: locked", times=1000)
     first, second = repo.pull(), repo.pull()
     bot.handle(first.run(github_jobs(build=2)))
     assert not written(first)

@@ -1,21 +1,19 @@
 """Compares a pull request or a run that is on GitHub."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-from bot.analysis.baseline import PULL_EVENTS, pool_of, select_runs_per_commit
+from bot.analysis.baseline import PULL_EVENTS, pool_of
 from bot.cli.terminal.address import Address
 from bot.cli.terminal.connection import Connection, connect
 from bot.failure import Failure
 from bot.github import pulls, runs
-from bot.github.details import fetch_run
 from bot.github.errors import NotFound
 from bot.github.pulls import Pull
 from bot.github.runs import RunSummary
 from bot.model.run import Run
 from bot.render.view import View
-from bot.services.comparisons import RunUnderReview, load_pull_runs
-from bot.services.on_demand import compare_cases, compare_on_demand
+from bot.services.comparisons import RunUnderReview, load_pull_runs, load_runs_per_commit
+from bot.services.on_demand import compare_on_demand, compare_runs
 from bot.services.pull_matching import pull_of
 from bot.services.run_repository import RunRepository
 
@@ -31,11 +29,12 @@ async def compare_online(address: Address, ref: str) -> View:
         return replace(view, problems=github.problems)
 
 
-def earlier_pushes(run: Run, own: Iterable[Run]) -> list[Run]:
+async def _earlier_pushes(run_repository: RunRepository, run: Run, pull: Pull) -> list[Run]:
     """What the pull request's runs of the same workflow showed before `run`, oldest first."""
-    before = (past for past in own if past.workflow_id == run.workflow_id and past.started < run.started)
-    [[*earlier, _]] = select_runs_per_commit([run, *before], run.sha)
-    return earlier
+    own = await load_pull_runs(run_repository, pull)
+    before = [past for past in own if past.workflow_id == run.workflow_id and past.started < run.started]
+    by_workflow = await load_runs_per_commit(run_repository, before, run.sha)
+    return [past for commits in by_workflow for past in commits if past.sha != run.sha]
 
 
 async def _pull(github: Connection, number: int) -> Pull:
@@ -59,27 +58,23 @@ async def _header(github: Connection, run: int, attempt: int | None) -> RunSumma
 async def _compare_run(github: Connection, summary: RunSummary, ref: str) -> View:
     run_repository, run = github.run_repository, await _whole(github.run_repository, summary)
     if pull := pull_of(run, await _candidates(run_repository, summary)):
-        case = RunUnderReview(
-            run, pull.target, await run_repository.load(earlier_pushes(run, await load_pull_runs(run_repository, pull)))
-        )
+        review = RunUnderReview(run, pull.target, await _earlier_pushes(run_repository, run, pull))
     elif pool := pool_of(run):
-        case = RunUnderReview(run, pool.branch)
+        review = RunUnderReview(run, pool.branch)
     else:
-        case = RunUnderReview(run, run.branch if run.branch and not run.fork else github.repository.default_branch)
-    return await compare_cases(run_repository, github.repository, run.sha, [case], ref, github.config)
+        review = RunUnderReview(run, run.branch if run.branch and not run.fork else github.repository.default_branch)
+    return await compare_runs(run_repository, github.repository, run.sha, [review], ref, github.config)
 
 
 async def _whole(run_repository: RunRepository, summary: RunSummary) -> Run:
-    await run_repository.fetch([summary])
+    await run_repository.fetch([summary], under_review=True)
     stored = [run for run in await run_repository.load([summary.run]) if run.attempt == summary.run.attempt]
-    return (
-        stored[0] if stored else await fetch_run(run_repository.repo, summary)
-    )  # the archive keeps only the latest attempt
+    return stored[0] if stored else await run_repository.download(summary)  # the store loads only the latest attempt
 
 
 async def _candidates(run_repository: RunRepository, summary: RunSummary) -> list[Pull]:
     if summary.run.event not in PULL_EVENTS:
         return []
     if summary.owner:
-        return await pulls.list_from_branch(run_repository.repo, summary.head)
+        return await pulls.list_from_branch(run_repository.repo, summary.head, expected=summary.run.event != "push")
     return await pulls.list_recent(run_repository.repo)  # the fork is gone

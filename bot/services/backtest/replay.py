@@ -6,13 +6,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.analysis.backtest import SENSITIVITIES, Backtest, ReplayedRun
-from bot.analysis.baseline import History, Pool, choose_baseline, select_runs_per_commit
+from bot.analysis.commit_runs import select_runs_per_commit
 from bot.analysis.comparison import compare
 from bot.model.options import Sensitivity
 from bot.model.report import Report
 from bot.model.run import Run
 from bot.services.backtest.fetching import BacktestContext, ListedRun
-from bot.store.database import Connection
 
 
 async def replay_runs(context: BacktestContext, listed_runs: Sequence[ListedRun]) -> Backtest:
@@ -56,17 +55,13 @@ class _Comparer:
     async def compare(
         self, run: Run, target: str, earlier: Sequence[Run], sensitivities: Sequence[Sensitivity]
     ) -> dict[Sensitivity, Report]:
-        history = await self.context.run_repository.storage.read(self._choose_history, run, target)
+        run_repository, default_branch = self.context.run_repository, self.context.repository.default_branch
+        history = await run_repository.storage.read(
+            run_repository.history, run, target, default_branch, self.context.config, finished_by=_end(run)
+        )
         baseline, others = await self.load(history.baseline), await self.load(history.others)
         options = (replace(self.context.config.options, sensitivity=level) for level in sensitivities)
         return {
             one.sensitivity: compare(run, baseline, others=others, earlier=earlier, options=one, now=_end(run))
             for one in options
         }
-
-    def _choose_history(self, connection: Connection, run: Run, target: str) -> History:
-        def finished_in(pool: Pool) -> list[Run]:
-            members = self.context.run_repository.members(connection, pool, run, self.context.config)
-            return [past for past in members if _end(past) <= _end(run)]
-
-        return choose_baseline(target, self.context.repository.default_branch, finished_in)

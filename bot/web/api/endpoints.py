@@ -8,7 +8,7 @@ from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
 from bot.services import history
 from bot.services.access import Access, NotVisible
 from bot.services.reader import Reader
-from bot.store import shifts
+from bot.store import failures, repositories, shifts
 from bot.store.schema import Scope
 from bot.web.api import replies
 from bot.web.api.parameters import InRepository, OfHistory, OfPull, OfShifts, Paged, Parameters
@@ -66,8 +66,22 @@ async def list_shifts(caller: Caller, asked: OfShifts) -> replies.Shifts:
 
 async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
     """The causes of failure that re-runs have cured, most wasted runner time first."""
-    await caller.scope_of(asked)
-    return replies.Flaky(flaky=[], **_paging(asked, 0))
+    scope, period = await caller.scope_of(asked), asked.period
+    found = await caller.reader.read(
+        failures.flaky_causes, scope, since=period.start, until=period.end, branch=asked.branch
+    )
+    workflows = await caller.reader.read(repositories.workflow_names, scope)
+    entries = [
+        replies.FlakyEntry(
+            workflow=workflows.get(one.key.workflow_id, ""),
+            job=one.job,
+            cause=one.text,
+            cured_by_rerun=one.cured_by_rerun,
+            wasted_seconds=one.wasted_seconds,
+        )
+        for one in found[asked.window]
+    ]
+    return replies.Flaky(flaky=entries, **_paging(asked, len(found)))
 
 
 async def get_pull(caller: Caller, asked: OfPull) -> replies.PullEvaluation:
