@@ -166,7 +166,7 @@ def test_a_file_is_refused_whole(raw, advice):
 def test_a_file_past_the_limit_is_refused_unread():
     config, problems = loaded("comment: never\n" + "#" * MAX_BYTES)
     assert config == Config(logs=False)
-    assert "over 64 KB" in problems[0].advice
+    assert "over 64 KB" in problems[1].advice
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_a_file_past_the_limit_is_refused_unread():
 def test_a_mistake_that_may_hide_logs_false_turns_logs_off_and_says_so(raw):
     config, problems = load([("organisation", b"logs: true"), ("repository", raw)])
     assert config.logs is False
-    assert (problems[-1].key, "no job log is read" in problems[-1].advice) == ("logs", True)
+    assert (problems[0].key, "no job log is read" in problems[0].advice) == ("logs", True)
 
 
 def test_other_mistakes_leave_logs_as_they_are_set():

@@ -37,7 +37,7 @@ def load(files: Sequence[tuple[str, bytes]]) -> tuple[Config, list[Problem]]:
         faults = list(dict.fromkeys(filter(None, outcomes)))
         if "logs" not in settings and _may_hide_logs_key(raw, faults):
             settings["logs"] = False
-            faults = [*faults[: MAX_PROBLEMS - 1], Fault(("logs",), LOGS_OFF)]
+            problems.insert(0, Problem(name, "logs", LOGS_OFF))  # a report shows only the first few
         settings.setdefault("logs", logs_beneath)
         problems += [Problem(name, ".".join(f.key)[:MAX_KEY_LENGTH], f.advice) for f in faults[:MAX_PROBLEMS]]
     config = Config.model_validate(settings)
