@@ -121,6 +121,19 @@ def test_an_accepted_slowdown_returns_when_it_grows(bot, pull):
         assert report(pull).slow == expected
 
 
+def test_between_accept_and_unaccept_the_later_command_wins(bot, pull):
+    accept, unaccept, late_accept, later_unaccept, accept_again, late_unaccept, last_accept = (
+        pull.comment("maintainer", f"/ci-compare {verb}") for verb in (["accept", "unaccept"] * 4)[:7]
+    )
+    arrivals = [(accept, 0), (unaccept, 1), (later_unaccept, 1), (late_accept, 1), (accept_again, 0), (last_accept, 0)]
+    for command, slow in [*arrivals, (late_unaccept, 0)]:
+        bot.handle(command)
+        assert report(pull).slow == slow
+    assert "overrules" in reply(late_accept).text and "overrules" in reply(late_unaccept).text
+    assert "write access" in reply(bot.ask(pull, "/ci-compare unaccept", pull.author)).text
+    assert report(pull).slow == 0
+
+
 def test_a_late_accept_does_not_cover_what_its_writer_never_saw(bot, pull):
     command = pull.comment("maintainer", "/ci-compare accept")
     command.created -= timedelta(hours=4)

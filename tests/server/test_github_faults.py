@@ -25,6 +25,8 @@ def test_one_fault_after_another(bot, pull):
         github.fail("/artifacts", 520, times=2),
         github.fail("/pulls", hang_up=True, times=4),
         github.fail("graphql", 502, times=99),
+        github.fail("/jobs", 404, message="Not Found"),
+        github.fail(CREATE, 403, message="Resource not accessible by integration"),
     ]
     run = pull.run([replace(job, errors=["undefined symbol frob"]) for job in github_jobs(docs=3)])
     github.lagging_reads[run.id] = 2
@@ -39,6 +41,18 @@ def test_one_fault_after_another(bot, pull):
     ).keys()
     secrets = [*github.tokens, bot.settings["WEBHOOK_SECRET"], bot.settings["PRIVATE_KEY"].splitlines()[1]]
     assert not [secret for secret in secrets if secret[-20:] in "".join(lines)]
+
+
+def test_characters_that_cannot_be_stored_cost_no_report(bot, repo):
+    odd = "half \ud83d and \0"
+    github_history(repo, github_jobs(), 8, workflow=odd)
+    pull = repo.pull(branch=odd)
+    bot.handle(pull.run([replace(job, errors=[odd]) for job in github_jobs()], workflow=odd))
+    [stored] = sql(bot.database, "select branch from runs where id = :id", id=repo.runs[-1].id)
+    assert stored.branch == "half \ufffd and \ufffd"
+    other = repo.pull()
+    bot.handle(other.run([replace(job, errors=[odd]) for job in github_jobs(build=2)], workflow=odd))
+    assert report(other).counts == (1, 1, 0)
 
 
 def test_job_pages_shrink_until_they_work(bot, pull):
@@ -90,7 +104,7 @@ def test_backfill_leaves_a_reserve_for_live_work(bot, repo):
     bot.send(live)
     wait_for(lambda: sql(bot.database, "select 1 from runs where id = :id", id=live.id), "live work")
     assert not written(pull)
-    bot.handle(bot.github.installation_changed(repo.installation, "deleted"))
+    sql(bot.database, "delete from tasks where repository = :id", id=repo.id)
 
 
 def test_a_permanent_refusal_is_listed_and_can_be_retried(bot, repo, pull):

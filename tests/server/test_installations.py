@@ -3,7 +3,7 @@
 import pytest
 
 from tests.builders import github_history, github_jobs
-from tests.harness import report, sql, written
+from tests.harness import report, sql, wait_for, written
 
 TABLES = ("runs", "pulls", "backfills", "tasks")
 
@@ -47,10 +47,19 @@ def test_drafts_can_wait_until_they_are_ready(bot, repo):
     assert report(pull).slow == 1
 
 
-def test_without_the_contents_permission_defaults_apply(bot, repo):
-    bot.github.fail("/contents/", 403, message="Resource not accessible by integration", times=99)
+def test_without_the_contents_permission_defaults_apply_until_it_is_approved(bot, repo):
+    refusal = bot.github.fail("/contents/", 403, message="Resource not accessible by integration", times=99)
+    repo.config = "comment: never"
     github_history(repo, github_jobs())
-    assert report(reported(bot, repo, build=2)).slow == 1
+    assert report(pull := reported(bot, repo, build=2)).slow == 1
+    refusal.hits.clear()
+    bot.ask(pull, "/ci-compare")  # which reads the settings afresh
+    assert len(refusal.hits) == 2, "one request for the repository's file, and one for the organisation's"
+
+    refusal.times, tokens = 0, len(bot.github.tokens)
+    bot.handle(bot.github.installation_changed(repo.installation, "new_permissions_accepted"))
+    assert not written(reported(bot, repo, test=2))
+    assert len(bot.github.tokens) == tokens + 1
 
 
 def test_installing_costs_no_request(bot, repo):
@@ -75,6 +84,8 @@ def test_a_repository_that_leaves_takes_its_data_along(bot, repo, how):
     bot.handle(repo.pull().run(github_jobs()), neighbour.pull().run(github_jobs()))
     assert all(bot.rows(table, repo) for table in ("runs", "pulls", "backfills"))
     repo.installation.repos.remove(repo)
+    if how == "uninstalled":
+        github.installations.remove(repo.installation)
     events = dict(
         removed=github.repositories_removed(repo.installation, [repo]),
         narrowed=github.repositories_removed(repo.installation, []),
@@ -84,6 +95,26 @@ def test_a_repository_that_leaves_takes_its_data_along(bot, repo, how):
     bot.handle(events[how])
     assert [bot.rows(table, repo) for table in TABLES] == [0, 0, 0, 0]
     assert bot.rows("runs", neighbour) == 1
+
+
+def test_late_news_of_a_departure_deletes_nothing_that_is_installed(bot, repo):
+    github, home = bot.github, repo.installation
+    github_history(repo, github_jobs())
+    pull = repo.pull()
+    bot.ask(pull, "/ci-compare mute")
+    repo.installation = github.install("former buyer")
+    transferred = github.repository_changed(repo, "transferred")
+    repo.installation = home
+    github.fail("/installation/repositories", 404, message="Not Found")
+    bot.handle(
+        transferred,
+        github.repositories_removed(home, [repo]),
+        github.repository_changed(repo, "deleted"),
+        github.installation_changed(home, "deleted"),
+        run := pull.run(github_jobs(build=2)),
+    )
+    assert sql(bot.database, "select muted from pulls where repository = :id", id=repo.id) == [(True,)]
+    assert sql(bot.database, "select 1 from runs where id = :id", id=run.id)
 
 
 def test_an_installation_that_github_does_not_know_is_forgotten_only_after_a_week(bot, repo):
@@ -97,10 +128,12 @@ def test_an_installation_that_github_does_not_know_is_forgotten_only_after_a_wee
     assert [bot.rows(table, repo) for table in TABLES] == [0, 0, 0, 0]
 
 
-def test_work_in_flight_stores_nothing_after_an_uninstall(bot, repo):
-    bot.github.fail("/artifacts", delay=2)
+def test_work_in_flight_stores_nothing_after_a_removal(bot, repo):
+    stall = bot.github.fail("/artifacts", delay=2)
     bot.send(repo.run(github_jobs()))
-    bot.handle(bot.github.installation_changed(repo.installation, "deleted"))
+    wait_for(lambda: stall.hits, "the work to start")
+    repo.installation.repos.remove(repo)
+    bot.handle(bot.github.repositories_removed(repo.installation, [repo]))
     later = bot.github.install("later").repo()
     bot.github.fail("/artifacts", delay=2)
     bot.handle(later.run(github_jobs()))

@@ -1,5 +1,6 @@
 """Servers die, databases fail, and no acknowledged webhook is lost."""
 
+import json
 import resource
 
 import psutil
@@ -103,6 +104,37 @@ def test_a_failing_database_means_503_and_then_recovery(github, new_bot, backend
     wait_for(lambda: bot.get("/readyz"), "/readyz")
     bot.handle(run)
     assert report(interrupted).slow == report(refused).slow == 1
+
+
+def test_a_bug_in_sql_shows_its_traceback_and_what_it_stopped_resumes(github, new_bot, repo):
+    def rename(table, to):
+        sql(bot.database, f"alter table {table} rename to {to}")
+
+    def logged(event):
+        return [json.loads(line) for line in bot.log.read_text().splitlines() if f'"event": "{event}"' in line]
+
+    bot = new_bot().start()
+    wait_for(lambda: logged("cleaned up"), "the first clean-up")
+    bot.kill()
+    sql(bot.database, "delete from marks")
+    rename("deliveries", "hidden")  # webhooks and the clean-up need it, and the heartbeat does not
+    bot.start()
+    pull = repo.pull()
+    run = pull.run(github_jobs(build=2))
+    assert [delivery.status for delivery in bot.send(run)] == [503]
+    assert not bot.get("/readyz")
+    wait_for(lambda: [line for line in logged("chore failed") if line["chore"] == "clean_up"], "the clean-up to fail")
+
+    rename("acceptances", "hidden_too")
+    rename("hidden", "deliveries")
+    wait_for(lambda: bot.get("/readyz"), "/readyz to recover without a webhook")
+    bot.send(run)
+    [failure, *_] = wait_for(lambda: logged("task failed"), "the task to fail")
+    assert "Traceback" in failure["exception"] and "Traceback" in logged("webhook not stored")[0]["exception"]
+    rename("hidden_too", "acceptances")
+    bot.settle()
+    assert report(pull).slow == 1
+    wait_for(lambda: len(logged("cleaned up")) == 2, "the clean-up's next try")
 
 
 @only_on("sqlite")

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.builders import github_jobs
+from tests.harness import sql, wait_for
 from tests.standin.server import SECRET
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite"])
@@ -62,6 +63,27 @@ def test_a_form_encoded_webhook_is_stored_once(bot, repo):
     bot.settle()
     assert bot.rows("runs", repo) == 1
     assert len([seen for seen in bot.github.seen if seen.line.endswith("/pulls")]) == 1
+
+
+def test_a_burst_waits_in_our_own_table_and_holds_up_no_other_installation(bot, repo):
+    stall = bot.github.fail(f"/{repo.id}/.*/artifacts", delay=3, times=999)
+    assert all(delivery.accepted for delivery in bot.send(*(repo.run(github_jobs()) for _ in range(100))))
+    other = bot.github.install("other").repo()
+    bot.send(other.run(github_jobs()))
+    wait_for(lambda: bot.rows("runs", other), "the other installation's run")
+    [[undispatched]] = sql(bot.database, "select count(*) from tasks where execution = ''")
+    assert undispatched > 30
+    stall.times = 0
+    bot.settle()
+    assert bot.rows("runs", repo) == 100
+
+
+def test_a_webhook_that_cannot_be_stored_does_not_cost_its_neighbours(bot, repo):
+    deliveries = [bot.github.finished(repo.run(github_jobs())) for _ in range(9)]
+    deliveries[4].payload["installation"]["id"] = 2**70
+    assert [delivery.accepted for delivery in bot.send(*deliveries)] == [number != 4 for number in range(9)]
+    wait_for(lambda: bot.get("/readyz"), "/readyz")
+    bot.settle()
 
 
 def test_runs_of_no_interest_cost_nothing(bot, repo):
