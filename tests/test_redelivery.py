@@ -8,6 +8,7 @@ import pytest
 
 from bot.github.app import App
 from bot.github.client import new_session
+from bot.settings import DatabaseSettings
 from bot.store import limits
 from bot.store.database import Database
 from bot.store.migrations import migrate
@@ -24,9 +25,10 @@ def sweep(github, database, monkeypatch):
     """Runs one sweep, and returns how many redeliveries it asked for."""
     monkeypatch.setattr(limits, "WRITE_GAP", timedelta(0))
     github.hook_url = f"http://127.0.0.1:{free_port()}/webhook"  # nobody listens
+    url = DatabaseSettings(database_url=database, _env_file=None).database_url
 
     async def sweep():
-        with contextlib.closing(Database(database)) as opened:
+        with contextlib.closing(Database(url)) as opened:
             await opened.write(migrate)
             async with new_session() as session:
                 github.seen.clear()

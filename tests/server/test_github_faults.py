@@ -108,6 +108,7 @@ def test_backfill_leaves_a_reserve_for_live_work(bot, repo):
 
 
 def test_a_permanent_refusal_is_listed_and_can_be_retried(bot, repo, pull):
+    sql(bot.database, "delete from tasks where given_up is not null")  # other tests' leavings
     pull.locked = True
     bot.handle(pull.run(github_jobs(build=2)))
     assert len([seen for seen in bot.github.seen if seen.status == 403]) == 1

@@ -51,7 +51,8 @@ def test_without_the_contents_permission_defaults_apply_until_it_is_approved(bot
     refusal = bot.github.fail("/contents/", 403, message="Resource not accessible by integration", times=99)
     repo.config = "comment: never"
     github_history(repo, github_jobs())
-    assert report(pull := reported(bot, repo, build=2)).slow == 1
+    pull = reported(bot, repo, build=2)
+    assert report(pull).slow == 1
     refusal.hits.clear()
     bot.ask(pull, "/ci-compare")  # which reads the settings afresh
     assert len(refusal.hits) == 2, "one request for the repository's file, and one for the organisation's"

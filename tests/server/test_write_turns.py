@@ -54,7 +54,7 @@ def test_a_waiting_report_costs_no_requests_and_is_never_posted_stale(bot, repo)
     replaced.push()
     mended.push()
     closed.state, locked.locked = "closed", True
-    newer = replaced.run(github_jobs(build=2, test=2), hours_ago=2), mended.run(github_jobs(), hours_ago=2)
+    newer = replaced.run(github_jobs(docs=3, test=2), hours_ago=2), mended.run(github_jobs(), hours_ago=2)
     bot.send(*newer, bot.github.pull_changed(closed, "closed"))
     wait_until_queued(bot, repo, len(pulls))
     spend_creations(bot, repo, -3600)

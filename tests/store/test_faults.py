@@ -6,23 +6,26 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from bot.settings import DatabaseSettings
 from bot.store import replicas
 from bot.store.database import Database, DatabaseError
 
 
+@pytest.fixture
+def opened(database):
+    with contextlib.closing(Database(DatabaseSettings(database_url=database, _env_file=None).database_url)) as opened:
+        yield opened
+
+
 @pytest.mark.parametrize("statement", ["selec 1", "select * from no_such_table", "select no_such_column"])
-def test_a_faulty_statement_is_no_outage(database, statement):
-    with (
-        contextlib.closing(Database(database)) as opened,
-        pytest.raises(sa.exc.DBAPIError),
-        opened.connect() as connection,
-    ):
+def test_a_faulty_statement_is_no_outage(opened, statement):
+    with pytest.raises(sa.exc.DBAPIError), opened.connect() as connection:
         connection.exec_driver_sql(statement)
 
 
-def test_a_database_that_takes_no_writes_is_an_outage(database, backend):
+def test_a_database_that_takes_no_writes_is_an_outage(opened, backend):
     read_only = {"sqlite": "pragma query_only = on", "postgresql": "set transaction read only"}[backend]
-    with contextlib.closing(Database(database)) as opened, pytest.raises(DatabaseError), opened.connect() as connection:
+    with pytest.raises(DatabaseError), opened.connect() as connection:
         connection.exec_driver_sql(read_only)
         connection.exec_driver_sql("create table anything (id integer)")
 
