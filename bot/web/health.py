@@ -17,7 +17,7 @@ DATABASE_TIMEOUT_SECONDS = 3
 
 
 class Health:
-    def __init__(self, database: Database, watchdog: Watchdog, intake: Intake | None = None) -> None:
+    def __init__(self, database: Database, watchdog: Watchdog, intake: Intake) -> None:
         self._database, self._intake, self._watchdog = database, intake, watchdog
 
     async def alive(self, _request: web.Request) -> web.Response:
@@ -30,7 +30,7 @@ class Health:
             return web.Response(status=503, text="the database does not answer\n")
         if not self._watchdog.can_write:
             return web.Response(status=503, text="the database takes no writes\n")
-        if self._intake and not self._intake.can_store:
+        if not self._intake.can_store:
             return web.Response(status=503, text="webhooks cannot be stored\n")
         return web.Response(text="ready\n")
 

@@ -159,7 +159,7 @@ def test_mute_and_unmute_hold_in_the_order_written(bot, pull):
     bot.ask(pull, "/ci-compare mute", pull.author)
     pull.push()
     bot.handle(pull.run(github_jobs(build=2, test=2), hours_ago=2))
-    assert report(pull).comment.edits == 0
+    assert report(pull).comment.edits == 1 and "muted" in report(pull).text.lower()
     late = pull.comment("maintainer", "/ci-compare mute")
     bot.ask(pull, "/ci-compare unmute")
     assert report(pull).slow == 2
