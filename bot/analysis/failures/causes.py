@@ -1,5 +1,6 @@
 """A failed job's cause, from its log or from its annotations, and when two causes are the same."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -7,17 +8,20 @@ from itertools import islice
 from posixpath import basename
 
 from bot.analysis.failures.annotations import full_message, identify_annotation, is_at_cap
-from bot.analysis.failures.excerpt import EXCERPT_LINES, Output, choose_lines
+from bot.analysis.failures.excerpt import EXCERPT_LINES, choose_lines
 from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, digest, fingerprint
 from bot.analysis.failures.log_lines import read_failed_step
-from bot.analysis.failures.redaction import redact
+from bot.analysis.failures.output import Output
+from bot.analysis.failures.redaction import cut_between_words, redact
 from bot.analysis.failures.signals import Signal, classify_line, strip_prefix
 from bot.model.annotation import Annotation
 from bot.model.cause import Cause
 from bot.model.run import Job, Step
 
 LONGEST_LINE = 300
-MAX_FAULTS = 40
+MAX_FAULTS, MAX_FAULT_LINES = 40, 200
+
+_DIGITS = re.compile(r"\d++")
 
 
 def read_cause(log: str, *, failed_at: datetime | None = None) -> Cause:
@@ -26,17 +30,19 @@ def read_cause(log: str, *, failed_at: datetime | None = None) -> Cause:
     chosen = choose_lines(output)
 
     def shown(index: int) -> str:
-        text = redact(output.lines[index].text.strip())
+        text = redact(cut_between_words(output.lines[index].text.strip(), 2 * LONGEST_LINE))
         return text if len(text) <= LONGEST_LINE else text[: LONGEST_LINE - 1] + "…"
 
     faults: dict[str, str] = {}
-    for index in _find_faults(output, chosen):
-        explanation = output.find_explanation(index)
-        lines = [shown(index)] if explanation is None else [shown(index), shown(explanation)]
+    fault_lines = list(dict.fromkeys(_find_faults(output, chosen)))
+    for index in fault_lines[:MAX_FAULT_LINES]:
+        lines = [shown(line) for line in (index, *output.find_context(index))]
         faults.setdefault(digest("\n".join(fingerprint(strip_prefix(line)) for line in lines)), lines[0])
+    if rest := fault_lines[MAX_FAULT_LINES:]:  # too many to take apart, but they must still make a difference
+        faults[digest(_DIGITS.sub("", "".join(sorted(output.lines[index].text for index in rest))))] = ""
     if not faults:  # only the last output, which reads best as it was printed
         chosen.sort()
-    return _make_cause(map(shown, chosen), faults)
+    return _make_cause(map(shown, chosen), faults, truncated=bool(rest))
 
 
 def find_cause(job: Job) -> Cause | None:
@@ -92,7 +98,7 @@ def _find_faults(output: Output, chosen: Sequence[int]) -> list[int]:
         return []
     first = output.signal(telling[0])
     if first < Signal.LOCATED:  # the words are vague, so what stands around them counts too
-        return [*telling, *(index for index in chosen if output.signal(index) == Signal.PLAIN)]
+        return [*telling, *(index for index in chosen if output.signal(index) in (Signal.PLAIN, Signal.WARNING))]
     # Failed tests and errors in code all count, shown or not. Other errors may be what passing tests print.
     listed = {Signal.FAILED_TEST, Signal.DIAGNOSTIC} | ({first} & {Signal.LOCATED})
     shown = [index for index in telling if output.signal(index) >= min(first, Signal.ERROR)]

@@ -47,7 +47,7 @@ _VOLATILE = {
     "line in brackets": r"(?:(?P<kept>\.[a-z]\w{0,2})\(\d++\)|(?<=\w)\(\d++(?:,\d++){1,3}\))(?= ?:)",
     "bare time or position": r"(?<![\w:.])(?<!\w\[)\d++:\d++\b",
     "numbered place": r"\b(?:line|column|col|pid|process|thread|goroutine|worker|port|attempt)[ :=#]{1,2}\d++\b"
-    r"|==\d++==|\bgw\d++\b",
+    r"|==\d++==|\bgw\d++\b|\(\d++\)(?= panicked)",
 }
 _VOLATILE_PATTERNS = [re.compile(pattern, re.IGNORECASE) for pattern in _VOLATILE.values()]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from bot.analysis.failures.fingerprint import TERMINAL_CODE
-from bot.analysis.failures.redaction import without_private_keys
+from bot.analysis.failures.redaction import cut_between_words, without_private_keys
 
 # Nothing past this is looked at, so no pattern can take long on one line.
 LONGEST_RAW_LINE = 2000
@@ -95,8 +95,7 @@ def _clean(raw: str) -> Line | None:
     annotated = raw.startswith(_ERROR_MARK)
     # A progress bar redraws its line, and only the last state stays on the screen.
     text = raw.removeprefix(_ERROR_MARK).rstrip("\r").rpartition("\r")[2]
-    if len(text) > LONGEST_RAW_LINE:  # between words, since half a secret is no longer recognised as one
-        text = text[:LONGEST_RAW_LINE].rpartition(" ")[0]
+    text = cut_between_words(text, LONGEST_RAW_LINE)
     red = False
     if not text.isprintable():
         red = _RED.search(text) is not None

@@ -1,6 +1,7 @@
 """Takes secrets out of a job's output. GitHub masks only those that are registered with it."""
 
 import re
+import string
 from collections.abc import Iterable, Iterator
 
 MASK = "***"
@@ -25,11 +26,12 @@ _SECRETS = {
     r"(?:\"[^\"]*+\"|'[^']*+'|[^\s&;,]++))",
     # After a bare colon, prose is likelier: "Unexpected token: punc".
     "setting": rf"(?i:({_SECRET_NAME}: )(?=\S{{0,60}}\d|\S{{16}})\S{{6,}}+|(\bpassword: )\S++)",
-    "option": rf"(?i:(--[\w-]{{0,30}}?{_SECRET_NAME} "
+    "option": rf"(?i:((?<!-)--[\w-]{{0,30}}?{_SECRET_NAME} "
     r"|(?:-u|--user) [\w.@-]{1,60}:|\blogin .{0,80}?-p )\S++)",
 }
 _SECRET_PATTERNS = [re.compile(pattern) for pattern in _SECRETS.values()]
 
+_IN_SECRETS = string.ascii_letters + string.digits + "_.+/=:%-"
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/]{32,}+={0,2}")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]++|[A-Z]++|\d++")
 _KEY_BODY = re.compile(r"(?:^|\s)[A-Za-z0-9+/=]++\s*+$|^\s*+$|Proc-Type|DEK-Info")
@@ -39,6 +41,11 @@ def redact(text: str) -> str:
     for pattern in _SECRET_PATTERNS:
         text = pattern.sub(lambda found: "".join(filter(None, found.groups())) + MASK, text)
     return _LONG_WORD.sub(lambda found: MASK if _looks_random(found[0]) else found[0], text)
+
+
+def cut_between_words(text: str, length: int) -> str:
+    """Half a secret would no longer be recognised as one."""
+    return text if len(text) <= length else text[:length].rstrip(_IN_SECRETS)
 
 
 def without_private_keys(lines: Iterable[str]) -> Iterator[str]:

@@ -62,8 +62,9 @@ _NOISE = _any_of(
     r"(?i:^(?!.{0,200}\b[1-9]\d{0,6} (?:errors?|fail)).{0,200}\b(?:0|no) (?:errors?|failures?|failed)\b)",
     r"(?i:^(?!.{0,200}(?:errors?|failures?|failed)[:=] {0,8}[1-9]).{0,200}\b(?:errors?|failures?|failed)[:=] {0,8}0\b)",
     # Advice that follows every failure.
-    r"(?i:for more (?:information|details)|complete log of this run|re-?run (?:maven )?with|full stack ?trace)",
-    r"^> Run with|RUST_BACKTRACE|\] (?:-> )?\[Help \d\]|After correcting the problems|mvn <(?:goals|args)>",
+    r"(?i:for more (?:information|details)|complete log of this run|re-?run (?:maven|with)|full stack ?trace)",
+    r"^> Run with|^\* (?:Try|What went wrong):|^\[notice\] |RUST_BACKTRACE",
+    r"\] (?:-> )?\[Help \d\]|After correcting the problems|mvn <(?:goals|args)>",
     r"^npm (?:ERR!|error)(?:$| (?:code|errno|path|syscall|command|argv|node|npm|workspace|location|Lifecycle) )",
     r"^npm (?:ERR!|error) {1,8}(?:This is|Failed at|If you|Please|Make sure|not with|Tell the|You can|There is|/)",
     r"^npm (?:ERR!|error) \S{1,100}@\S{1,40} \S{1,60}: `|\bELIFECYCLE\b",
@@ -139,7 +140,7 @@ _COMPLAINT = _any_of(
     r"|unexpected|invalid|illegal|unknown|missing|mismatch|unresolved|undefined (?:symbol|method|variable|name)"
     r"|violations?|vulnerab\w{1,8}|conflicts?|would reformat|out of date|please (?:run|fix|add|re\w{3,9}))"
     r"\b(?![/_-]|\.\w))",
-    r"\.{5}Failed$|^> Task \S{1,200} FAILED|^Diff in |^diff --git |Code style issues",
+    r"\.{5}Failed$|^> Task \S{1,200} FAILED|^Diff in |^diff --git ",
 )
 _MENTION = _any_of(r"(?i:(?<![\w/.-])(?:errors?|fail(?:s|ed|ures?)?|fatal|exception|aborted|crashed)\b(?![/_-]|\.\w))")
 
@@ -159,9 +160,10 @@ _FORMS = {
     Signal.COMPLAINT: _COMPLAINT,
     Signal.MENTION: _MENTION,
 }
-# A line that starts by naming a failed test, or a place in the code, is that whatever words its message has.
+# These are known by how they start, whatever words their message has.
 _UNMISTAKABLE = {
     Signal.FAILED_TEST: _any_of(r"^(?:FAILED|ERROR) \S{1,300}::|^--- FAIL: |^● (?!Console)\S"),
+    Signal.COMPLAINT: _any_of(r"^\[warn\] Code style issues"),
     Signal.DIAGNOSTIC: _any_of(rf"^\S{{1,300}}{_PLACE}:? (?:- )?(?:fatal )?error\b", r"^\d{1,6}:\d{1,4} {1,8}error "),
 }
 
@@ -178,5 +180,6 @@ def classify_line(text: str) -> Signal:
     forms = (*_UNMISTAKABLE.items(), *_FORMS.items())
     signal = next((signal for signal, form in forms if form.search(start)), Signal.PLAIN)
     if signal < Signal.DIAGNOSTIC and _EXIT.search(text[-60:]):
-        return Signal.EXIT
+        # A long error that ends so at least says which command it was.
+        return Signal.SUMMARY if signal >= Signal.ERROR and len(text) > 80 else Signal.EXIT
     return signal

@@ -1,0 +1,109 @@
+"""Which logs are fetched, and how much of each, against the stand-in and its storage."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from bot.github import runs
+from bot.github.accounts import by_id
+from bot.github.client import Client, Token, new_session
+from bot.github.details import fetch_run
+from bot.github.logs import FIRST_BYTES, MAX_BYTES, WINDOW_BYTES
+from bot.services import causes
+from tests.standin.world import Job
+
+EXIT = "Process completed with exit code 1."
+SUM, LINK = "FAILED t.py::test_sum - assert 3 == 4", "a.c:1: undefined reference to `frob'"
+MEGABYTE = "".join(f"t.py::test_{n:04} PASSED{' ' * 970}\n" for n in range(1000))
+
+
+@pytest.fixture
+def repo(github):
+    github.tokens["token"] = github.install()
+    return github.tokens["token"].repo()
+
+
+@pytest.fixture
+def collect(github, repo):
+    async def collect(run, stored=None, **options):
+        async with new_session() as session:
+            api = by_id(Client(session, github.url, Token("token")), repo.id)
+            return await causes.add_causes(api, await fetch_run(api, await runs.get(api, run.id)), stored, **options)
+
+    return lambda *args, **options: asyncio.run(collect(*args, **options))
+
+
+def failed(name, output=SUM, **fields):
+    return Job(name, 600, **dict(conclusion="failure", errors=[EXIT], output=output) | fields)
+
+
+def first_lines(jobs):
+    return [job.cause and job.cause.lines[0] for job in jobs]
+
+
+def logs_read(github):
+    return sum(seen.line.endswith("/logs") for seen in github.seen)
+
+
+def test_only_a_failure_that_annotations_do_not_explain_costs_a_log_and_only_once(github, repo, collect):
+    jobs = [failed("a"), failed("b", errors=["Tests failed"]), failed("c", errors=[LINK]), Job("d", 9, "cancelled")]
+    run = repo.run([*jobs, Job("e", 9)], hours_ago=3)
+    stored = collect(run)
+    assert first_lines(stored.jobs) == [SUM, SUM, None, None, None]
+    run.rerun([Job("a", 600)])
+    again = collect(run, stored)
+    assert first_lines(again.superseded_jobs) == [SUM]
+    assert (logs_read(github), github.storage.credentials_seen) == (2, 0)
+
+
+def test_a_large_log_is_read_from_its_end_and_no_further_than_needed(github, repo, collect):
+    assert first_lines(collect(repo.run([failed("a", MEGABYTE * 6 + SUM)])).jobs) == [SUM]
+    assert github.storage.bytes_sent == FIRST_BYTES + WINDOW_BYTES
+    dumping = f"{MEGABYTE * 4}{SUM}\n##[error]{EXIT}\n##[group]Run cat server.log\n##[endgroup]\n{MEGABYTE * 2}"
+    assert first_lines(collect(repo.run([failed("a", dumping, errors=[])])).jobs) == [SUM]
+    github.storage.bytes_sent = 0
+    assert not collect(repo.run([failed("a", "x" * 9_000_000)])).jobs[0].cause.faults
+    assert github.storage.bytes_sent == FIRST_BYTES + MAX_BYTES
+
+
+def test_a_red_matrix_is_sampled_across_its_axes_and_steps(github, repo, collect):
+    def cell(system, shard):
+        return failed(f"test ({system}, {shard})", LINK if system == "mac" else SUM, steps={"Test": 600})
+
+    jobs = [cell(system, shard) for system in ("linux", "mac", "windows") for shard in range(20)]
+    jobs[37] = replace(jobs[37], output="error: no such package", steps={"Install": 600})
+    run = repo.run(jobs)
+    stored = collect(run)
+    assert first_lines(stored.jobs) == [job.output for job in jobs]
+    assert sum(job.cause.inferred for job in stored.jobs) == len(jobs) - causes.MAX_LOGS
+    assert collect(run, stored).jobs == stored.jobs
+    assert logs_read(github) == causes.MAX_LOGS
+
+
+def test_nothing_is_inferred_where_the_sample_disagrees(repo, collect):
+    jobs = [failed(f"test ({shard})", f"FAILED t.py::test_{shard}") for shard in range(10)]
+    assert sum(job.cause is not None for job in collect(repo.run(jobs), max_logs=4).jobs) == 4
+
+
+def test_a_log_that_cannot_be_had_costs_only_its_cause(github, repo, collect, monkeypatch):
+    jobs = [failed("a"), *(failed(f"b{status}", log_status=status) for status in (403, 404, 410, 500))]
+    assert first_lines(collect(repo.run(jobs, hours_ago=3)).jobs) == [SUM, None, None, None, None]
+    github.storage.honours_ranges = False
+    jobs = [failed("a", MEGABYTE + SUM), failed("b", MEGABYTE * 5 + SUM)]
+    assert first_lines(collect(repo.run(jobs, hours_ago=3)).jobs) == [SUM, None]
+    github.storage.hangs = True
+    monkeypatch.setattr(causes, "LOGS_TIMEOUT_SECONDS", 0.1)
+    assert first_lines(collect(repo.run([failed("a")])).jobs) == [None]
+
+
+def test_a_log_that_is_late_is_asked_for_again(github, repo, collect, monkeypatch):
+    monkeypatch.setattr(causes, "LATE_LOG_RETRY_SECONDS", (0, 0))
+    github.storage.refusals = [404, 503]
+    assert first_lines(collect(repo.run([failed("a")], hours_ago=0)).jobs) == [SUM]
+
+
+def test_an_annotation_is_redacted_and_fingerprinted_before_it_is_stored(repo, collect):
+    [job] = collect(repo.run([failed("a", errors=["cannot clone https://me:hunter2@a.example"])])).jobs
+    assert job.annotations[0].message == "cannot clone https://***@a.example"
+    assert job.annotations[0].fingerprint
