@@ -71,3 +71,15 @@ class Error:
     @property
     def count(self) -> int:
         return sum(times for _, times in self.jobs)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoredFailure:
+    """A failed execution, as a job's history lists it."""
+
+    started: datetime
+    url: str
+    conclusion: str  # "failure" or "timed_out"
+    step: str  # empty if it is not known
+    cause: str  # the excerpt; empty if there is none
+    cured_by_rerun: bool

@@ -10,6 +10,7 @@ from bot.analysis.counts import (
     lacks_history,
     needs_attention,
 )
+from bot.render.after_merge import after_merge_notice
 from bot.render.notes import notes, settings_problems
 from bot.render.provenance import WORKFLOW_LIMIT, workflow_link, workflow_name
 from bot.render.text import fold, html_code, indented, join_with_and, join_with_dots, link, paragraphs, pluralise
@@ -42,7 +43,10 @@ def render_comment(view: View) -> str:
 
 
 def _arranged(view: View) -> list[WorkflowSection]:
-    """The workflows, most pressing first. The first few that have something to show share the screen."""
+    """The workflows, most pressing first. The first few that have something to show share the screen.
+
+    After a merge, the notice about it has the screen to itself.
+    """
 
     def urgency(section: Section) -> tuple[bool, bool, bool, bool, float, str, int]:
         report, run = section.report, section.report.run
@@ -55,7 +59,7 @@ def _arranged(view: View) -> list[WorkflowSection]:
     shown = [one for one in sections if one.report.run.has_result and (view.asked or one.report.run.sha == view.head)]
     if not view.asked:
         shown = [one for one in shown if needs_attention(one.report)] or shown
-    featured = {id(section) for section in shown[: len(VISIBLE_LIMITS)]}
+    featured = {id(section) for section in shown[: len(VISIBLE_LIMITS)] if not view.after_merge}
     return [
         WorkflowSection(view, one, VISIBLE_LIMITS[len(featured)] if id(one) in featured else NOTHING_VISIBLE)
         for one in sections
@@ -68,6 +72,7 @@ def _unfolded(view: View, workflows: Sequence[WorkflowSection]) -> str:
     return paragraphs(
         f"### {headline(view)}",
         MUTED if view.muted else "",
+        after_merge_notice(view.after_merge, view.repository_url, view.prices),
         *(workflow.unfolded() for workflow in featured),
         f"More findings in {join_with_and(overflowing, workflow_link)} are folded below." if overflowing else "",
         featured[0].totals() if len(featured) == 1 else "",
@@ -111,7 +116,7 @@ def _left_out(limits: FoldedLimits) -> str:
 def _footer(view: View, left_out: str) -> str:
     reports = reports_on_head(view)
     compared, jobs = sum(map(count_judged_jobs, reports)), sum(map(count_started_jobs, reports))
-    acceptable = view.reply_to is None and any(report.has_findings for report in reports)
+    acceptable = view.reply_to is None and not view.after_merge and any(report.has_findings for report in reports)
     footer = join_with_dots(
         f"{compared:,} of {pluralise(jobs, 'job')} compared" if reports else "",
         left_out and f"{left_out} to fit GitHub's size limit",

@@ -15,6 +15,7 @@ from bot.analysis.counts import (
 from bot.config import Problem
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import Report
+from bot.render.after_merge import inherited_shifts_note
 from bot.render.durations import describe_change
 from bot.render.failures import name_jobs
 from bot.render.figures import date_and_time, signed_duration
@@ -36,6 +37,7 @@ def notes(view: View, reports: Sequence[Report]) -> str:
         [
             *_failures(judged),
             _deadline(judged),
+            inherited_shifts_note(view.inherited_shifts, view.repository_url),
             _old_baselines(view),
             _note("Still running", join_with_and(sorted(view.running), _workflow)),
             _note("Waiting for its baseline to be fetched", join_with_and(sorted(view.awaiting_baseline), _workflow)),

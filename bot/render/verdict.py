@@ -17,6 +17,7 @@ from bot.analysis.counts import (
 )
 from bot.model.failures import FailureKind
 from bot.model.report import Report
+from bot.render.after_merge import after_merge_headline, count_slower_jobs
 from bot.render.figures import signed_duration
 from bot.render.marker import Marker, State
 from bot.render.text import code, join_with_and, join_with_dots, pluralise
@@ -29,9 +30,10 @@ def marker_of(view: View) -> Marker:
     errors = len(distinct_errors(reports))
     artifacts = sum(len(report.flagged_artifacts) for report in reports)
     added = sum(len(report.timing.added_work) for report in reports)
+    after_merge = count_slower_jobs(view.after_merge)
     failed = count_failed_jobs(reports)
     state: State = "clear"
-    if slow or errors or artifacts or added:
+    if slow or errors or artifacts or added or after_merge:
         state = "findings"
     elif view.awaiting_baseline or all(map(is_unread, reports)) or _has_unchecked_workflow(view):
         state = "pending"
@@ -45,6 +47,7 @@ def marker_of(view: View) -> Marker:
         artifacts,
         view.reply_to,
         added=added,
+        after_merge=after_merge,
         failed_new=failed["new"],
         failed_inherited=failed["inherited"],
         failed_flaky=failed["flaky"],
@@ -53,6 +56,8 @@ def marker_of(view: View) -> Marker:
 
 def headline(view: View) -> str:
     reports = reports_on_head(view)
+    if view.after_merge:
+        return after_merge_headline(view.after_merge)
     if any(report.has_findings for report in reports):
         return join_with_dots(summarise_findings(reports), _summarise_failures(reports))
     if not reports:

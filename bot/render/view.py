@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.analysis.baseline import Source
 from bot.config import Problem
+from bot.model.branch_shift import BranchShift
 from bot.model.report import Report
 
 
@@ -28,6 +29,8 @@ class View:
     asked: bool = False  # somebody asked for this comparison, so it shows the figures whatever the verdict
     ignored: Sequence[str] = ()  # workflows that ran on the head, and that the settings leave out
     from_files: bool = False  # saved jobs, which never hold annotations or artifacts
+    after_merge: Sequence[BranchShift] = ()  # slowdowns of the base branch that began with this pull request's merge
+    inherited_shifts: Sequence[BranchShift] = ()  # those that this pull request shows, but that came from there
     muted: bool = False  # the report no longer follows the runs
     details_url: str = ""  # of the pull request's page on the dashboard
     reply_to: int | None = None

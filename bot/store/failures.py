@@ -1,7 +1,6 @@
 """Failed executions with their causes, derived from stored runs, and which of those causes are flaky."""
 
 from collections import Counter
-from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -10,7 +9,7 @@ from bot.analysis.baseline import pool_of
 from bot.analysis.failures.causes import find_failed_step, refresh_cause
 from bot.analysis.failures.flaky import FailedExecution, list_failed_executions, rank_flaky_causes
 from bot.model.cause import Cause
-from bot.model.failures import FlakyCause
+from bot.model.failures import FlakyCause, StoredFailure
 from bot.model.identity import JobKey
 from bot.model.run import Job, Run
 from bot.store.database import Connection
@@ -20,16 +19,6 @@ from bot.store.schema.failures import failures
 
 # Flaky causes are ranked from this many of the period's newest cured failures.
 MAX_CURED_FAILURES = 5000
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class StoredFailure:
-    started: datetime
-    url: str
-    conclusion: str  # "failure" or "timed_out"
-    step: str  # empty if it is not known
-    cause: str  # the excerpt; empty if there is none
-    cured_by_rerun: bool
 
 
 def index_run(connection: Connection, scope: Scope, run: Run) -> None:

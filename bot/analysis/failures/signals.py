@@ -117,7 +117,7 @@ _WARNING = _any_of(
     r"[a-z]Warning: |(?i:^(?!.{0,20}error).{0,380}\bdeprecated\b)",
 )
 _EXCEPTION = _any_of(
-    r"(?:[a-z](?:Error|Exception|Failure)|Assertion)(?: \[\w{1,40}\])?[:)] (?!null|undefined|false)\S",
+    r"(?:[A-Za-z](?:Error|Exception|Failure)|Assertion)(?: \[\w{1,40}\])?[:)] (?!null|undefined|false)\S",
     r"^[\w.]{1,200}(?:Error|Exception)(?:$| at )|^Exception in thread",
     r"^E {2,}+\S|^Failure/Error:|^expect\(.{1,100}\)\.\w|^Assert\.\w{1,40}\(\) Failure",
     r"(?i:assert(?:ion)? .{0,200}failed|assertion failed|\bexpected\b.{1,200}\b(?:but|got|to (?:be|equal))\b)",
