@@ -34,7 +34,8 @@ def log(output):
             step("./probe || true", "error: no cache was found", fails=False),
             step("make || { echo 'error: it broke'; exit 1; }", output),
             step("cat server.log", "ERROR: connection refused", fails=False),
-            "2026-12-01T10:09:00.1234567Z Post job cleanup.\n2026-12-01T10:09:00.1234567Z fatal: not a git repository\n",
+            "2026-12-01T10:09:00.1234567Z Post job cleanup.\n",
+            "2026-12-01T10:09:00.1234567Z fatal: not a git repository\n",
         ]
     )
 

@@ -43,7 +43,7 @@ _PREFIX = re.compile(rf"(?:(?:{_WRAPPER.pattern}) {{1,40}}){{1,3}}")
 # Colour codes that an earlier program has already turned into text.
 _CARET_COLOUR = re.compile(r"\^\[\[[\d;]{0,20}m")
 # The end of a file's name with a position: a.c:12:3, A.cs(12,3), A.java:[12,3]
-_PLACE = r"\.[A-Za-z]\w{0,9}(?::\d{1,7}(?:[:.]\d{1,5})?|\(\d{1,7}(?:, ?\d{1,5})?\)|:\[\d{1,7},\d{1,5}\])"
+_PLACE = r"\.[A-Za-z]\w{0,9}(?::\d{1,7}(?:[:.]\d{1,5})?|: \d{1,7}(?=:)|\(\d{1,7}(?:, ?\d{1,5})?\)|:\[\d{1,7},\d{1,5}\])"
 
 _EXIT = _any_of(
     r"(?i:\b(?:exit(?:ed|ing)?|failed|returned)(?: with)?(?: a)?(?: non-zero)?(?: exit| error)?"
@@ -60,6 +60,7 @@ _NOISE = _any_of(
     r"^(?:Downloading|Downloaded|Compiling|Checking|Collecting|Installing|Requirement already) ",
     r"exited with 0\.$",
     r"(?i:^(?!.{0,200}\b[1-9]\d{0,6} (?:errors?|fail)).{0,200}\b(?:0|no) (?:errors?|failures?|failed)\b)",
+    r"\b0 vulnerabilities",
     r"(?i:^(?!.{0,200}(?:errors?|failures?|failed)[:=] {0,8}[1-9]).{0,200}\b(?:errors?|failures?|failed)[:=] {0,8}0\b)",
     # Advice that follows every failure.
     r"(?i:for more (?:information|details)|complete log of this run|re-?run (?:maven|with)|full stack ?trace)",
@@ -73,7 +74,7 @@ _FRAME = _any_of(
     r"^(?:\[\w{1,8}\] ++)?at \S.{0,300}(?:\)|:\d{1,7}|:line \d{1,7})$",  # Java, JavaScript, .NET
     r"^File \".{1,300}\", line \d|^\S{1,300}:\d{1,7}: in \S{1,100}$",  # Python
     r"^(?:Traceback \(most recent|During handling of the above|The above exception was)",
-    r"^(?:from |# )\S{1,300}:\d{1,7}:in ",  # Ruby
+    r"^(?:from |# )?\S{1,300}:\d{1,7}:in [`'][^']{1,100}'$",  # Ruby
     r"^\S{1,300}\.go:\d{1,7}(?: \+0x\w{1,8})?$|^\d{1,3}: (?:0x|<|\w{1,40}::)",  # Go, Rust
     r"^(?:raise |throw |except\b)|^(?:> ?)?\d{1,6} {0,6}[|│] |^\| {1,200}[\^~-]",  # quoted source code
 )
@@ -94,15 +95,17 @@ _SUMMARY = _any_of(
     r"(?i:(?:compilation (?:error|failure|failed)|issues found)\W*+$)",
 )
 _FAILED_TEST = _any_of(
-    r"^(?:\W{1,12}|\[\w{1,8}\] )?(?:FAIL|FAILED|FAILURE)\b[\]:!]? {1,12}\S|\bTEST FAIL",  # the verdict, then the name
-    r"^(?!> Task)\S.{3,300}(?: FAILED(?: \*\*\*)?|<<< (?:FAILURE|ERROR)!|\.\.\. ?FAIL)(?: ++[\[(].{1,20}[\])])?$",
+    # The verdict and the name, in either order.
+    r"^(?:\W{1,12}|\[\w{1,8}\] )?(?:FAIL|FAILED|FAILURE)\b[\]:!]? {1,12}\S|\bTEST FAILURE: ",
+    r"^(?!> Task)\S.{3,300}(?: FAILED(?: \*\*\*)?|<<< (?:FAILURE|ERROR)!|(?:\.\.\. ?|  )FAIL)"
+    r"(?: ++[\[(].{1,20}[\])])?$",
     r"^not ok \d|^[●✕✗✘×✖] (?!Console)\S|^\[-\] |^\d{1,3}\) \S",  # a mark or a number, then the name
     r"^_{3,200} (?!coverage:|summary )\S.{0,300} _{3,200}$|^---- \S{1,300} stdout ----",  # a heading over its output
     r"^ERROR:? (?:\w{1,200} \([\w.]{1,200}\)|\S{1,300}\.py(?:::| - |$))",  # Python
     r"\*\*\*(?:Failed|Timeout|Exception)|^\d{1,5} - \S{1,200} \((?:Failed|Timeout|SEGFAULT|Subprocess)",  # CTest
     r"^\[ERROR\] {2,4}\w{1,200}[.>]\S{1,200}:\d",  # Maven
     r"^Failed \S.{0,300} \[[<\d ms]{1,16}\]$",  # .NET
-    r"^rspec \./",
+    r"^rspec \./| failed on line \d",
 )
 _DIAGNOSTIC = _any_of(
     rf"{_PLACE} ?:? ?(?:- )?(?i:(?:fatal )?error)\b",
@@ -163,7 +166,7 @@ _FORMS = {
 # These are known by how they start, whatever words their message has.
 _UNMISTAKABLE = {
     Signal.FAILED_TEST: _any_of(r"^(?:FAILED|ERROR) \S{1,300}::|^--- FAIL: |^● (?!Console)\S"),
-    Signal.COMPLAINT: _any_of(r"^\[warn\] Code style issues"),
+    Signal.COMPLAINT: _any_of(r"^(?:\[warn\] )?Code style issues"),
     Signal.DIAGNOSTIC: _any_of(rf"^\S{{1,300}}{_PLACE}:? (?:- )?(?:fatal )?error\b", r"^\d{1,6}:\d{1,4} {1,8}error "),
 }
 
