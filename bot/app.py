@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import signal
+import sys
 from collections.abc import AsyncIterator, Coroutine
 
 import structlog
@@ -26,12 +27,16 @@ from bot.tasks.worker import Worker
 from bot.web import application
 
 WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10
+# A thread gives up Python's lock at every statement and socket call. Beside a comparison it would then wait the
+# default 5 ms to get it back, hundreds of times for one report.
+THREAD_SWITCH_SECONDS = 0.0003
 
 log = structlog.get_logger(__name__)
 
 
 async def serve(settings: Settings) -> None:
     """Until SIGTERM or SIGINT. Parts stop in the reverse of the order in which they started."""
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)

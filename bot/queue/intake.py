@@ -58,13 +58,13 @@ class Intake:
     async def _try_storing(self) -> None:
         """A server that is not ready is sent no webhooks, so it must find out by itself that it can store again."""
         with contextlib.suppress(Exception):  # each webhook that is refused logs the reason
-            await self._database.write(tasks.store_and_remove_sample)
+            await self._database.write_urgently(tasks.store_and_remove_sample)
             self._failing = False
 
     async def _store(self, batch: Sequence[_Arrival]) -> None:
         failure, self._storing_since = None, time.monotonic()
         try:
-            self._dispatcher.wake(await self._database.write(_insert, batch))
+            self._dispatcher.wake(await self._database.write_urgently(_insert, batch))
         except Exception as error:
             failure = error
         self._storing_since, self._failing = None, failure is not None

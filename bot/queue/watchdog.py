@@ -30,7 +30,7 @@ class Watchdog:
 
     async def heartbeat(self) -> None:
         try:
-            await self._database.write(replicas.record_heartbeat, self._engine.replica)
+            await self._database.write_urgently(replicas.record_heartbeat, self._engine.replica)
         except Exception:
             self._beating_since = None
             raise

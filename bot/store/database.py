@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,7 +19,7 @@ from bot.failure import Failure
 P = ParamSpec("P")
 T = TypeVar("T")
 
-READERS, POSTGRES_WRITERS = 3, 5
+READERS, POSTGRES_WRITERS = 3, 4
 # The classes of exception do not tell: to SQLite, a full disk and a misspelt column are both operational errors.
 _SQLITE_BUGS = (
     sqlite3.SQLITE_ERROR,
@@ -53,7 +54,7 @@ class Database:
         self._engine = sa.create_engine(
             parsed,
             connect_args=options,
-            pool_size=READERS + POSTGRES_WRITERS,
+            pool_size=READERS + POSTGRES_WRITERS + 1,
             pool_pre_ping=not self.file,
             hide_parameters=True,
         )
@@ -61,6 +62,8 @@ class Database:
             sa.event.listen(self._engine, "connect", _prepare_sqlite)
         self._readers = ThreadPoolExecutor(READERS, "database-read")
         self._writers = ThreadPoolExecutor(1 if self.file else POSTGRES_WRITERS, "database-write")
+        self._urgent_writer = ThreadPoolExecutor(1, "database-urgent")
+        self._next_to_write, self._writing = threading.Lock(), threading.Lock()
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def run() -> T:
@@ -71,12 +74,27 @@ class Database:
 
     async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """One transaction, on disk by the time that this returns."""
+        return await self._write_on(self._writers, lambda connection: change(connection, *args, **kwargs))
 
+    async def write_urgently(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """As `write`, but ahead of the writes that are waiting."""
+        return await self._write_on(self._urgent_writer, lambda connection: change(connection, *args, **kwargs))
+
+    async def _write_on(self, threads: ThreadPoolExecutor, change: Callable[[Connection], T]) -> T:
         def run() -> T:
-            with self.transaction() as connection:
-                return change(connection, *args, **kwargs)
+            with self._turn_to_write(), self.transaction() as connection:
+                return change(connection)
 
-        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+        return await asyncio.get_running_loop().run_in_executor(threads, run)
+
+    @contextlib.contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """SQLite's two threads take turns. Its own lock is polled, so whoever has just had it would get it again."""
+        with contextlib.ExitStack() as turn:
+            if self.file:
+                with self._next_to_write:
+                    turn.enter_context(self._writing)
+            yield
 
     @contextlib.contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -112,8 +130,8 @@ class Database:
             yield
 
     def close(self) -> None:
-        self._readers.shutdown(cancel_futures=True)
-        self._writers.shutdown(cancel_futures=True)
+        for threads in (self._readers, self._writers, self._urgent_writer):
+            threads.shutdown(cancel_futures=True)
         self._engine.dispose()
 
 
