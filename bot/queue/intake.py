@@ -64,7 +64,7 @@ class Intake:
     async def _store(self, batch: Sequence[_Arrival]) -> None:
         failure, self._storing_since = None, time.monotonic()
         try:
-            self._dispatcher.wake(await self._database.write_urgently(_insert, batch))
+            self._dispatcher.note_stored(len(batch), await self._database.write_urgently(_insert, batch))
         except Exception as error:
             failure = error
         self._storing_since, self._failing = None, failure is not None

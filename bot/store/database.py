@@ -76,7 +76,9 @@ class Database:
         """One transaction, on disk by the time that this returns."""
         return await self._write_on(self._writers, lambda connection: change(connection, *args, **kwargs))
 
-    async def write_urgently(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def write_urgently(
+        self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """As `write`, but ahead of the writes that are waiting."""
         return await self._write_on(self._urgent_writer, lambda connection: change(connection, *args, **kwargs))
 

@@ -51,14 +51,17 @@ def record_deliveries(connection: Connection, guids: Collection[str]) -> set[str
 
 def add(connection: Connection, new: Sequence[StoredTask]) -> list[StoredTask]:
     """Returns those that were not merged into a waiting task."""
-    distinct = {task.waiting_as or task.id: task for task in reversed(new)}
-    if not distinct:
-        return []
-    insert = upsert(connection, tasks)
-    # The update changes nothing, but locks the waiting task: it cannot start, and miss our news, until we commit.
-    merge = insert.on_conflict_do_update(index_elements=["waiting_as"], set_={"kind": insert.excluded.kind})
-    added = set(connection.scalars(merge.returning(tasks.c.id), [vars(distinct[key]) for key in sorted(distinct)]))
-    return [task for task in new if task.id in added]
+    if plain := [vars(task) for task in new if not task.waiting_as]:
+        connection.execute(tasks.insert(), plain)
+    added = set()
+    if mergeable := {task.waiting_as: task for task in reversed(new) if task.waiting_as}:
+        insert = upsert(connection, tasks)
+        # The update changes nothing, but locks the waiting task: it cannot start, and miss our news, until we commit.
+        merge = insert.on_conflict_do_update(index_elements=["waiting_as"], set_={"kind": insert.excluded.kind})
+        added = set(
+            connection.scalars(merge.returning(tasks.c.id), [vars(mergeable[key]) for key in sorted(mergeable)])
+        )
+    return [task for task in new if not task.waiting_as or task.id in added]
 
 
 def store_and_remove_sample(connection: Connection) -> None:
