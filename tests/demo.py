@@ -1,6 +1,7 @@
 """`make demo`: the real server, real runs' figures as signed webhooks, and the comment that comes of them."""
 
 import contextlib
+import itertools
 import tempfile
 from datetime import timedelta
 from pathlib import Path
@@ -17,8 +18,33 @@ PROVENANCE = """\
 Real:    the 60 job durations of FBGEMM's CUDA runs 7447 and 7565, and the errors and expired artifacts
          of a "Standalone Benchmark" run. See tests/data/runs/.
 Made up: the history of `main`, which is run 7447 twenty times with about 1.5% of noise; the benchmark
-         jobs' durations and history; all dates and links; and that both runs belong to one pull request.
+         jobs' durations and history; all dates and links; the "Tests" workflow and its logs; and that all
+         three runs belong to one pull request.
 """
+
+ROUNDING = """\
+tests/test_quantize.py::test_round_trip PASSED
+tests/test_quantize.py::test_rounding FAILED
+=========================== short test summary info ============================
+FAILED tests/test_quantize.py::test_rounding - assert 10.01 == 10.0
+======================== 1 failed, 300 passed in 81.02s ========================
+"""
+BROKEN_LINK = "docs/install.rst:41: ERROR: Unknown target name: 'cuda setup'."
+
+
+def tests_workflow(broken_python=None):
+    """The docs fail on `main` too."""
+
+    def job(name, step, failure):
+        outcome = dict(conclusion="failure", errors=["Process completed with exit code 1."], output=failure)
+        return Job(name, 200, steps={step: 200}, **(outcome if failure else {}))
+
+    cells = itertools.product(("3.11", "3.12", "3.13"), ("linux", "macos"))
+    tests = [
+        job(f"test ({python}, {system})", "Run pytest", ROUNDING * (python == broken_python))
+        for python, system in cells
+    ]
+    return [*tests, job("docs", "Build the docs", BROKEN_LINK)]
 
 
 def play(bot):
@@ -31,12 +57,14 @@ def play(bot):
     bot.handle(
         *github_history(repo, recorded_github_jobs("cuda-7447"), 20, workflow=cuda["workflow"]),
         *github_history(repo, [Job(name, 400) for name in machines], 20, workflow=benchmark["workflow"]),
+        *github_history(repo, tests_workflow(), 10, workflow="Tests"),
     )
 
     pull = repo.pull(fork=True)
     expired = now() - timedelta(minutes=30)
     bot.handle(
         pull.run(recorded_github_jobs("cuda-7565"), workflow=cuda["workflow"]),
+        pull.run(tests_workflow(broken_python="3.13"), workflow="Tests"),
         pull.run(
             [Job(name, 400, errors=benchmark["errors"].get(name, [])) for name in machines],
             artifacts=[Artifact(a["name"], a["size_in_bytes"], expired, a["digest"]) for a in benchmark["artifacts"]],

@@ -66,6 +66,7 @@ class Error:
     path: str | None = None
     line: int | None = None
     accepted_by: str | None = None
+    values: Sequence[str] = ()  # the matrix values that single its jobs out, such as "3.13"
     failure: FailureGroup | None = None  # the failed jobs, if it is their cause rather than an annotation
 
     @property

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from bot.analysis.failures.errors import REPEATED_PUSHES
 from bot.model.failures import Error
 from bot.model.run import Job
-from bot.render.provenance import job_link
+from bot.render.failures import describe_axis, failed_job_link
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, plain
 
 MESSAGE_LIMIT = 200
@@ -18,8 +18,8 @@ def error_list(errors: Sequence[Error], *, repository_url: str, sha: str) -> str
 
 
 def _entry(error: Error, place: str) -> str:
-    def job(sighting: tuple[Job, int]) -> str:
-        return job_link(sighting[0], 60) + (f" ({sighting[1]})" if error.count > len(error.jobs) > 1 else "")
+    def job(occurrence: tuple[Job, int]) -> str:
+        return failed_job_link(occurrence[0]) + (f" ({occurrence[1]})" if error.count > len(error.jobs) > 1 else "")
 
     facts = join_with_dots(
         f"**{KINDS[error.origin]}**{_extent(error)} {join_with_and(error.jobs, job)}",
@@ -33,8 +33,10 @@ def _entry(error: Error, place: str) -> str:
 def _extent(error: Error) -> str:
     at_least, jobs = "at least " if error.at_least else "", len(error.jobs)
     if error.count > jobs:
-        return f", {at_least}{error.count:,} times in" + (f" {jobs:,} jobs:" if jobs > 1 else "")
-    return f" in {at_least}{jobs:,} jobs:" if jobs > 1 else " in"
+        return f", {at_least}{error.count:,} times in" + (
+            f" {jobs:,} jobs{describe_axis(error.values)}:" if jobs > 1 else ""
+        )
+    return f" in {at_least}{jobs:,} jobs{describe_axis(error.values)}:" if jobs > 1 else " in"
 
 
 def _place(error: Error, repository_url: str, sha: str) -> str:

@@ -7,7 +7,7 @@ from bot.analysis.failures.causes import find_failed_step
 from bot.analysis.failures.errors import REPEATED_PUSHES
 from bot.model.failures import Error, FailureGroup
 from bot.model.run import Job
-from bot.render.provenance import job_link, source_name
+from bot.render.provenance import source_name
 from bot.render.text import code, code_block, join_with_and, join_with_dots, link, paragraphs, pluralise
 from bot.render.view import Section
 
@@ -32,8 +32,16 @@ def failed_step_url(job: Job) -> str:
     return f"{job.url}#step:{step.number}:1" if job.url and step and step.number else job.url
 
 
+def failed_job_link(job: Job) -> str:
+    return link(code(job.name, JOB_LIMIT), failed_step_url(job))
+
+
 def name_jobs(jobs: Sequence[Job]) -> str:
-    return join_with_and(jobs, lambda job: link(code(job.name, JOB_LIMIT), failed_step_url(job)))
+    return join_with_and(jobs, failed_job_link)
+
+
+def describe_axis(values: Sequence[str]) -> str:
+    return f", those with {join_with_and(values, lambda value: code(value, 40))}" if values else ""
 
 
 def _entry(group: FailureGroup, error: Error | None, source: Source, most_lines: int) -> str:
@@ -48,15 +56,14 @@ def _entry(group: FailureGroup, error: Error | None, source: Source, most_lines:
     lines = list(group.lines[:most_lines] if group.message else group.lines[-most_lines:])
     if group.message and group.message not in lines:
         lines = [group.message, *lines[:-1]]
-    introduction = "" if group.message else f"No cause was found. {job_link(group.example, JOB_LIMIT)} ended with:"
+    introduction = "" if group.message else f"No cause was found. {failed_job_link(group.example)} ended with:"
     return paragraphs(facts, introduction, code_block(lines), _inference(group))
 
 
 def _extent(group: FailureGroup) -> str:
     if len(group.jobs) == 1:
         return name_jobs(group.jobs)
-    axis = f", those with {join_with_and(group.values, lambda value: code(value, 40))}" if group.values else ""
-    return f"{len(group.jobs):,} jobs{axis}: {name_jobs(group.jobs)}"
+    return f"{len(group.jobs):,} jobs{describe_axis(group.values)}: {name_jobs(group.jobs)}"
 
 
 def _evidence(group: FailureGroup, source: Source) -> str:

@@ -136,11 +136,12 @@ def test_neither_a_push_nor_a_rerun_that_failed_too_makes_it_flaky():
     assert kinds(compare(run([failed("test")]), [], others=[rerun(failed("test"), failed("test"), 1)])) == (1, 0, 0)
 
 
-def test_one_cause_in_several_jobs_is_one_repeated_error_with_its_axis():
+@pytest.mark.parametrize("fail", [failed, annotated])
+def test_one_cause_in_several_jobs_is_one_repeated_error_with_its_axis(fail):
     baseline = history(matrix([]), 8)
-    report = compare(run(matrix([name for name in MATRIX if "3.13" in name])), baseline)
+    report = compare(run(matrix([name for name in MATRIX if "3.13" in name], fail)), baseline)
     [error] = report.open_errors
-    assert (error.message, error.origin, error.failure.values) == (ROUNDING, "new", ["3.13"])
+    assert (error.message, error.origin, error.values) == (ROUNDING, "new", ["3.13"])
     assert compare(run(matrix(MATRIX[:3])), baseline).failures[0].values == []
     assert not compare(run(matrix(MATRIX)), baseline, options=Options(ignore_errors="*test_rounding*")).has_findings
     assert compare(run(matrix([])), baseline, earlier=[run(matrix(MATRIX), age=0.5, id=1)]).fixed_errors == [ROUNDING]
@@ -159,6 +160,19 @@ def test_jobs_without_a_cause_are_new_and_no_repeated_error(output):
     jobs = [failed(name, output) for name in "ab"]
     report = compare(run(jobs), [run(jobs, age=1)])
     assert (kinds(report), report.errors) == ((2, 0, 0), [])
+
+
+def test_without_a_log_even_a_vague_annotation_still_repeats():
+    assert [error.message for error in compare(run([annotated(name, "Tests failed") for name in "ab"]), []).errors] == [
+        "Tests failed"
+    ]
+    explained = [replace(annotated(name, "Tests failed"), cause=read_cause(ROUNDING)) for name in "ab"]
+    assert [error.message for error in compare(run(explained), []).errors] == [ROUNDING]
+
+
+def test_an_error_that_the_base_branch_has_does_not_excuse_a_timeout():
+    hung = job("test", ROUNDING, "The job has exceeded the maximum execution time of 1h", conclusion="cancelled")
+    assert kinds(compare(run([hung]), [run([annotated("test")], age=1)])) == (1, 0, 0)
 
 
 LATER = NOW - timedelta(hours=2)

@@ -71,6 +71,11 @@ def test_the_time_tells_the_failed_step_from_one_that_was_allowed_to_fail():
     assert read_cause(text, failed_at=datetime(2026, 12, 1, 10, 5, 2, tzinfo=UTC)).lines == ("error: bad sum",)
 
 
+def test_a_group_that_the_script_opens_is_output_and_the_runners_notices_are_not():
+    output = "##[group]Run tests\nKeyError: 'total'\n##[endgroup]\n##[error]The action has timed out."
+    assert read_cause(log(output)).lines == ("KeyError: 'total'",)
+
+
 def test_a_cause_far_above_the_end_is_found():
     chatter = "".join(f"GET /items/{n} 200\n" for n in range(5000))
     assert read_cause(log(f"--- FAIL: TestSync (0.31s)\nFAIL\n{chatter}")).lines[0] == "--- FAIL: TestSync (0.31s)"

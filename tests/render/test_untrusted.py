@@ -7,7 +7,7 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot import Annotation
+from bot import Annotation, FailureGroup, Step
 from bot.analysis.baseline import Source
 from bot.config import Problem
 from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
@@ -39,8 +39,13 @@ def everywhere(text):
 
     changes = [replace(one, family=text, value=text, step=text) for one in report.timing.changes]
     renamed = [replace(one, name=text) for one in report.run.jobs]
+    failed = replace(renamed[0], unsuccessful_steps=[Step(name=text, conclusion="failure", number=2)])
+    shared = dict(
+        jobs=[failed, failed], example=failed, message=text, lines=[text, text], values=[text], gates=[failed]
+    )
     report = replace(
         report,
+        failures=[FailureGroup(kind=kind, evidence="passes", **shared) for kind in ("new", "inherited", "flaky")],
         run=replace(report.run, workflow=text + "w", jobs=renamed),
         timing=replace(report.timing, jobs=list(map(timing, report.timing.jobs)), changes=changes, added=renamed),
         errors=[replace(one, message=text, jobs=[(renamed[0], 3)], path=f"../{text}") for one in report.errors],

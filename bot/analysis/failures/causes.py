@@ -46,7 +46,9 @@ def read_cause(log: str, *, failed_at: datetime | None = None) -> Cause:
 
 
 def find_cause(job: Job) -> Cause | None:
-    """What the job's log says or, if that names no fault, its annotations."""
+    """What the job's log says or, if that names no fault, its annotations. Neither explains a timeout."""
+    if job.timed_out:
+        return None
     cause = job.cause and refresh_cause(job.cause)
     if cause and cause.faults:
         return cause

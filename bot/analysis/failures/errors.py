@@ -9,6 +9,7 @@ from posixpath import basename
 from typing import Literal
 
 from bot.analysis.failures.annotations import full_message, identify_annotation, is_at_cap
+from bot.analysis.failures.axes import find_shared_values
 from bot.analysis.failures.fingerprint import LONGEST_MESSAGE
 from bot.analysis.failures.job_index import JobIndex
 from bot.analysis.failures.kinds import LEAST_OTHER_PULLS
@@ -99,6 +100,7 @@ def repeated_errors(
                 at_least=now.incomplete or any(is_at_cap(job) for job, _ in jobs),
                 path=typical.path,
                 line=typical.line if typical.path else None,
+                values=find_shared_values(search.jobs, run),
             )
         )
     return errors

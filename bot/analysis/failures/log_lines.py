@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import pairwise
 
-from bot.analysis.failures.fingerprint import TERMINAL_CODE
+from bot.analysis.failures.fingerprint import TERMINAL_CODE, is_noise
 from bot.analysis.failures.redaction import cut_between_words, without_private_keys
 
 # Nothing past this is looked at, so no pattern can take long on one line.
@@ -17,6 +18,7 @@ _TIMESTAMP = re.compile(r"\ufeff?(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d{1,9})?Z
 _RED = re.compile(r"\x1b\[(?:\d{1,2};){0,3}(?:31|91|41|38;5;9)(?:;\d{1,2}){0,3}m")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 _STEP_START, _GROUP_END, _ERROR_MARK = "##[group]Run ", "##[endgroup]", "##[error]"
+_STEP_DEFINITION = re.compile(r".{1,2}\[36;1m|(?:with|env|shell):|##\[endgroup\]")
 _CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes", "Stop and remove container")
 _EXIT = f"{_ERROR_MARK}Process completed with exit code"
 _RUNNER_MARKS = ("##[", "[command]")
@@ -61,10 +63,10 @@ def reaches_failure(tail: str, failed_at: datetime | None = None) -> bool:
 
 def _split_steps(log: str) -> Iterator[_Step]:
     step, echoing = _Step(), False
-    for raw in log.split("\n"):
+    for raw, following in pairwise([*log.split("\n"), ""]):
         stamp = _TIMESTAMP.match(raw)
         text = raw[stamp.end() :] if stamp else raw
-        if text.startswith(_STEP_START):
+        if text.startswith(_STEP_START) and _is_echo(following, text.removeprefix(_STEP_START)):
             yield step
             step, echoing = _Step(), True
         elif text.startswith(_GROUP_END):
@@ -74,7 +76,7 @@ def _split_steps(log: str) -> Iterator[_Step]:
             if text.startswith(_EXIT):
                 yield step
                 step = _Step()
-            else:
+            elif not is_noise(text.removeprefix(_ERROR_MARK)):
                 step.lines.append(text)
         elif text.startswith(_CLEAN_UP):
             yield step
@@ -82,6 +84,13 @@ def _split_steps(log: str) -> Iterator[_Step]:
         elif not echoing and not text.startswith(_RUNNER_MARKS):
             step.lines.append(text)
     yield step
+
+
+def _is_echo(raw: str, command: str) -> bool:
+    """A script can open a group called "Run tests" too. Only the runner follows that with the step's definition."""
+    stamp = _TIMESTAMP.match(raw)
+    text = raw[stamp.end() :] if stamp else raw
+    return text == command or _STEP_DEFINITION.match(text) is not None
 
 
 def _seconds_between(stamp: str | None, moment: datetime | None) -> float:

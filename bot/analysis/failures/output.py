@@ -31,7 +31,9 @@ class Output:
 
     def signal(self, index: int) -> Signal:
         if index not in self._signals:
-            self._signals[index] = classify_line(self.lines[index].text)
+            signal = classify_line(self.lines[index].text)
+            vague = signal in (Signal.PLAIN, Signal.MENTION, Signal.COMPLAINT)
+            self._signals[index] = Signal.ERROR if vague and self.lines[index].annotated else signal
         return self._signals[index]
 
     def words(self, index: int) -> frozenset[str]:

@@ -14,13 +14,14 @@ from bot.model.run import Job, Run
 
 def is_judged_by_cause(group: FailureGroup) -> bool:
     """Whether the group's kind decides if it is a repeated error. Otherwise, the rules for annotations do."""
-    return group.kind == "flaky" or group.spread_from > 0 or not telling_annotations(group.example)
+    from_log = bool(group.message) and not telling_annotations(group.example)
+    return from_log or group.kind == "flaky" or group.spread_from > 0
 
 
 def repeated_causes(run: Run, groups: Sequence[FailureGroup], earlier: Sequence[Run], options: Options) -> list[Error]:
     errors = []
     for group in filter(is_judged_by_cause, groups):
-        if group.kind == "flaky" or not group.message or matches_any(group.message, options.ignore_errors):
+        if group.kind == "flaky" or matches_any(group.message, options.ignore_errors):
             continue
         pushes = _count_pushes(run, group, earlier)
         if len(group.jobs) >= REPEATED_JOBS or pushes >= REPEATED_PUSHES:
@@ -32,6 +33,7 @@ def repeated_causes(run: Run, groups: Sequence[FailureGroup], earlier: Sequence[
                     origin="inherited" if inherited else "unknown" if unknown else "new",
                     in_baseline=inherited and group.evidence_from == "baseline",
                     pushes=pushes,
+                    values=group.values,
                     failure=group,
                 )
             )
