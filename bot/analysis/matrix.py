@@ -10,7 +10,7 @@ from functools import lru_cache
 TOKEN = re.compile(r"((?<=\.\.\.) / | / | :: |, |[()\[\]])")
 WORD_WITH_DIGIT = re.compile(r"[^\s_-]*\d[^\s_-]*")
 EXPRESSION = re.compile(r"\$\{\{.*?(?:\}\}|$)")
-LEAST_NUMBERED = 3
+MIN_NUMBERED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +44,19 @@ def parse(name: str) -> Cell:
     return Cell(family.strip() or name, tuple(filter(None, map(str.strip, values))))
 
 
+@lru_cache(maxsize=8192)
+def parse_with_numbers(name: str) -> Cell:
+    """Like `parse`, but numbers outside the brackets are values too, as in `ci (linux) / shard 2`."""
+    cell = parse(name)
+    return Cell(WORD_WITH_DIGIT.sub("*", cell.family), (*cell.values, *WORD_WITH_DIGIT.findall(cell.family)))
+
+
 def cells(names: Iterable[str]) -> dict[str, Cell]:
     """The cells of one run. Several names that differ only in numbers, like `shard 1/4`, are a matrix too."""
     parsed = {name: parse(name) for name in names}
-    numbered = {name: _numbered(cell.family) for name, cell in parsed.items() if not cell.values}
+    numbered = {name: parse_with_numbers(name) for name, cell in parsed.items() if not cell.values}
     sizes = Counter(cell.family for cell in numbered.values())
-    return parsed | {name: cell for name, cell in numbered.items() if sizes[cell.family] >= LEAST_NUMBERED}
-
-
-def _numbered(name: str) -> Cell:
-    return Cell(WORD_WITH_DIGIT.sub("*", name), tuple(WORD_WITH_DIGIT.findall(name)))
+    return parsed | {name: cell for name, cell in numbered.items() if sizes[cell.family] >= MIN_NUMBERED}
 
 
 def varying(family: Sequence[Cell]) -> list[tuple[tuple[int, str], ...]]:

@@ -12,8 +12,10 @@ class ShiftedJob:
     key: JobKey
     name: str
     before: float
-    after: float
+    after: float  # where only a step shows the shift: `before`, and that step's change
     step: str | None = None  # the step that accounts for most of the change
+    step_before: float = 0
+    step_after: float = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

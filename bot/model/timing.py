@@ -4,10 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.model.identity import JobKey
 from bot.model.run import Job
 
 # "slower" is a finding. "above" its usual range and "faster" are shown, but never cause a comment.
 Level = Literal["slower", "above", "faster"]
+# Why a job has its level, or no verdict. These are stored, and docs/timing.md explains each.
+Reason = Literal[
+    "job-slower",
+    "step-slower",
+    "group-slower",
+    "timed-out",
+    "inherited",
+    "above-range",
+    "faster",
+    "usual",
+    "too-few-runs",
+    "new-job",
+    "ambiguous-name",
+    "resharded",
+    "work-skipped",
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,11 +42,23 @@ class JobTiming:
     usual_range: tuple[float, float] | None = None  # None if there was no verdict
     slower_from: float | None = None  # the duration from which this job alone would be a finding
     level: Level | None = None  # alone, or as a member of a group
-    reason: str = ""  # why it has this level, or no verdict
+    reason: Reason = "new-job"
+    key: JobKey = JobKey(0, "")  # noqa: RUF009 (it is frozen)
+    former_names: Sequence[str] = ()  # before a value that its whole matrix shares was changed
 
     @property
     def judged(self) -> bool:
         return self.usual_range is not None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """How unusual a slowdown is, in counts that a reader can check."""
+
+    pushes: int  # of this pull request that ran the jobs, this one included
+    slow_pushes: int  # those that showed most of the slowdown
+    runs: int  # earlier runs that it was compared with
+    longer_runs: int  # those that took at least as long
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,6 +75,10 @@ class Change:
     step_seconds: float = 0  # that step's change, per job
     seen_before: bool = False  # on the pull request's previous push too
     accepted_by: str | None = None
+    # Set where the step showed the change, which the noise of the jobs' other steps may hide in `usual` and `now`.
+    step_usual: float | None = None
+    step_history: Sequence[float] = ()
+    evidence: Evidence | None = None
 
     @property
     def usual(self) -> float:
@@ -59,7 +92,7 @@ class Change:
     @property
     def extra(self) -> float:
         """Runner seconds over all its jobs; negative when faster."""
-        return (self.now - self.usual) * len(self.jobs)
+        return (self.now - self.usual if self.step_usual is None else self.step_seconds) * len(self.jobs)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,6 +111,9 @@ class Timing:
     wait: Total | None  # from the first job's creation to the last one's end; None for a re-run
     queue_time: Total | None  # the longest that a job waited for a runner; None if not known
     added_work: Sequence[Job] = ()  # the added jobs, where together they are a finding that nobody has accepted
+    added_work_accepted_by: str | None = None
+    added_seconds: float = 0  # what that finding adds to the runner time, net of the jobs that left
+    added_wait: float = 0  # and to the wait
 
     @property
     def has_findings(self) -> bool:

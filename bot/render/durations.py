@@ -1,31 +1,28 @@
 """Tables of how long jobs took."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
+from bot.analysis.matrix import parse_with_numbers
 from bot.model.run import Job
-from bot.model.timing import Change, JobTiming, Level, Timing
+from bot.model.timing import Change, Evidence, JobTiming, Level, Reason, Timing
 from bot.render.figures import duration, percent_change, signed_duration, sparkline
 from bot.render.provenance import job_link
-from bot.render.text import code, join_with_dots, link, paragraphs, pluralise, show_first, table
+from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, show_first, table
 
 FIGURES = ("Usually", "Now", "Change")
 LONG_NAME = 48
 VERDICTS: dict[Level, str] = {"slower": "slower", "above": "above its usual range", "faster": "faster"}
+NO_VERDICT: dict[Reason, str] = {
+    "ambiguous-name": "shares its name",
+    "resharded": "split into other shards",
+    "work-skipped": "did not do its usual work",
+}
 
 
 def changes_table(title: str, changes: Sequence[Change]) -> str:
     """One row for each job or pattern. A group's figures are the mean of its jobs."""
-    rows = (
-        [
-            describe_change(change),
-            *_figures(change.now, change.usual, change.level, change.jobs),
-            _where(change),
-            history_sparkline([*change.history, change.now]),
-        ]
-        for change in changes
-    )
-    return table([title, *FIGURES, "Where", "History"], rows, figures=FIGURES)
+    return table([title, *FIGURES, "Where", "Evidence", "History"], map(_change_row, changes), figures=FIGURES)
 
 
 def jobs_table(title: str, whole: Timing, timings: Sequence[JobTiming]) -> str:
@@ -67,6 +64,26 @@ def describe_change(change: Change) -> str:
 def history_sparkline(values: Sequence[float]) -> str:
     bars = sparkline(values)
     return bars and f"`{bars}`"
+
+
+def describe_added_work(timing: Timing) -> str:
+    """The open finding about new jobs, if there is one."""
+    if not timing.added_work:
+        return ""
+    costs = {"of runner time": timing.added_seconds, "to the wait": timing.added_wait}
+    cost = " and ".join(f"{signed_duration(seconds)} {what}" for what, seconds in costs.items() if seconds >= 60)
+    net = ", net of the jobs that left" if timing.removed else ""
+    return f"**Added work:** {_name_jobs(timing.added_work)}" + (f" · {cost}{net}" if cost else "")
+
+
+def describe_removed_jobs(timing: Timing) -> str:
+    """What no longer runs. A matrix that only swapped some cells for others is left to the folds."""
+    lost = Counter(map(_family, timing.removed)) - Counter(map(_family, timing.added))
+    gone = [job for job in timing.removed if _family(job) in lost]
+    if not gone:
+        return ""
+    seconds = sum(job.seconds for job in gone)
+    return f"**No longer run:** {_name_jobs(gone, linked=False)} · usually {duration(seconds)}"
 
 
 def added_and_removed_summary(timing: Timing) -> str:
@@ -115,14 +132,57 @@ def _figures(now: float, usual: float | None, level: Level | None, jobs: Sequenc
     ]
 
 
+def _change_row(change: Change) -> list[str]:
+    """Where a step showed the change, the figures are that step's: the rest of the job may be too noisy to show it."""
+    now, usual, history = change.now, change.usual, change.history
+    if change.step_usual is not None:
+        now, usual, history = change.step_usual + change.step_seconds, change.step_usual, change.step_history
+    return [
+        describe_change(change),
+        *_figures(now, usual, change.level, change.jobs),
+        _where(change),
+        _evidence(change.evidence) if change.evidence and change.level == "slower" else "",
+        history_sparkline([*history, now]),
+    ]
+
+
 def _where(change: Change) -> str:
     timeouts = sum(timing.job.timed_out for timing in change.jobs)
+    step = f"{code(change.step, 50)} {signed_duration(change.step_seconds)}" if change.step else ""
     return join_with_dots(
-        f"{code(change.step, 50)} {signed_duration(change.step_seconds)}" if change.step else "",
+        step if change.step_usual is None else f"{step} (the figures are this step's)",
         "" if not timeouts else "timed out" if len(change.jobs) == 1 else f"{timeouts} timed out",
-        "on the previous push too" if change.seen_before else "",
         f"accepted by {code(change.accepted_by)}" if change.accepted_by else "",
     )
+
+
+def _evidence(evidence: Evidence) -> str:
+    shorter = evidence.runs - evidence.longer_runs
+    return join_with_dots(
+        f"slower in {evidence.slow_pushes} of {evidence.pushes} pushes" if evidence.slow_pushes > 1 else "",
+        f"longer than in {shorter if evidence.longer_runs else 'any'} of the last {evidence.runs} runs"
+        if shorter
+        else "",
+    )
+
+
+def _family(job: Job) -> str:
+    return parse_with_numbers(job.name).family
+
+
+def _name_jobs(jobs: Sequence[Job], *, linked: bool = True) -> str:
+    """Such as "12 `test` jobs and `docs`", the longest first."""
+    families = defaultdict(list)
+    for job in sorted(jobs, key=lambda job: (-job.seconds, job.name)):
+        families[_family(job)].append(job)
+
+    def name(family: str) -> str:
+        first, *rest = families[family]
+        text = f"{len(rest) + 1} {code(family, 60)} jobs" if rest else code(first.name, 60)
+        return link(text, first.url) if linked else text
+
+    ranked = sorted(families, key=lambda family: -sum(job.seconds for job in families[family]))
+    return join_with_and(ranked, name) + (f" ({len(jobs):,} jobs in all)" if len(ranked) > 3 else "")
 
 
 def _verdict(timing: JobTiming) -> str:
@@ -132,4 +192,4 @@ def _verdict(timing: JobTiming) -> str:
         return VERDICTS[timing.level]
     if timing.judged:
         return ""
-    return "shares its name" if timing.basis == "ambiguous" else "too little history"
+    return NO_VERDICT.get(timing.reason, "too little history")

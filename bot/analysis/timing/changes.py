@@ -1,73 +1,115 @@
-"""One row for each pattern, and for each job that moved by itself."""
+"""Explains a finding: the step that took the time, the history, and how unusual it is."""
+# mypy: warn-return-any=False
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
-from bot.analysis.matrix import varying
-from bot.analysis.timing.groups import LEAST_JOBS, Group, families
-from bot.analysis.timing.jobs import Judged
-from bot.analysis.timing.patterns import LEVELS, Pattern
-from bot.analysis.timing.steps import leading_step
+import numpy as np
+
+from bot.analysis.jobs.matching import Pools, successes
+from bot.analysis.timing.arrays import Floats
+from bot.analysis.timing.findings import Finding
+from bot.analysis.timing.series import Series
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.timing import Change, Level
+from bot.model.timing import Change, Evidence, JobTiming
+
+TYPICAL_RUNS = 7
 
 
-def describe(jobs: Sequence[Judged], patterns: Sequence[Pattern]) -> list[Change]:
-    taken = {job for pattern in patterns for job in pattern.moved}
-    rows = list(patterns)
-    for family in families(jobs).values():
-        for level in LEVELS:
-            rows += _strays(level, [job for job in family if job.timing.level == level and job not in taken], family)
-    changes = [_change(row) for row in rows]
-    return sorted(changes, key=lambda change: (LEVELS.index(change.level), -abs(change.extra)))
+def explain_finding(
+    finding: Finding, series: Mapping[tuple[int, str | None], Series], values: Pools[Floats], by_time: Sequence[int]
+) -> Change:
+    """`series` are by the `id` of their job and their step. `by_time` orders the baseline and the others together."""
 
+    def select(step: str | None) -> list[Series]:
+        return [one for timing in finding.jobs if (one := series.get((id(timing.job), step)))]
 
-def _strays(level: Level, moved: Sequence[Judged], family: Sequence[Judged]) -> Iterator[Pattern]:
-    """Several jobs of a family share a row, named by the values that they have in common."""
-    if len(moved) < LEAST_JOBS:
-        yield from (Pattern(level, Group(None, None, [job]), [job]) for job in moved)
-        return
-    places = dict(zip(family, varying([job.track.cell for job in family]), strict=True))
-    common = [place for place in places[moved[0]] if all(place in places[job] for job in moved)]
-    fitting = [job for job in family if all(place in places[job] for place in common)]
-    yield Pattern(level, Group(family[0].timing.family, ", ".join(v for _, v in common) or None, fitting), moved)
+    def list_history(means: Pools[Floats]) -> list[float]:
+        on_branch, both = _drop_missing(means.baseline), np.append(means.baseline, means.others)[by_time]
+        return on_branch if len(on_branch) >= MIN_BASELINE_RUNS else _drop_missing(both)
 
+    def measure_gain(timing: JobTiming) -> float:
+        own = series.get((id(timing.job), finding.step))
+        return own.gain if own else timing.job.seconds - (timing.usual or 0)
 
-def _change(pattern: Pattern) -> Change:
-    moved = sorted(pattern.moved, key=lambda job: -abs(job.seconds - job.usual_seconds))
-    step, step_seconds = leading_step(moved)
-    return Change(
-        level=pattern.level,
-        jobs=[replace(job.timing, level=pattern.level) for job in moved],
-        family=pattern.group.family,
-        value=pattern.group.value,
-        out_of=len(pattern.group.members),
-        history=moved[0].timing.history if len(moved) == 1 else _mean_history(moved),
+    jobs = [_with_level(timing, finding) for timing in sorted(finding.jobs, key=lambda one: -abs(measure_gain(one)))]
+    totals, measured = select(None), select(finding.step)
+    change = Change(level=finding.level, jobs=jobs, family=finding.family, value=finding.value, out_of=finding.out_of)
+    if not measured:
+        return change
+    usual = fmean(one.usual for one in measured)
+    means = _average_runs(measured, values, usual)
+    past, pushes = _drop_missing(np.append(means.baseline, means.others)), _drop_missing(means.earlier)
+    shown = (np.log(means.earlier / usual) * np.sign(pushes[-1] - usual) > abs(np.log(pushes[-1] / usual)) / 2).tolist()
+    step, step_seconds = (finding.step, fmean(one.gain for one in measured)) if finding.step else _find_step(totals)
+    return replace(
+        change,
+        history=jobs[0].history if len(jobs) == 1 else list_history(_average_runs(totals, values, change.usual)),
         step=step,
         step_seconds=step_seconds,
-        seen_before=_seen_before(moved),
+        step_usual=usual if finding.step else None,
+        step_history=list_history(means) if finding.step else (),
+        seen_before=any(shown[-2:-1]),
+        evidence=Evidence(
+            pushes=len(pushes),
+            slow_pushes=sum(shown),
+            runs=len(past),
+            longer_runs=sum(seconds >= pushes[-1] for seconds in past),
+        ),
     )
 
 
-def _seen_before(jobs: Sequence[Judged]) -> bool:
-    """Whether the previous push showed most of the same change."""
-    shares = [job.previous_shift / job.shift for job in jobs if job.previous_shift is not None and job.shift]
-    return bool(shares) and median(shares) > 0.5
+def _with_level(timing: JobTiming, finding: Finding) -> JobTiming:
+    if timing.level == finding.level:
+        return timing
+    if finding.level == "slower":
+        return replace(timing, level="slower", reason="group-slower")
+    return replace(timing, level=finding.level, reason="above-range" if finding.level == "above" else "faster")
 
 
-def _mean_history(jobs: Sequence[Judged]) -> list[float]:
-    """Mean seconds per job. Where a run lacks some of the jobs, the rest stand in for them, in proportion."""
-    usual = fmean(job.usual_seconds for job in jobs)
-    known = [job for job in jobs if job.usual]
-    means: list[float | None] = []
-    for run in zip(*([*job.track.baseline, *job.track.others] for job in known), strict=True):
-        pairs = [(p.seconds, job.usual_seconds) for p, job in zip(run, known, strict=True) if p and p.succeeded]
-        enough = 2 * len(pairs) >= len(known)
-        means.append(usual * sum(then for then, _ in pairs) / sum(norm for _, norm in pairs) if enough else None)
-    baseline = [mean for mean in means[: len(known[0].track.baseline)] if mean is not None]
-    return (
-        baseline
-        if len(baseline) >= MIN_BASELINE_RUNS
-        else [mean for n in known[0].track.order if (mean := means[n]) is not None]
-    )
+def _drop_missing(values: Floats) -> list[float]:
+    return values[~np.isnan(values)].round(3).tolist()
+
+
+def _average_runs(series: Sequence[Series], values: Pools[Floats], usual: float) -> Pools[Floats]:
+    """Mean seconds per job in each run. Where a run lacks some jobs, the rest stand in for them, in proportion."""
+    columns, norms = [one.column for one in series], np.array([one.usual for one in series])
+
+    def average(pool: Floats) -> Floats:
+        known = ~np.isnan(pool[:, columns])
+        expected = np.where(2 * known.sum(1) >= len(columns), known @ norms, np.nan)
+        return usual * np.nansum(np.exp(pool[:, columns]), axis=1) / expected
+
+    return Pools(*map(average, values))
+
+
+def _find_step(totals: Sequence[Series]) -> tuple[str | None, float]:
+    """The step that accounts for most of the jobs' change, if one does, and its change per job."""
+    known = [(total, changes) for total in totals if (changes := _compare_steps(total))]
+    whole = sum(total.gain for total, _ in known)
+    if not whole:
+        return None, 0
+    sums: dict[str, float] = defaultdict(float)
+    for _, changes in known:
+        for step, change in changes.items():
+            sums[step] += change
+    step = max(sorted(sums), key=lambda step: sums[step] / whole)
+    return (step, sums[step] / len(known)) if sums[step] / whole > 0.5 else (None, 0)
+
+
+def _compare_steps(total: Series) -> dict[str, float]:
+    now, pools = total.history.job.steps, total.history.past
+    history = [past for past in successes([*pools.others, *pools.baseline, *pools.stacked_on]) if past.steps]
+    # The runs nearest to the usual duration, so that a level which the branch has left behind plays no part.
+    typical = sorted(history, key=lambda past: abs(past.seconds - total.usual))[:TYPICAL_RUNS]
+    typical = [past for past in typical if abs(past.seconds - total.usual) <= 0.2 * total.usual] or typical[:1]
+    if not now or not typical:
+        return {}
+    names = sorted({step for past in typical for step in past.steps})
+    before = {step: median(past.steps.get(step, 0) for past in typical) for step in names}
+    new, gone = [step for step in now if step not in before], [step for step in before if step not in now]
+    if new and gone:  # renamed, most likely: the new name must not be charged with the old one's time
+        before[max(sorted(new), key=now.__getitem__)] = sum(before.pop(step) for step in gone)
+    return {step: now.get(step, 0) - before.get(step, 0) for step in (*now, *before)}

@@ -1,56 +1,54 @@
-"""Level shifts: the places where a series of log durations moved for good."""
+"""Cuts series of log durations into stretches that each keep to one level.
 
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
-from statistics import fmean, median
+This is optimal partitioning with a capped squared loss (Fearnhead and Rigaill, "Changepoint detection in the presence
+of outliers"): a run costs its squared distance from its level, but no more than a cap, and each cut has a price.
+"""
+
+import numpy as np
+
+from bot.analysis.timing.arrays import Floats, count_known, count_later, mean_where, successive_differences
 
 NEW_LEVEL_RUNS = 3
-# Other pull requests set the level once this many of the latest are slow. Fewer may be slow by their own doing.
-MOST_PULLS, RECENT_PULLS = 5, 9
-# A shift is this many times the typical step from one run to the next.
-CLEAR_SHIFT = 4
-LEAST_STEP = 0.01
+# In squared units of the series' noise. Two stray runs cost less than the two cuts around them, and three cost more.
+MAX_LOSS, CUT_PRICE = 25, 36
+MIN_NOISE = 0.01
 
 
-def at_todays_level(baseline: Sequence[float], others: Sequence[float]) -> tuple[list[float], list[float]]:
-    """Both series as if they had always been at the latest level, so that a shift is not mistaken for noise."""
-    # A mean, so that a job which flips between two modes has large steps. The two largest may be the shifts.
-    steps = sorted(abs(a - b) for a, b in pairwise(baseline))[:-2]
-    least_shift = CLEAR_SHIFT * max(fmean(steps), LEAST_STEP)
-    stretches = _stretches(baseline, least_shift)
-    levels = [median(stretch) for stretch in stretches]
-    today = levels[-1]
-    slow = [value for value in others[-RECENT_PULLS:] if value > today + least_shift]
-    # They must share the level, or one that is a little slow by chance would make up the number.
-    if slow and sum(value > (today + median(slow)) / 2 for value in slow) >= MOST_PULLS:
-        today = median(slow)
-    elif len(levels) == 1:
-        return list(baseline), list(others)
-    # A pull request may have run at any of the levels. A slow one is never moved down: its caches may be colder.
-    known = [*levels, today]
-    return (
-        [value + today - level for stretch, level in zip(stretches, levels, strict=True) for value in stretch],
-        [value + max(0, today - min(known, key=lambda level: abs(level - value))) for value in others],
-    )
+def measure_noise(values: Floats) -> Floats:
+    """The mean difference from run to run. The largest tenth, and at least two, are left out: they may be shifts."""
+    differences = np.sort(successive_differences(values), axis=0)
+    count = count_known(differences)
+    smaller = np.arange(len(differences))[:, None] < np.minimum(0.9 * count, count - 2)
+    return np.maximum(mean_where(differences, smaller), MIN_NOISE)
 
 
-def _stretches(series: Sequence[float], least_shift: float) -> list[Sequence[float]]:
-    """Binary segmentation: cut where the two sides differ most, for as long as they differ clearly."""
-    count = len(series)
-    if count < 2 * NEW_LEVEL_RUNS:
-        return [series]
-    ranked = sorted(series)
-    low, high = ranked[NEW_LEVEL_RUNS - 1], ranked[-NEW_LEVEL_RUNS]
-    if high - low < least_shift:
-        return [series]
-    sums = list(accumulate(min(max(value, low), high) for value in series))  # clipped, or a freak would draw the cut
-    cut = max(
-        range(NEW_LEVEL_RUNS, count - NEW_LEVEL_RUNS + 1),
-        key=lambda n: (sums[n - 1] - n * sums[-1] / count) ** 2 / (n * (count - n)),
-    )
-    before, after = series[:cut], series[cut:]
-    old, new = median(before[-NEW_LEVEL_RUNS:]), median(after[:NEW_LEVEL_RUNS])
-    settled = all(abs(value - new) < abs(value - old) for value in after[:NEW_LEVEL_RUNS])
-    if abs(new - old) < least_shift or not settled:
-        return [series]
-    return _stretches(before, least_shift) + _stretches(after, least_shift)
+def measure_loss(distances: Floats) -> Floats:
+    """`distances` are from the level, in units of noise. A missing run costs nothing."""
+    return np.fmax(np.minimum(distances**2, MAX_LOSS), 0)
+
+
+def find_levels(values: Floats) -> Floats:
+    """The level in force at each run of each column. A level is one of the column's own values."""
+    scaled, columns = values / measure_noise(values), np.arange(values.shape[1])
+    later = count_later(values)
+    may_cut = ~np.isnan(values) & (later >= NEW_LEVEL_RUNS - 1) & (count_known(values) - later > NEW_LEVEL_RUNS)
+    prices = np.where(may_cut, CUT_PRICE, np.inf)
+
+    # For each candidate level, the cheapest way to be at it after this run, and the run at which that stretch began.
+    cost = np.where(np.isnan(values), np.inf, 0)
+    began = np.zeros(values.shape, dtype=np.intp)
+    best, best_began = np.zeros_like(began), np.zeros_like(began)
+    candidates, cheapest = np.nan_to_num(scaled), np.zeros(len(columns))
+    for run, value in enumerate(scaled):
+        after_cut = cheapest + prices[run]
+        cuts = (after_cut < cost) & (cost < np.inf)
+        began[cuts] = run
+        cost = np.where(cuts, after_cut, cost) + measure_loss(candidates - value)
+        best[run] = cost.argmin(0)
+        cheapest, best_began[run] = cost[best[run], columns], began[best[run], columns]
+
+    levels, last_of_stretch = np.empty_like(values), np.full(len(columns), len(values) - 1)
+    for run in reversed(range(len(values))):
+        last_of_stretch[run < best_began[last_of_stretch, columns]] = run
+        levels[run] = values[best[last_of_stretch, columns], columns]
+    return levels

@@ -9,7 +9,7 @@ from bot.model.run import Job, Run
 from bot.model.timing import JobTiming, Total
 
 
-def runner_time(run: Run, timings: Sequence[JobTiming], added: Sequence[Job], removed: Sequence[Job]) -> Total:
+def total_runner_time(run: Run, timings: Sequence[JobTiming], added: Sequence[Job], removed: Sequence[Job]) -> Total:
     """The usual sum is for the same work, so a job that was skipped or failed is no saving, and a removed one is."""
     now = fsum(job.seconds for job in run.jobs)
     known = {id(timing.job): timing.usual for timing in timings if timing.usual is not None}
@@ -19,12 +19,12 @@ def runner_time(run: Run, timings: Sequence[JobTiming], added: Sequence[Job], re
     return Total(now=now, usual=fsum(known.get(id(job), job.seconds) for job in [*run.jobs, *removed]))
 
 
-def wait(run: Run, history: Sequence[Run]) -> Total | None:
+def total_wait(run: Run, history: Sequence[Run]) -> Total | None:
     now = _wait(run)
     return None if now is None else Total(now=now, usual=_usual(_wait, history))
 
 
-def queue_time(run: Run, history: Sequence[Run]) -> Total | None:
+def longest_queue_time(run: Run, history: Sequence[Run]) -> Total | None:
     now = _longest_queue(run)
     return None if now is None else Total(now=now, usual=_usual(_longest_queue, history))
 

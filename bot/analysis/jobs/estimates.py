@@ -6,11 +6,11 @@ from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
+from bot.analysis.jobs.shards import SHARD, count_shards
 from bot.analysis.matrix import Cell, cells
-from bot.analysis.timing.jobs import Judged
-from bot.analysis.timing.shards import SHARD, shard_count
 from bot.model.identity import normalise_labels
 from bot.model.run import Job
+from bot.model.timing import JobTiming
 
 Kind = tuple[str, tuple[str, ...]]  # family and runner labels
 
@@ -20,34 +20,34 @@ class Sibling(NamedTuple):
     seconds: float
 
 
-def with_estimates(jobs: Sequence[Judged], removed: Sequence[Job]) -> list[Judged]:
+def add_estimates(timings: Sequence[JobTiming], removed: Sequence[Job]) -> list[JobTiming]:
     """An estimate is no verdict: a new platform may simply be slower. The job can still move with its group."""
     kept: dict[Kind, list[Sibling]] = defaultdict(list)
     gone: dict[Kind, list[Sibling]] = defaultdict(list)
-    new: dict[Kind, list[Judged]] = defaultdict(list)
-    for job in jobs:
-        cell = job.track.cell
-        if cell.values and job.timing.usual is not None:
-            kept[cell.family, normalise_labels(job.track.job.labels)].append(Sibling(cell, job.timing.usual))
-        elif cell.values and job.timing.basis == "none":
-            new[cell.family, normalise_labels(job.track.job.labels)].append(job)
+    new: dict[Kind, dict[int, Cell]] = defaultdict(dict)
+    for n, timing in enumerate(timings):
+        cell, kind = Cell(timing.family, tuple(timing.values)), (timing.family, timing.key.labels)
+        if cell.values and timing.usual is not None:
+            kept[kind].append(Sibling(cell, timing.usual))
+        elif cell.values and timing.reason == "new-job":
+            new[kind][n] = cell
     named = cells(past.name for past in removed)
     for past in removed:
         gone[named[past.name].family, normalise_labels(past.labels)].append(Sibling(named[past.name], past.seconds))
 
-    estimated = {}
+    estimated = list(timings)
     for kind, members in new.items():
-        shards = shard_count(job.track.cell for job in members)
-        for job in members:
-            if (usual := _estimate(job.track.cell, shards, kept[kind], gone[kind])) is not None:
-                estimated[job] = replace(job, timing=replace(job.timing, basis="estimate", usual=usual))
-    return [estimated.get(job, job) for job in jobs]
+        shards = count_shards(members.values())
+        for n, cell in members.items():
+            if (usual := _estimate(cell, shards, kept[kind], gone[kind])) is not None:
+                estimated[n] = replace(timings[n], basis="estimate", usual=usual)
+    return estimated
 
 
 def _estimate(cell: Cell, shards: int, kept: Sequence[Sibling], gone: Sequence[Sibling]) -> float | None:
     """Siblings that the edit removed count only where they are nearer than any that it kept."""
     values = set(cell.values)
-    if gone and (former_shards := shard_count(sibling.cell for sibling in gone)) != shards:
+    if gone and (former_shards := count_shards(sibling.cell for sibling in gone)) != shards:
         _, seconds = _nearest({value for value in values if not SHARD.fullmatch(value)}, gone)
         return seconds * former_shards / shards
     related = [sibling for sibling in gone if values.intersection(sibling.cell.values) or not sibling.cell.values]

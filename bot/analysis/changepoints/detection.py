@@ -1,0 +1,177 @@
+"""Finds the shifts of a base branch in its jobs, steps and groups, and joins those that began together."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import exp, log1p
+
+import numpy as np
+
+from bot.analysis.changepoints.cuts import Cut, find_candidates, find_cuts
+from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, select_most_complete
+from bot.analysis.jobs.matching import JobHistory, Pools, index_unique, successes
+from bot.analysis.jobs.shards import find_resharded_jobs
+from bot.analysis.matrix import cells
+from bot.analysis.timing.arrays import Floats, weighted_median
+from bot.analysis.timing.decision import MIN_GROUP_SECONDS
+from bot.analysis.timing.groups import MIN_JOBS, list_groups, select_long
+from bot.analysis.timing.series import Series, build_series, tabulate
+from bot.analysis.timing.usual import fit_usual
+from bot.model.identity import JobKey, job_keys, normalise_labels
+from bot.model.options import MIN_BASELINE_RUNS, Options, matches_any
+from bot.model.run import Job, Run
+from bot.model.shift import Shift, ShiftedJob
+
+# One job or step must move by this much. A group needs only `min_group_percent`.
+MIN_CHANGE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Movement:
+    """A cut, and the series that it is about: one, or the members of a group that went along."""
+
+    cut: Cut
+    series: Sequence[Series]
+
+
+def find_shifts(runs: Sequence[Run], options: Options) -> list[Shift]:
+    """The lasting slowdowns and speed-ups in one branch's runs of one workflow. Both lists are oldest first."""
+    runs = [run for run in runs if run.has_result]
+    histories = _list_histories(runs, options) if len(runs) >= MIN_BASELINE_RUNS else []
+    if not histories:
+        return []
+    measures, values = tabulate(histories)
+    series, table = build_series(measures, fit_usual(values)), values.baseline
+    totals = {one.history: one for one in series if not one.step}
+    movements = [
+        replace(movement, series=kept)
+        for movement in [
+            *_find_single_movements(series, table, options),
+            *_find_group_movements(series, table, options),
+        ]
+        if (kept := [one for one in movement.series if _changes_total(one, totals[one.history], movement.cut, table)])
+    ]
+    shifts = (_describe_shift(together, series, table, runs) for together in _join_movements(movements))
+    places = {run.id: n for n, run in enumerate(runs)}
+    return sorted((shift for shift in shifts if shift.jobs), key=lambda shift: places[shift.candidates[0]])
+
+
+def _list_histories(runs: Sequence[Run], options: Options) -> list[JobHistory]:
+    """Each job's executions that are comparable with what it does on a push."""
+    names = [{(job.name, normalise_labels(job.labels)) for job in run.jobs} for run in runs]
+    executions: dict[JobKey, list[Job | None]] = defaultdict(lambda: [None] * len(runs))
+    for n, run in enumerate(runs):
+        known = {JobKey(run.workflow_id, *name) for name in names[n] & names[n - 1 if n else 1]}
+        for key, job in index_unique(zip(job_keys(run, known=known), run.jobs, strict=True)).items():
+            executions[replace(key, workflow_id=runs[-1].workflow_id)][n] = job
+    on_push = select_like_runs(replace(runs[-1], event="push"), runs)[-1]
+    latest = {
+        key: select_most_complete(passed)
+        for key, jobs in sorted(executions.items())
+        if len(passed := successes(jobs)) >= MIN_BASELINE_RUNS and not matches_any(passed[-1].name, options.ignore_jobs)
+    }
+    named = cells(job.name for job in latest.values())
+    histories = (
+        JobHistory(job, key, named[job.name], "own", Pools(executions[key], (), (), ())) for key, job in latest.items()
+    )
+    comparable = (keep_comparable(history, on_push, Pools(runs, (), (), ())) for history in histories)
+    return [history for history in comparable if len(successes(history.past.baseline)) >= MIN_BASELINE_RUNS]
+
+
+def _find_single_movements(series: Sequence[Series], table: Floats, options: Options) -> Iterator[Movement]:
+    for cut in find_cuts(table):
+        before, after = _measure_sides(series[cut.column], cut, table)
+        if abs(cut.change) >= MIN_CHANGE and abs(after - before) >= options.min_job_seconds:
+            yield Movement(cut, [series[cut.column]])
+
+
+def _find_group_movements(series: Sequence[Series], table: Floats, options: Options) -> Iterator[Movement]:
+    groups = [group for group in list_groups(series) if group.kind == "likely" or not (group.value or group.step)]
+    if not groups:
+        return
+    for cut in find_cuts(np.transpose([group.combine(table) for group in groups])):
+        if abs(cut.change) < max(log1p(options.min_group_percent / 100), 1e-9):
+            continue
+        members = select_long(groups[cut.column].members)
+        before, after = (
+            weighted_median(table[side][:, [one.column for one in members]]) for side in (cut.before, cut.after)
+        )
+        went_along = (after - before) / cut.change >= 0.5
+        gain = np.sum(np.exp(after) - np.exp(before), where=went_along)
+        if went_along.sum() >= max(MIN_JOBS, len(members) / 2) and abs(gain) >= MIN_GROUP_SECONDS:
+            yield Movement(cut, [one for one, along in zip(members, went_along, strict=True) if along])
+
+
+def _measure_sides(series: Series, cut: Cut, table: Floats) -> tuple[float, float]:
+    """Its median seconds before and after the cut; NaN where it never ran."""
+    before, after = (exp(weighted_median(table[side, series.column, None]).item()) for side in (cut.before, cut.after))
+    return before, after
+
+
+def _changes_total(series: Series, total: Series, cut: Cut, table: Floats) -> bool:
+    """False for a step whose change the job's total clearly lacks: that work only moved between steps."""
+    if not series.step:
+        return True
+    (old, new), (old_total, new_total) = _measure_sides(series, cut, table), _measure_sides(total, cut, table)
+    doubt = 3 * total.spread * old_total / np.sqrt(min(len(cut.before), len(cut.after)))
+    return bool((new_total - old_total) * np.sign(new - old) + doubt >= abs(new - old) / 2)
+
+
+def _join_movements(movements: Sequence[Movement]) -> list[list[Movement]]:
+    """Those in one direction that fit a common first run, or that are about the same job at about the same time."""
+    joined: list[list[Movement]] = []
+    for movement in sorted(movements, key=lambda one: (len(find_candidates(one.cut.costs)), -len(one.series))):
+        own = {one.history for one in movement.series}
+        for together in joined:
+            first = together[0].cut
+            is_near = abs(int(first.after[0]) - int(movement.cut.after[0])) <= 2
+            same_job = any(one.history in own for other in together for one in other.series)
+            overlap = set(find_candidates(first.costs)).intersection(find_candidates(movement.cut.costs))
+            if first.change * movement.cut.change > 0 and (overlap or (is_near and same_job)):
+                together.append(movement)
+                break
+        else:
+            joined.append([movement])
+    return joined
+
+
+def _describe_shift(
+    together: Sequence[Movement], series: Sequence[Series], table: Floats, runs: Sequence[Run]
+) -> Shift:
+    # Series of the same jobs tell the same story, so their costs are averaged rather than added up.
+    candidates = find_candidates(np.mean([movement.cut.costs for movement in together], axis=0))
+    first = together[0].cut
+    resharded = find_resharded_jobs(runs[first.after[0]], [runs[first.before[-1]]])
+    found: dict[JobHistory, dict[str | None, Cut]] = defaultdict(dict)
+    for movement in together:
+        for one in movement.series:
+            found[one.history].setdefault(one.step, movement.cut)
+    own_series = defaultdict(list)
+    for one in series:
+        own_series[one.history].append(one)
+    jobs = [
+        _describe_job(own_series[history], cuts, table)
+        for history, cuts in found.items()
+        if history.job.name not in resharded
+    ]
+    return Shift(
+        jobs=sorted(jobs, key=lambda job: (-abs(job.after - job.before), job.key)),
+        candidates=[runs[n].id for n in candidates],
+        runs_before=len(first.before),
+        runs_after=len(first.after),
+    )
+
+
+def _describe_job(series: Sequence[Series], cuts: dict[str | None, Cut], table: Floats) -> ShiftedJob:
+    """`series` are the job's total and then its steps. `cuts` has those that showed the shift, by step."""
+    total, cut = series[0], cuts.get(None) or next(iter(cuts.values()))
+    before, after = _measure_sides(total, cut, table)
+    job = ShiftedJob(key=total.history.key, name=total.history.job.name, before=before, after=after)
+    # A step that was added took no time before.
+    steps = {one.step: np.nan_to_num(_measure_sides(one, cut, table)).tolist() for one in series[1:]}
+    changes = {step: new - old for step, (old, new) in steps.items() if None in cuts or step in cuts}
+    step = max(changes, key=lambda step: changes[step] * cut.change, default=None)
+    if step is None or (None in cuts and changes[step] / (after - before) <= 0.5):
+        return job
+    after = after if None in cuts else max(before + sum(changes.values()), 0)
+    return replace(job, after=after, step=step, step_before=steps[step][0], step_after=steps[step][1])

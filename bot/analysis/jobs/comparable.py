@@ -1,0 +1,135 @@
+"""Like with like: which of a job's earlier executions did the same work as this one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
+
+from bot.analysis.jobs.matching import JobHistory, Pools, match_jobs, successes
+from bot.model.run import Job, Run
+
+# A step that dies under continue-on-error is listed as a success. Only this annotation tells.
+EXIT_MESSAGE = "Process completed with exit code"
+# Work that is less than this share of a job makes no difference.
+MATERIAL_SHARE = 0.1
+# It takes this many runs of one kind to show that scheduled runs do something else.
+MIN_RUNS_TO_DIFFER = 3
+
+
+def keep_comparable(history: JobHistory, run: Run, runs: Pools[Sequence[Run]]) -> JobHistory:
+    """The history with None for each execution that says nothing about how long this one should take."""
+    job, known = history.job, successes([*history.past.baseline, *history.past.others])
+    is_clean, skipped = not has_dead_step(job), _skipped_steps(job)
+    # The release stored a skipped step as one of no duration, and with no attempt.
+    main_steps = [step for step, seconds in job.steps.items() if seconds > MATERIAL_SHARE * job.seconds]
+    sometimes_long = [
+        step for step in main_steps if any(2 * past.steps.get(step, 0) > job.steps[step] for past in known)
+    ]
+
+    def align(past: Job | None) -> Job | None:
+        if not past or not past.succeeded or (past.annotations and is_clean and has_dead_step(past)):
+            return None
+        if past.unsuccessful_steps and not _skipped_steps(past).isdisjoint(main_steps):
+            return None
+        if sometimes_long and not past.attempt and any(past.steps.get(step) == 0 for step in sometimes_long):
+            return None
+        return _without_steps(past, skipped) if skipped else past
+
+    baseline, others = ([align(past) for past in pool] for pool in (history.past.baseline, history.past.others))
+    # On a pull request, a timeout shows a slowdown as well as a success does.
+    stacked_on, earlier = (
+        [past if past and past.timed_out else align(past) for past in pool]
+        for pool in (history.past.stacked_on, history.past.earlier)
+    )
+    baseline = _drop_unlike_schedule(run, baseline, runs.baseline, successes(others))
+    return replace(history, past=Pools(baseline, others, stacked_on, earlier))
+
+
+def skipped_most_work(history: JobHistory) -> bool:
+    """Whether the job is green without having done even half of what it usually does."""
+    job, skipped = history.job, _skipped_steps(history.job)
+    if not job.succeeded or not (skipped or has_dead_step(job)):
+        return False
+    known = successes([*history.past.baseline, *history.past.others])
+    if not known:
+        return False
+    usual = median(past.seconds for past in known)
+    if has_dead_step(job) and not all(map(has_dead_step, known)):
+        return 2 * job.seconds < median(past.seconds for past in known if not has_dead_step(past))
+    return 2 * median(sum(past.steps.get(step, 0) for step in skipped) for past in known) > usual
+
+
+def jobs_without_usual_work(run: Run, baseline: Sequence[Run], others: Sequence[Run] = ()) -> list[Job]:
+    """The green jobs that skipped or lost a step, however short, which they usually run: on pull requests too."""
+    if not any(job.succeeded and (_skipped_steps(job) or has_dead_step(job)) for job in run.jobs):
+        return []
+
+    def does_less(job: Job, known: Sequence[Job]) -> bool:
+        died = has_dead_step(job) and not all(map(has_dead_step, known))
+        return died or any(past.steps.get(step) for step in _skipped_steps(job) for past in known)
+
+    def select_reference(history: JobHistory) -> list[Job]:
+        on_pulls = successes(history.past.others)
+        return on_pulls if len(on_pulls) >= MIN_RUNS_TO_DIFFER else successes(history.past.baseline)
+
+    histories = match_jobs(run, Pools(baseline, others, (), ()))
+    return [one.job for one in histories if one.job.succeeded and does_less(one.job, select_reference(one))]
+
+
+def select_like_runs(run: Run, runs: Sequence[Run]) -> Sequence[Run]:
+    """Those that are scheduled or not, as `run` is; or all, if there are none."""
+    return [past for past in runs if _is_scheduled(past) == _is_scheduled(run)] or runs
+
+
+def select_most_complete(jobs: Sequence[Job]) -> Job:
+    """The latest of a job's executions that lost no step, and skipped the least of what the others spend time on."""
+    longest: dict[str, float] = {}
+    for job in jobs:
+        for step in _skipped_steps(job) - longest.keys():
+            longest[step] = max(other.steps.get(step, 0) for other in jobs)
+    return min(reversed(jobs), key=lambda job: (has_dead_step(job), sum(longest[step] for step in _skipped_steps(job))))
+
+
+def has_dead_step(job: Job) -> bool:
+    return any(EXIT_MESSAGE in annotation.message for annotation in job.annotations) or any(
+        step.conclusion == "failure" for step in job.unsuccessful_steps
+    )
+
+
+def _skipped_steps(job: Job) -> set[str]:
+    """Steps may share a name, so one counts only if none of them ran."""
+    return {
+        step.name for step in job.unsuccessful_steps if step.conclusion == "skipped" and not job.steps.get(step.name)
+    }
+
+
+def _without_steps(job: Job, steps: set[str]) -> Job:
+    seconds = sum(job.steps.get(step, 0) for step in steps)
+    if seconds <= MATERIAL_SHARE * job.seconds:
+        return job
+    return replace(job, seconds=max(job.seconds - seconds, 0), steps={**job.steps, **dict.fromkeys(steps, 0)})
+
+
+def _is_scheduled(run: Run) -> bool:
+    return run.event == "schedule"
+
+
+def _drop_unlike_schedule(
+    run: Run, jobs: list[Job | None], runs: Sequence[Run], on_pulls: Sequence[Job]
+) -> list[Job | None]:
+    """A nightly run may do more, or less, under the same names. It serves only where it does not."""
+    is_like = [_is_scheduled(past) == _is_scheduled(run) for past in runs]
+    if all(is_like):
+        return jobs
+    like = {n: job for n, job in enumerate(jobs) if job and is_like[n]}
+    unlike = {n: job for n, job in enumerate(jobs) if job and not is_like[n]}
+    reference = [*like.values(), *(on_pulls if len(like) < MIN_RUNS_TO_DIFFER and not _is_scheduled(run) else ())]
+    if len(reference) < MIN_RUNS_TO_DIFFER or not unlike:
+        return jobs
+    # Over the same period where possible, so that a shift of both kinds is not taken for a difference between them.
+    first, last = max(min(like, default=0), min(unlike)) - 1, min(max(like, default=len(jobs)), max(unlike)) + 1
+    ours = [job for n, job in like.items() if first <= n <= last and len(like) >= MIN_RUNS_TO_DIFFER] or reference
+    theirs = [job for n, job in unlike.items() if first <= n <= last] or list(unlike.values())
+    usual, other = (median(job.seconds for job in side) for side in (ours, theirs))
+    if abs(other - usual) <= MATERIAL_SHARE * usual:
+        return jobs
+    return [job if same else None for job, same in zip(jobs, is_like, strict=True)]

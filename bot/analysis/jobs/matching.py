@@ -1,0 +1,160 @@
+"""Finds each job of a run in earlier runs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from bot.analysis.jobs.shards import count_shards
+from bot.analysis.matrix import Cell, cells, varying
+from bot.model.identity import JobKey, job_keys, normalise_labels
+from bot.model.options import MIN_BASELINE_RUNS
+from bot.model.run import Job, Run
+
+T = TypeVar("T")
+# A JobKey without its workflow: the baseline of a workflow whose file was moved has another id.
+Name = tuple[str, tuple[str, ...]]
+Place = tuple[tuple[str, ...], tuple[str, ...], int]  # in a family: the values that vary, runner labels, shards
+
+# A constant that changed more often than this, or changed back, is the axis of a matrix that is computed for each run.
+MAX_FORMER_NAMES = 2
+
+
+class Pools(NamedTuple, Generic[T]):
+    """Something about each kind of earlier run, oldest first."""
+
+    baseline: T
+    others: T  # the latest run of each other pull request
+    stacked_on: T  # the runs of the pull request below this one
+    earlier: T  # this pull request's earlier pushes
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class JobHistory:
+    """A job, and what it was in each earlier run: None where the run did not have it."""
+
+    job: Job
+    key: JobKey
+    cell: Cell
+    basis: Literal["own", "renamed", "ambiguous"]
+    past: Pools[Sequence[Job | None]]
+    former_names: Sequence[str] = ()
+
+
+class JobIndex:
+    """The jobs of one run, by each thing that can identify them. Jobs that collide are None."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.names: list[Name] = [(job.name, normalise_labels(job.labels)) for job in run.jobs]
+        self.by_name = index_unique(zip(self.names, run.jobs, strict=True))
+        self._places: dict[str, dict[Name, Place]] = {}
+        self._by_place: dict[str, dict[Place, Job | None]] = {}
+
+    @cached_property
+    def keys(self) -> dict[Name, JobKey]:
+        return dict(zip(self.names, job_keys(self.run), strict=True))
+
+    @cached_property
+    def by_stable_name(self) -> dict[Name, Job | None]:
+        return index_unique(((key.name, key.labels), self.by_name[name]) for name, key in self.keys.items())
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        return cells(job.name for job in self.run.jobs)
+
+    @cached_property
+    def families(self) -> dict[str, list[Name]]:
+        families = defaultdict(list)
+        for name in self.by_name:
+            families[self.cells[name[0]].family].append(name)
+        return families
+
+    def places(self, family: str) -> dict[Name, Place]:
+        if family not in self._places:
+            names = self.families.get(family, [])
+            shards, values = _read_layout(tuple(self.cells[name] for name, _ in names))
+            self._places[family] = {name: (own, name[1], shards) for name, own in zip(names, values, strict=True)}
+        return self._places[family]
+
+    def by_place(self, family: str) -> dict[Place, Job | None]:
+        if family not in self._by_place:
+            places = self.places(family)
+            self._by_place[family] = index_unique((place, self.by_name[name]) for name, place in places.items())
+        return self._by_place[family]
+
+
+def match_jobs(run: Run, runs: Pools[Sequence[Run]]) -> list[JobHistory]:
+    """A history for every job of `run`, in an order that does not depend on theirs."""
+    now, pools = JobIndex(run), Pools(*([JobIndex(past) for past in pool] for pool in runs))
+    seen = {name for index in [*pools.baseline, *pools.others] for name in index.by_name}
+    keys = job_keys(run, known={JobKey(run.workflow_id, *name) for name in seen})
+    histories = [_match_job(*each, now, pools) for each in zip(run.jobs, now.names, keys, strict=True)]
+    return sorted(histories, key=lambda one: (one.job.name, one.key, one.job.seconds, one.job.conclusion, one.job.url))
+
+
+def successes(jobs: Iterable[Job | None]) -> list[Job]:
+    return [job for job in jobs if job and job.succeeded]
+
+
+def index_unique(pairs: Iterable[tuple[T, Job | None]]) -> dict[T, Job | None]:
+    found: dict[T, Job | None] = {}
+    for key, job in pairs:
+        found[key] = None if key in found else job
+    return found
+
+
+def _match_job(job: Job, name: Name, key: JobKey, now: JobIndex, pools: Pools[list[JobIndex]]) -> JobHistory:
+    cell = now.cells[job.name]
+    if now.by_name[name] is None:
+        return JobHistory(job, key, cell, "ambiguous", Pools(*([None] * len(pool) for pool in pools)))
+    past: Pools[Sequence[Job | None]] = Pools(*(_find_namesakes(name, now, pool) for pool in pools))
+    # An acceptance may be from before a rename, even where the new name has enough history by now.
+    lately = _find_former_names(name, now, [*pools.baseline[:1], *pools.earlier])
+    is_short = len(successes([*past.baseline, *past.others])) < MIN_BASELINE_RUNS
+    sources = pools.baseline if len(pools.baseline) >= MIN_BASELINE_RUNS else pools.baseline + pools.others
+    if not (is_short and (former := _find_former_names(name, now, sources))):
+        return JobHistory(job, key, cell, "own", past, lately)
+
+    def find_formerly(index: JobIndex) -> Job | None:
+        return next((found for old in former if (found := index.by_name.get((old, key.labels)))), None)
+
+    bridged = (
+        [found or find_formerly(index) for found, index in zip(jobs, pool, strict=True)]
+        for jobs, pool in zip(past, pools, strict=True)
+    )
+    return JobHistory(job, key, cell, "renamed", Pools(*bridged), sorted({*former, *lately}))
+
+
+def _find_namesakes(name: Name, now: JobIndex, pool: list[JobIndex]) -> list[Job | None]:
+    stable = now.keys[name].name, name[1]
+    if stable == name or now.by_stable_name[stable] is None:
+        return [index.by_name.get(name) for index in pool]
+    return [index.by_name[name] if name in index.by_name else index.by_stable_name.get(stable) for index in pool]
+
+
+def _find_former_names(name: Name, now: JobIndex, pool: list[JobIndex]) -> list[str]:
+    """What the job was called before a value that its whole family shares was changed, added or dropped."""
+    family = now.cells[name[0]].family
+    if all(name in index.by_name for index in pool) or now.by_place(family)[place := now.places(family)[name]] is None:
+        return []
+    seen = [past.name for index in pool if (past := index.by_name.get(name) or index.by_place(family).get(place))]
+    former = [old for old, _ in groupby(seen) if old != name[0]]
+    if len(former) > MAX_FORMER_NAMES or max(Counter(former).values(), default=0) > 1:
+        return []
+    # A lone job has no siblings to show that it is the same one, so only its version numbers may differ.
+    alone = not place[0]
+    return [
+        old
+        for old in former
+        if old not in now.cells and not (alone and re.sub(r"[\d.]+", "", old) != re.sub(r"[\d.]+", "", name[0]))
+    ]
+
+
+@lru_cache(maxsize=1024)  # a family looks the same in most runs of its history
+def _read_layout(family: tuple[Cell, ...]) -> tuple[int, tuple[tuple[str, ...], ...]]:
+    """Its number of shards, and the values that tell each of its cells apart."""
+    return count_shards(family), tuple(tuple(value for _, value in own) for own in varying(family))

@@ -1,0 +1,69 @@
+"""Matrices that split one piece of work. With another number of shards, no job does what it did before."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import fsum, log
+from typing import NamedTuple
+
+from bot.analysis.matrix import Cell, parse_with_numbers
+from bot.model.run import Run
+
+# `2`, `part2`, `2/8` or `shard 2 of 8`
+SHARD = re.compile(r"\D*(\d{1,4})(?:\W*(?:/|of)\W*\d+)?\D*")
+
+
+class Split(NamedTuple):
+    shards: int
+    names: list[str]
+    seconds: float
+
+
+def count_shards(family: Iterable[Cell]) -> int:
+    """The length of the longest axis that counts up from 0 or 1."""
+    axes = defaultdict(set)
+    for cell in family:
+        for axis, value in enumerate(cell.values):
+            axes[axis].add(value)
+    return max((len(values) for values in axes.values() if _counts_up(values)), default=1)
+
+
+def find_resharded_jobs(run: Run, earlier: Sequence[Run]) -> set[str]:
+    """The names of jobs whose family's work is split in another way than in one of the `earlier` runs."""
+    names = {job.name for job in run.jobs}
+    different = [past for past in earlier if {job.name for job in past.jobs} != names]
+    now = _read_splits(run) if different else {}
+    return {
+        name
+        for past in different
+        for family, then in _read_splits(past).items()
+        if family in now and _is_split_anew(now[family], then)
+        for name in now[family].names
+    }
+
+
+def _counts_up(values: set[str]) -> bool:
+    numbers = sorted(int(match[1]) for value in values if (match := SHARD.fullmatch(value)))
+    return any(numbers == list(range(first, first + len(values))) for first in (0, 1))
+
+
+def _is_split_anew(now: Split, then: Split) -> bool:
+    """The numbers may be no shards at all. Then each job takes as long as before, and the total follows their count."""
+    count, total = log(len(now.names) / len(then.names)), log(max(now.seconds, 1) / max(then.seconds, 1))
+    same_work = abs(total) < abs(count) / 2
+    less_work_in_longer_shards = count + log(1.1) < total < 0
+    return now.shards != then.shards and (same_work or less_work_in_longer_shards)
+
+
+def _read_splits(run: Run) -> dict[str, Split]:
+    families = defaultdict(list)
+    for job in run.unskipped_jobs:
+        families[parse_with_numbers(job.name).family].append(job)
+    return {
+        family: Split(
+            count_shards(parse_with_numbers(job.name) for job in jobs),
+            [job.name for job in jobs],
+            fsum(job.seconds for job in jobs),
+        )
+        for family, jobs in families.items()
+    }

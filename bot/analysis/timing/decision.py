@@ -1,0 +1,155 @@
+"""Which jobs, steps and groups are slower, within one budget of false alarms for the whole run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import exp, log, log1p
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from bot.analysis.jobs.matching import Pools
+from bot.analysis.timing.arrays import Floats, count_known
+from bot.analysis.timing.groups import Group, find_moved, list_groups, measure_fit, select_long
+from bot.analysis.timing.likelihood import GROUP_PRIOR, JOB_PRIOR, find_limits
+from bot.analysis.timing.series import MIN_SECONDS, Series
+from bot.analysis.timing.usual import Fit, fit_usual
+from bot.model.options import MIN_BASELINE_RUNS, Options, Sensitivity
+from bot.model.timing import Level
+
+
+class Strictness(NamedTuple):
+    odds: float  # how many catches one false alarm must buy, in a run with a single series
+    beyond_record: float  # a doubled job is slower at this multiple of its longest run, however noisy it is
+
+
+STRICTNESS: dict[Sensitivity, Strictness] = {
+    "quiet": Strictness(odds=40, beyond_record=2.3),
+    "normal": Strictness(odds=12, beyond_record=1.4),
+    "eager": Strictness(odds=5, beyond_record=1.2),
+}
+# The odds grow with the number of series to this power. It is below 1 because their false alarms come together.
+BUDGET_EXPONENT = 0.7
+# A series gets less of the budget if it is shorter than this, the total of a job with steps, or an unlikely group.
+FULL_SHARE_SECONDS, TOTAL_SHARE = 400, 0.1
+GROUP_SHARES = {"likely": 0.7, "unlikely": 0.02}
+SPIKE_MARGIN = 2.5
+# No run is called slower for less than this, nor a group that gained less than a minute in all.
+MIN_SHIFT, MIN_GROUP_SECONDS = 0.05, 60
+
+
+class Thresholds(NamedTuple):
+    """In seconds."""
+
+    low: float
+    high: float
+    slower: float
+
+
+@dataclass(frozen=True, slots=True)
+class GroupVerdict:
+    group: Group
+    level: Level | None
+    shift: float
+    moved: Sequence[Series]
+
+
+def find_thresholds(series: Sequence[Series], fit: Fit, tests: float, options: Options) -> dict[Series, Thresholds]:
+    """For each total, and each step that gained enough to matter. `tests` series share the budget."""
+    with_steps = {one.history for one in series if one.step}
+    chosen = [one for one in series if not one.step or one.gain >= options.min_job_seconds]
+    usual = np.array([one.usual for one in chosen])
+    shares = _share_by_length(usual)
+    shares *= [TOTAL_SHARE if not one.step and one.history in with_steps else 1 for one in chosen]
+    strictness = STRICTNESS[options.sensitivity]
+    columns = np.array([one.column for one in chosen])
+    limits = find_limits(fit, columns, JOB_PRIOR, strictness.odds * tests**BUDGET_EXPONENT / shares, usual)
+
+    slower = usual * np.exp(np.maximum(limits.slower, MIN_SHIFT))
+    ceilings = _find_ceilings(series, fit, options)
+    slower = np.maximum(np.minimum(slower, ceilings[columns]), usual + options.min_job_seconds)
+    rows = np.transpose([usual * np.exp(limits.low), np.minimum(usual * np.exp(limits.high), slower), slower])
+    return {one: Thresholds(*row) for one, row in zip(chosen, rows.tolist(), strict=True)}
+
+
+def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Options) -> list[GroupVerdict]:
+    """Each group is held against its own history, so thirty siblings on a bad day count as one observation."""
+    groups = list_groups(series)
+    counts = Counter((group.kind, bool(group.step)) for group in groups)
+    table, ends = np.vstack(values), np.cumsum([len(pool) for pool in values])
+    combined = {group: group.combine(table) for group in groups if _may_have_moved(group)}
+    groups = [group for group, own in combined.items() if count_known(own[: ends[1], None]) >= MIN_BASELINE_RUNS]
+    if not groups:
+        return []
+    pools = Pools(*np.split(np.transpose([combined[group] for group in groups]), ends[:3]))
+    fit = fit_usual(pools)
+    lengths = np.array([median(one.usual for one in group.members) for group in groups])
+    tests = np.array([counts[group.kind, bool(group.step)] for group in groups])
+    shares = _share_by_length(lengths) * [GROUP_SHARES[group.kind] for group in groups]
+    odds = STRICTNESS[options.sensitivity].odds * tests**BUDGET_EXPONENT / shares
+    limits = find_limits(fit, np.arange(len(groups)), GROUP_PRIOR, odds, lengths * [len(one.members) for one in groups])
+    lately = np.vstack([pools.others, pools.baseline])[-MIN_BASELINE_RUNS:] - fit.usual
+    low = np.fmin(limits.low, np.fmin.reduce(lately))
+    shifts = fit.pushes[-1]
+    levels = np.select([shifts >= limits.slower, shifts > limits.high, shifts < low], ["slower", "above", "faster"], "")
+    by_step = defaultdict(list)
+    for group, level, shift in zip(groups, levels.tolist(), shifts.tolist(), strict=True):
+        if shift and (moved := find_moved(group, group.members, shift)):
+            by_step[group.step].append(GroupVerdict(group, level or None, shift, moved))
+    return [
+        verdict
+        for candidates in by_step.values()
+        for verdict in _choose_explanations(candidates)
+        if (verdict.level == "slower" or (verdict.level and not verdict.group.step))
+        and abs(verdict.shift) >= log1p(options.min_group_percent / 100)
+        and abs(sum(one.gain for one in verdict.moved)) >= MIN_GROUP_SECONDS
+    ]
+
+
+def _share_by_length(seconds: Floats) -> Floats:
+    return np.minimum(seconds / FULL_SHARE_SECONDS, 1)
+
+
+def _find_ceilings(series: Sequence[Series], fit: Fit, options: Options) -> Floats:
+    """The duration from which each job is slower however noisy it is: doubled, and well beyond its longest run.
+
+    "Well beyond" is further where other jobs of the workflow have had lone spikes. Steps have no ceiling.
+    """
+    usual, is_total = np.exp(fit.usual), np.array([not one.step for one in series])
+    second, first = np.sort(np.nan_to_num(fit.residuals), axis=0)[-2:]
+    spike = (first - second).max(where=is_total & (usual >= 2 * MIN_SECONDS), initial=0)
+    margin = max(log(STRICTNESS[options.sensitivity].beyond_record), SPIKE_MARGIN * spike)
+    records = usual * np.exp(first + np.maximum(fit.shared, 0))
+    worst_steps: dict[object, float] = defaultdict(float)
+    for one in series:
+        worst_steps[one.history] += records[one.column] if one.step else 0
+    records = np.maximum(records, [worst_steps[one.history] for one in series])
+    doubled = np.maximum(usual + np.maximum(usual, 2 * options.min_job_seconds), exp(margin) * records)
+    return np.where(is_total, np.minimum(doubled, (options.always_factor or np.inf) * usual), np.inf)
+
+
+def _may_have_moved(group: Group) -> bool:
+    shift = median(one.shift for one in select_long(group.members))
+    return (shift if group.step else abs(shift)) > 0.01
+
+
+def _choose_explanations(candidates: Sequence[GroupVerdict]) -> Iterator[GroupVerdict]:
+    """The group that fits best takes its jobs first, and one that overlaps it must hold for the rest.
+
+    The choice depends on no setting, so that a stricter one can only take findings away.
+    """
+    ranked = sorted(candidates, key=lambda verdict: -measure_fit(verdict.group))
+    members = {verdict.group: set(verdict.group.members) for verdict in ranked}
+    chosen: list[GroupVerdict] = []
+    for n, verdict in enumerate(ranked):
+        group = verdict.group
+        # A whole matrix or step is judged by itself, even on a day when the whole run is slow.
+        rivals = (one for one in chosen if group.kind == "unlikely" or not members[group] <= members[one.group])
+        taken = {series for rival in rivals for series in rival.moved}
+        if moved := find_moved(group, [one for one in group.members if one not in taken], verdict.shift):
+            # If a wider group is slower and this part of it is the better explanation, the finding is this part's.
+            wider = (one for one in ranked[n + 1 :] if members[group] <= members[one.group])
+            is_slower = verdict.shift > 0 and any(one.level == "slower" for one in wider)
+            chosen.append(GroupVerdict(group, "slower" if is_slower else verdict.level, verdict.shift, moved))
+    yield from chosen

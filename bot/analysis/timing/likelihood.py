@@ -1,0 +1,123 @@
+"""How likely each duration is with and without a slowdown, and the threshold that follows from the two.
+
+Distributions are tables with a row for each series, over one grid of residuals.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.analysis.jobs.matching import Pools
+from bot.analysis.timing.arrays import (
+    Floats,
+    Indices,
+    count_known,
+    log_seconds,
+    successive_differences,
+    weighted_median,
+)
+from bot.analysis.timing.usual import Fit, fit_usual
+from bot.model.options import MIN_BASELINE_RUNS
+
+# From a fifth of the usual duration to nine times it, in steps of half a percent. The rest of the transform is padding.
+STEP, BELOW, ABOVE, TRANSFORM_SIZE = 0.005, 320, 440, 1280
+SLOWDOWNS = STEP * np.arange(ABOVE)
+DEGREES_OF_FREEDOM = 3
+# A run is blurred by these shares of the difference from run to run and of the root mean square, and by some seconds.
+BLUR_OF_DIFFERENCE, BLUR_OF_SPREAD, BLUR_SECONDS = 0.45, 0.2, 2
+# Pushes share some of their luck, such as a cold cache, so each counts for this much beside the next.
+PUSH_DISCOUNT = 0.7
+# The chance that a slowdown began with a given push, rather than before it.
+BEGAN_HERE = 0.2
+MAX_CARRIED = 6
+RANGE_TAIL = 0.02
+
+
+class Prior(NamedTuple):
+    """The slowdowns to look for: a heavy-tailed bump around a typical factor."""
+
+    factor: float
+    width: float
+
+    def distribution(self) -> Floats:
+        sizes = SLOWDOWNS[1:]
+        density = _student(np.log(sizes / np.log(self.factor)) / self.width) / sizes
+        return np.append(0, density / density.sum())
+
+
+JOB_PRIOR, GROUP_PRIOR = Prior(1.6, 0.25), Prior(1.27, 0.5)
+
+
+class Limits(NamedTuple):
+    """Residuals, one for each series."""
+
+    low: Floats
+    high: Floats
+    slower: Floats  # infinite where no duration would be evidence enough
+
+
+def find_limits(fit: Fit, columns: Indices, prior: Prior, odds: Floats, seconds: Floats) -> Limits:
+    """The usual range, and the threshold with the most catches, less `odds` times the false alarms.
+
+    `seconds` is how long each series usually takes: rounding and set-up make a short one noisier than it may look.
+    """
+    spectrum = _smooth_history(fit.residuals[:, columns], fit.weights[:, columns], seconds)
+    usual = np.maximum(np.fft.irfft(spectrum), 1e-14)
+    slowdowns = prior.distribution() * _weigh_earlier_pushes(usual, fit.pushes[:-1, columns])
+    slowed = np.fft.irfft(spectrum * np.fft.rfft(slowdowns, TRANSFORM_SIZE))
+
+    # Past the padding's middle, the transform wraps around to what lies below the grid.
+    upper = slice(BELOW, TRANSFORM_SIZE - BELOW)
+    benefit = (slowed[:, upper] - odds[:, None] * usual[:, upper])[:, ::-1].cumsum(1)[:, ::-1]
+    slower = np.where(benefit.max(1) > 0, STEP * benefit.argmax(1), np.inf)
+    cumulative = usual.cumsum(1)
+    low, high = (STEP * ((cumulative < share).sum(1) - BELOW) for share in (RANGE_TAIL, 1 - RANGE_TAIL))
+    shared = fit.shared[columns]
+    return Limits(low + np.minimum(shared, 0) - STEP, high + np.maximum(shared, 0) + STEP, slower + shared)
+
+
+def estimate_usual_range(seconds: Sequence[float]) -> tuple[float, float] | None:
+    """The usual range of one job, from its successful durations alone, oldest first. None if they are too few."""
+    if len(seconds) < MIN_BASELINE_RUNS:
+        return None
+    column = log_seconds(seconds)[:, None]
+    fit = fit_usual(Pools(column, column[:0], column[:0], column[-1:]))
+    usual = np.exp(fit.usual)
+    low, high, _ = find_limits(fit, np.arange(1), JOB_PRIOR, np.ones(1), usual)
+    return (usual * np.exp(low)).item(), (usual * np.exp(high)).item()
+
+
+def _student(distance: Floats) -> Floats:
+    return (1 + distance**2 / DEGREES_OF_FREEDOM) ** (-(DEGREES_OF_FREEDOM + 1) / 2)
+
+
+def _to_grid(residuals: Floats) -> Indices:
+    return np.clip(np.rint(np.nan_to_num(residuals) / STEP).astype(np.intp) + BELOW, 0, BELOW + ABOVE - 1)
+
+
+def _smooth_history(residuals: Floats, weights: Floats, seconds: Floats) -> NDArray[np.complex128]:
+    """The Fourier transform of a kernel density estimate. A second mode, such as a cache miss, is simply part of it."""
+    difference = np.nan_to_num(weighted_median(successive_differences(residuals)))
+    spread = np.sqrt(np.nansum(weights * residuals**2, axis=0))
+    blur = np.maximum(BLUR_OF_DIFFERENCE * difference + BLUR_OF_SPREAD * spread, STEP / 2) + BLUR_SECONDS / seconds
+    blur *= 1 + 2 / count_known(residuals)  # a short history may be steady by luck
+
+    histogram = np.zeros((len(blur), TRANSFORM_SIZE))
+    np.add.at(histogram, (np.arange(len(blur)), _to_grid(residuals)), weights)
+    kernel = _student(STEP * np.fft.fftfreq(TRANSFORM_SIZE, 1 / TRANSFORM_SIZE) / blur[:, None])
+    return np.fft.rfft(histogram) * np.fft.rfft(kernel / kernel.sum(1, keepdims=True))
+
+
+def _weigh_earlier_pushes(usual: Floats, pushes: Floats) -> Floats:
+    """For each size of slowdown, how much likelier the earlier pushes have made it."""
+    ratio = np.ones((len(usual), ABOVE))
+    for push in pushes:
+        ran = np.flatnonzero(~np.isnan(push))
+        at, rows = _to_grid(push[ran])[:, None], ran[:, None]
+        evidence = usual[rows, at - np.arange(ABOVE)] / usual[rows, at]
+        ratio[ran] = (
+            BEGAN_HERE + (1 - BEGAN_HERE) * np.minimum(ratio[ran] * evidence, np.exp(MAX_CARRIED)) ** PUSH_DISCOUNT
+        )
+    return ratio

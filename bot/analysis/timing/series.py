@@ -1,0 +1,79 @@
+"""The series that are judged: each job's total, and each of its steps that takes a noticeable time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, compress, groupby
+from math import exp, log1p, nan
+
+import numpy as np
+
+from bot.analysis.jobs.matching import JobHistory, Pools, successes
+from bot.analysis.timing.arrays import Floats, count_known, log_seconds
+from bot.analysis.timing.usual import Fit
+from bot.model.options import MIN_BASELINE_RUNS
+
+# Shorter jobs and steps are mostly set-up.
+MIN_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    history: JobHistory
+    step: str | None  # None for the job's total
+    column: int  # in the table of durations, and in its fit
+    usual: float  # seconds
+    spread: float
+    shift: float  # the log ratio of this run to usual
+
+    @property
+    def now(self) -> float:
+        return self.usual * exp(self.shift)
+
+    @property
+    def gain(self) -> float:
+        return self.now - self.usual
+
+
+def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, str | None]], Pools[Floats]]:
+    """Each job and step that has enough runs, and their log durations. The earlier pushes end with this one."""
+    measures: list[tuple[JobHistory, str | None]] = []
+    columns = []
+    for history in histories:
+        jobs = [*chain(*history.past), history.job]
+        measures.append((history, None))
+        columns.append([job.seconds if job else nan for job in jobs])
+        for step in _select_steps(history):
+            measures.append((history, step))
+            columns.append([job.steps.get(step, nan) if job else nan for job in jobs])
+    table, ends = log_seconds(columns).T, np.cumsum([len(pool) for pool in histories[0].past])
+    enough = count_known(table[: ends[1]]) >= MIN_BASELINE_RUNS
+    return list(compress(measures, enough)), Pools(*np.split(table[:, enough], ends[:3]))
+
+
+def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) -> list[Series]:
+    """A step's gain counts net of what the job's other steps clearly lost: that work has only moved."""
+    figures = zip(measures, np.exp(fit.usual).tolist(), fit.spread.tolist(), fit.pushes[-1].tolist(), strict=True)
+    series = [Series(*measure, column, *rest) for column, (measure, *rest) in enumerate(figures)]
+    for history, own in groupby(series.copy(), key=lambda one: one.history):
+        if steps := [one for one in own if one.step]:
+            lost = _measure_lost_steps(history) - sum(one.gain for one in steps if one.shift < -2 * one.spread)
+            for one in (one for one in steps if lost and one.shift > 0):
+                series[one.column] = replace(one, shift=log1p(max(one.gain - lost, 0) / one.usual))
+    return series
+
+
+def _measure_lost_steps(history: JobHistory) -> float:
+    """The seconds of steps that are gone, beyond those of new ones, which may be the same under another name."""
+    now, then = history.job.steps, successes(history.past.baseline or history.past.others)[-1:]
+    before = then[0].steps if then else {}
+    gone = sum(seconds for step, seconds in before.items() if step not in now)
+    return max(gone - sum(seconds for step, seconds in now.items() if step not in before), 0)
+
+
+def _select_steps(history: JobHistory) -> list[str]:
+    """Those that are long now or were lately. A job's only step is the job."""
+    steps = history.job.steps
+    if len(steps) < 2 or not history.job.succeeded:
+        return []
+    lately = [history.job, *successes(history.past.baseline or history.past.others)[-2:]]
+    return [step for step in sorted(steps) if any(job.steps.get(step, 0) >= MIN_SECONDS for job in lately)]
