@@ -8,7 +8,7 @@ from statistics import median
 from bot.analysis.artifacts import without_versions
 from bot.analysis.failures.fingerprint import fingerprint
 from bot.model.failures import Error
-from bot.model.identity import job_keys
+from bot.model.identity import JobKey, job_keys
 from bot.model.names import stable_names
 from bot.model.report import ArtifactState, Report
 from bot.model.run import Run
@@ -79,6 +79,17 @@ def apply_accepted(report: Report, accepted: Iterable[Accepted]) -> Report:
             _accept_artifact(state, artifacts[_kind(state)].get(name_of(names[state.artifact.name])))
             for state in report.artifacts
         ],
+    )
+
+
+def is_accepted(accepted: Iterable[Accepted], key: JobKey, name: str, seconds: float) -> bool:
+    """Whether this job was accepted at about this duration, or a longer one."""
+    return any(
+        entry.kind == "job"
+        and not {key.name, name}.isdisjoint([entry.name, *entry.former_names])
+        and entry.labels in (None, key.labels)
+        and seconds <= max(entry.amount * JOB_NOISE[1], entry.amount + JOB_NOISE_SECONDS)
+        for entry in accepted
     )
 
 

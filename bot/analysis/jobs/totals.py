@@ -38,7 +38,7 @@ def _usual(measure: Callable[[Run], float | None], history: Sequence[Run]) -> fl
 def _wait(run: Run) -> float | None:
     ran = run.unskipped_jobs
     created = [job.started - timedelta(seconds=job.queued) for job in ran if job.started]
-    if run.attempt > 1 or not created:
+    if run.result_attempt > 1 or not created:
         return None
     return (max(finished for job in ran if (finished := job.finished)) - min(created)).total_seconds()
 
