@@ -11,6 +11,7 @@ from bot import metrics
 from bot.config import Config
 from bot.github.accounts import RepositoryName, by_id
 from bot.github.app import App
+from bot.github.comments import Comment
 from bot.github.errors import Postponed
 from bot.queue.engine import Engine
 from bot.queue.task import Task, Trigger
@@ -59,6 +60,7 @@ class TaskContext:
             by_id(self.client.with_reserve(BACKFILL_RESERVE), task.repository),
             may_read_logs=self.may_read_logs,
         )
+        self.early_listings: dict[int, list[Comment]] = {}  # by pull request; each is used once
         self._place = task.model_dump(include=set(Task.model_fields))
         self._followed = False
 
