@@ -8,7 +8,7 @@ from bot.services.access import Access
 from bot.services.reader import Reader
 from bot.settings import Settings
 from bot.store.database import Database
-from bot.web import api, auth
+from bot.web import api, auth, dashboard
 from bot.web.admission import limit_open_requests
 from bot.web.health import Health
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
@@ -31,4 +31,5 @@ def application(
     access = Access(session, settings.github_api_url, reader)
     auth.setup(app, settings, session)
     api.setup(app, access, reader)
+    dashboard.setup(app, settings, access, reader)
     return app

@@ -46,7 +46,7 @@ def _chart_workflow(workflow: WorkflowProfile, span: tuple[datetime, datetime]) 
             unjudged = seconds - taken  # jobs without a verdict count as they came
             usual_ranges.append((report.run.started, unjudged + low, unjudged + high))
     note = "Runner time of the whole run. Its range is the sum of the jobs' ranges; the verdicts are on jobs."
-    return chart_runs(name_workflow(workflow), points, span, usual_ranges=usual_ranges, note=note)
+    return chart_runs(name_workflow(workflow), points, span, usual_ranges=usual_ranges, note=note, is_tall=True)
 
 
 def _chart_job(job: JobProfile, span: tuple[datetime, datetime]) -> Chart:

@@ -2,33 +2,38 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from html import escape
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
+from bot.model.period import Period
 from bot.render.figures import date_and_time, duration
 from bot.render.html.templating import safe_url
 from bot.render.text import plain, shortened
 
 Json = dict[str, Any]
-RunKind = Literal["branch", "pull request", "failed", "flagged"]
+RunKind = Literal["branch", "pull request", "failed", "cancelled", "flagged"]
 
 RUN_MARKERS: dict[RunKind, Json] = {
     "pull request": {"color": "var(--grey)", "size": 5},
+    "cancelled": {"color": "var(--grey)", "size": 6, "symbol": "circle-open"},
     "branch": {"color": "var(--blue)", "size": 6},
     "failed": {"color": "var(--red)", "size": 7, "symbol": "x"},
     "flagged": {"color": "var(--red)", "size": 9, "symbol": "diamond"},
 }
-PALETTE = ("blue", "teal", "purple", "amber", "pink", "green", "grey")
+PALETTE = ("blue", "amber", "teal", "purple", "pink", "green", "grey")
 LEGEND_LIMIT = 40
+DAY_MILLISECONDS = 86_400_000
 
 
 @dataclass(frozen=True, slots=True)
 class Chart:
+    macro: ClassVar[str] = "chart"
     title: str
     traces: Sequence[Json]
     layout: Json
     note: str = ""
+    is_tall: bool = False
 
     @property
     def figure(self) -> Json:
@@ -94,9 +99,11 @@ def chart_runs(
     thresholds: Sequence[tuple[datetime, float]] = (),
     shifts: Sequence[ShiftMark] = (),
     note: str = "",
+    is_tall: bool = False,
 ) -> Chart:
     """Each run as a point that links to GitHub. A range or a threshold holds from its time until the next one's."""
-    unit = choose_time_unit(max((point.seconds for point in points), default=0))
+    longest = max((point.seconds for point in points), default=0)
+    unit = choose_time_unit(longest)
 
     def steps(values: Sequence[tuple[datetime, float]], **line: object) -> Json:
         extended = [*values, (span[1], values[-1][1])]
@@ -121,14 +128,15 @@ def chart_runs(
             traces.append(_trace_points(kind, chosen, unit))
 
     margin = (span[1] - span[0]) / 100
-    layout = _layout([_format_time(span[0] - margin), _format_time(span[1] + margin)], unit.axis(), "closest")
-    return Chart(title, traces, layout | _mark_shifts(shifts), note)
+    y_axis = unit.axis() | {"autorangeoptions": {"include": longest / 2 / unit.size}}  # so that noise looks small
+    layout = _layout([_format_time(span[0] - margin), _format_time(span[1] + margin)], y_axis, "closest")
+    return Chart(title, traces, layout | _mark_shifts(shifts), note, is_tall)
 
 
 def chart_days(
     title: str,
     series: Sequence[DailySeries],
-    span: tuple[date, date],
+    period: Period,
     unit: Unit,
     *,
     stacked: bool = False,
@@ -139,7 +147,11 @@ def chart_days(
     for index, one in enumerate(one for one in series if one.values):
         colour, days = f"var(--{one.colour or PALETTE[index % len(PALETTE)]})", sorted(one.values)
         lines = {"mode": "lines+markers", "line": {"color": colour, "width": 1.5}, "marker": {"size": 3.5}}
-        bars = {"type": "bar", "marker": {"color": colour, "line": {"width": 0}}, "width": 0.78 * 86_400_000}
+        bars = {
+            "type": "bar",
+            "marker": {"color": colour, "opacity": 0.85, "line": {"width": 0}},
+            "width": 0.78 * DAY_MILLISECONDS,
+        }
         name = shortened(plain(one.name), LEGEND_LIMIT)
         traces.append(
             (bars if stacked else lines)
@@ -152,10 +164,9 @@ def chart_days(
                 "meta": _legend_entry(name, colour, "bars" if stacked else "lines"),
             }
         )
-    half_day = 43_200_000  # Plotly counts milliseconds, and centres a day's bar on its midnight
-    first, last = (datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp() * 1000 for day in span)
+    x_range = [_format_time(time - timedelta(hours=12)) for time in (period.start, period.end)]  # days are centred
     y_axis = unit.axis() | {"rangemode": "tozero", "hoverformat": ",.2~f"}
-    layout = _layout([first - half_day, last + half_day], y_axis, "x unified")
+    layout = _layout(x_range, y_axis, "x unified")
     return Chart(title, traces, layout | {"barmode": "stack"}, note)
 
 
@@ -196,9 +207,9 @@ def _mark_shifts(shifts: Sequence[ShiftMark]) -> Json:
     return {"shapes": shapes, "annotations": annotations}
 
 
-def _layout(x_range: Sequence[str | float], y_axis: Json, hover_mode: str) -> Json:
+def _layout(x_range: Sequence[str], y_axis: Json, hover_mode: str) -> Json:
     axis = {"automargin": True, "zeroline": False, "gridcolor": "var(--grid)", "ticklabelstandoff": 6}
-    day_labels = [{"dtickrange": [86_400_000, "M1"], "value": "%-d %b"}]
+    day_labels = [{"dtickrange": [DAY_MILLISECONDS, "M1"], "value": "%-d %b"}]
     x_axis = {"type": "date", "range": x_range, "showgrid": False, "nticks": 8, "tickangle": 0}
     return {
         "margin": {"l": 8, "r": 8, "t": 20, "b": 8},

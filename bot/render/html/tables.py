@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
 from bot.render.text import plain
 
@@ -51,9 +51,14 @@ class Column(Generic[T]):
     unit: str = ""  # of the values in CSV
     on_phone: bool = True
 
+    @property
+    def css_class(self) -> str:
+        return self.kind if self.on_phone else f"{self.kind} wide-only"
+
 
 @dataclass(frozen=True)
 class Table(Generic[T]):
+    macro: ClassVar[str] = "table"
     name: str  # in the address of its CSV
     title: str
     columns: Sequence[Column[T]]
@@ -61,15 +66,22 @@ class Table(Generic[T]):
     if_empty: str = "None in this period."
     note: str = ""
     visible_rows: int = 10
+    is_searchable: bool = False  # a table with more rows than are visible always is
 
     @property
-    def rows(self) -> Iterable[list[Cell]]:
-        return ([column.cell(item) for column in self.columns] for item in self.items)
+    def rows(self) -> Iterable[list[tuple[Column[T], Cell]]]:
+        return ([(column, column.cell(item)) for column in self.columns] for item in self.items)
 
     def to_csv(self) -> str:
         """Text is always quoted, so that a spreadsheet that splits at semicolons finds no formula inside it."""
         output = io.StringIO()
         writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(f"{column.title} ({column.unit})" if column.unit else column.title for column in self.columns)
-        writer.writerows([cell.exported for cell in row] for row in self.rows)
+        writer.writerows([cell.exported for _, cell in row] for row in self.rows)
         return output.getvalue()
+
+
+class Ranking(Table[T]):
+    """A table that a page shows as a numbered list."""
+
+    macro = "ranking"

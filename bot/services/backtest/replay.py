@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from bot.analysis.backtest import SENSITIVITIES, Backtest, ReplayedRun
 from bot.analysis.commit_runs import select_runs_per_commit
@@ -12,6 +13,8 @@ from bot.model.options import Sensitivity
 from bot.model.report import Report
 from bot.model.run import Run
 from bot.services.backtest.fetching import BacktestContext, ListedRun
+from bot.services.comparisons import FLAKY_MEMORY, load_runs_per_commit
+from bot.store import failures
 
 
 async def replay_runs(context: BacktestContext, listed_runs: Sequence[ListedRun]) -> Backtest:
@@ -60,8 +63,16 @@ class _Comparer:
             run_repository.history, run, target, default_branch, self.context.config, finished_by=_end(run)
         )
         baseline, others = await self.load(history.baseline), await self.load(history.others)
+        stacked_on = next(iter(await load_runs_per_commit(run_repository, history.stacked_on, "")), ())
+        flaky = await run_repository.storage.read(
+            failures.flaky_causes,
+            run_repository.scope,
+            since=run.started - FLAKY_MEMORY,
+            until=run.started,
+            workflow_id=run.workflow_id,
+        )
+        compare_with = partial(
+            compare, run, baseline, others=others, earlier=earlier, stacked_on=stacked_on, flaky=flaky, now=_end(run)
+        )
         options = (replace(self.context.config.options, sensitivity=level) for level in sensitivities)
-        return {
-            one.sensitivity: compare(run, baseline, others=others, earlier=earlier, options=one, now=_end(run))
-            for one in options
-        }
+        return {one.sensitivity: compare_with(options=one) for one in options}

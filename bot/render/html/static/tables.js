@@ -61,7 +61,7 @@ document.addEventListener("keydown", (event) => {
     menu?.removeAttribute("open");
     menu?.querySelector("summary").focus();
   } else if (event.key === "/" && !event.target.matches("input")) {
-    const search = document.querySelector("input[type=search]");
+    const search = document.querySelector("#jobs input") ?? document.querySelector("input[type=search]");
     if (search) event.preventDefault();
     search?.focus();
   }

@@ -1,0 +1,111 @@
+"""What CI took and what it is estimated to cost, over a chosen part of the history."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import date, datetime
+from typing import TypeVar
+
+from bot.model.period import Period
+
+K = TypeVar("K", bound=Hashable)
+
+PULL_REQUESTS = ""  # as a branch: the runs of pull requests and of the merge queue
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    period: Period
+    branch: str | None = None  # None for all runs
+
+    @property
+    def previous(self) -> "Selection":
+        return replace(self, period=self.period.previous)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """Totals over some executions of jobs."""
+
+    runs: int = 0
+    successes: int = 0
+    failures: int = 0
+    seconds: float = 0
+    failed_seconds: float = 0
+    cancelled_seconds: float = 0
+    rerun_seconds: float = 0  # whatever their conclusion, so it overlaps the two above
+    queued_seconds: float = 0
+    dollars: float = 0
+    unpriced_seconds: float = 0  # the part of `seconds` that `dollars` leaves out
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: getattr(self, name) + getattr(other, name) for name in _USAGE_FIELDS})
+
+    @property
+    def failure_rate(self) -> float | None:
+        """Of the executions that came to a result."""
+        return self.failures / (self.failures + self.successes) if self.failures + self.successes else None
+
+    @property
+    def mean_queued(self) -> float | None:
+        return self.queued_seconds / self.runs if self.runs else None
+
+
+_USAGE_FIELDS = [field.name for field in fields(Usage)]
+
+
+@dataclass(frozen=True, slots=True)
+class DailyUsage:
+    """One day on one kind of runner."""
+
+    day: date
+    labels: tuple[str, ...]
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobUsage:
+    series: int
+    workflow_id: int
+    workflow: str
+    name: str
+    labels: Sequence[str]
+    usage: Usage
+    usual_seconds: float | None
+    previous_usual_seconds: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Execution:
+    """One run of one job."""
+
+    run_id: int
+    attempt: int
+    position: int
+    branch: str
+    conclusion: str
+    started: datetime
+    seconds: float
+    queued: float
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class GreenWait:
+    """How long a commit waited until all its workflows had succeeded."""
+
+    started: datetime
+    seconds: float
+    run_id: int  # the run that took longest
+    was_rerun: bool
+
+
+def sum_usage(days: Iterable[DailyUsage]) -> Usage:
+    return sum((day.usage for day in days), Usage())
+
+
+def sum_usage_by(days: Iterable[DailyUsage], key: Callable[[DailyUsage], K]) -> dict[K, Usage]:
+    totals: dict[K, Usage] = defaultdict(Usage)
+    for day in days:
+        totals[key(day)] += day.usage
+    return dict(totals)

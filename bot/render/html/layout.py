@@ -1,0 +1,129 @@
+"""A page of the dashboard as a list of blocks, and the navigation around it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from bot.render.html.charts import Chart
+from bot.render.html.location import PULL_REQUESTS_PARAMETER, Location
+from bot.render.html.tables import Cell, Table
+from bot.render.html.templating import render_template
+
+PERIOD_CHOICES = {7: "7d", 30: "30d", 90: "90d", 365: "1y"}
+ORGANISATION_TABS = {"": "Repositories", "/shifts": "Shifts", "/flaky": "Flaky causes"}
+REPOSITORY_TABS = {
+    "": "Overview",
+    "/fix-first": "What to fix first",
+    "/shifts": "Shifts",
+    "/flaky": "Flaky causes",
+    "/pulls": "Pull requests",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    label: str
+    url: str
+    is_current: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    label: str
+    value: str
+    change: Cell | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    macro: ClassVar[str] = "figures"
+    figures: Sequence[Figure]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    macro: ClassVar[str] = "notice"
+    text: str
+    is_verdict: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """It stands alone on its page, in place of data."""
+
+    macro: ClassVar[str] = "message"
+    title: str
+    text: str
+    link: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class HeatMap:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[tuple[Sequence[str], Sequence[Cell | None]]]  # a cell's `bar` is the depth of its colour
+
+
+@dataclass(frozen=True, slots=True)
+class HeatMaps:
+    macro: ClassVar[str] = "heat_maps"
+    maps: Sequence[HeatMap]
+    measures: Sequence[Link]
+
+
+@dataclass(frozen=True, slots=True)
+class SideBySide:
+    macro: ClassVar[str] = "side_by_side"
+    blocks: Sequence["Block"]
+
+
+Block = Figures | Notice | Message | HeatMaps | SideBySide | Chart | Table[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    title: str
+    blocks: Sequence[Block]
+    subtitle: str = ""
+    link: Link | None = None  # to the same thing on GitHub
+    has_period: bool = True
+    has_branch: bool = True
+
+    def list_blocks(self) -> list[Block]:
+        return [one for block in self.blocks for one in (block.blocks if isinstance(block, SideBySide) else [block])]
+
+    def find_table(self, name: str) -> Table[Any] | None:
+        return next((block for block in self.list_blocks() if isinstance(block, Table) and block.name == name), None)
+
+
+def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = ()) -> str:
+    has_charts = any(isinstance(block, Chart) and block.traces for block in page.list_blocks())
+    return render_template(
+        "page.html",
+        page=page,
+        at=at,
+        login=login,
+        scripts=["tables.js", *(["plotly.min.js", "charts.js"] if has_charts else [])],
+        breadcrumbs=_list_breadcrumbs(at),
+        tabs=[
+            Link(label, at.to_page(path).url(), is_current=at.page.split("/")[1:2] == path.split("/")[1:])
+            for path, label in (REPOSITORY_TABS if at.repo else ORGANISATION_TABS).items()
+        ],
+        periods=[
+            Link(label, replace(at, days=days).url(), is_current=days == at.days)
+            for days, label in sorted(({at.days: f"{at.days}d"} | PERIOD_CHOICES).items())
+        ],
+        branches=_list_branch_choices(at, branches),
+    )
+
+
+def _list_breadcrumbs(at: Location) -> list[Link]:
+    crumbs = [Link(at.owner, at.to_owner(at.owner).url()), Link(at.repo, at.to_page("").url())]
+    return [crumb for crumb in crumbs if crumb.label]
+
+
+def _list_branch_choices(at: Location, branches: Sequence[str]) -> list[Link]:
+    choices = {"": "All runs", PULL_REQUESTS_PARAMETER: "Pull requests"}
+    choices |= {branch: branch for branch in [*branches, at.branch] if branch not in choices}
+    return [Link(label, replace(at, branch=value).url(), value == at.branch) for value, label in choices.items()]

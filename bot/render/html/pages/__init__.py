@@ -1,0 +1,1 @@
+"""The dashboard's pages, each built from what `bot.services.dashboard` gathered."""

@@ -1,0 +1,95 @@
+"""One job's history."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, datetime
+from itertools import groupby
+from statistics import median
+
+from bot.analysis.waits import percentile
+from bot.model.dashboard import JobDetails
+from bot.model.options import MIN_BASELINE_RUNS
+from bot.model.usage import Execution, JobUsage, Selection, sum_usage
+from bot.services.dashboard.findings import describe_shift
+from bot.services.dashboard.sampling import sample_evenly
+from bot.services.dashboard.usage import list_daily_usage
+from bot.store import failures, shifts, usage
+from bot.store.database import Connection
+from bot.store.history import series_id
+from bot.store.repositories import StoredRepository
+from bot.store.schema import Scope
+from bot.store.totals import USUAL_OVER_RUNS
+
+MAX_EXECUTIONS, MAX_STEP_DAYS, MAX_FAILURES = 2000, 90, 50
+RANGES_PER_LEVEL = 30
+
+
+def describe_job(
+    connection: Connection, repository: StoredRepository, selection: Selection, series: int
+) -> JobDetails | None:
+    scope, period = repository.scope, selection.period
+    stored = usage.find_series(connection, scope, [series]).get(series)
+    if not stored:
+        return None
+    executions = usage.list_executions(connection, scope, series, selection, limit=MAX_EXECUTIONS)
+    successes = [execution for execution in executions if execution.conclusion == "success"]
+    own_shifts = [
+        found
+        for found in shifts.in_period(connection, scope, period, branch=selection.branch)
+        if any(series_id(job.key) == series for job in found.shift.jobs)
+    ]
+    # Pull requests try things out, so they say less about what is usual.
+    on_default = [execution for execution in successes if execution.branch == repository.default_branch]
+    baseline = on_default if len(on_default) >= MIN_BASELINE_RUNS else successes
+    return JobDetails(
+        job=JobUsage(
+            series=series,
+            workflow_id=stored.workflow_id,
+            workflow=stored.workflow,
+            name=stored.name,
+            labels=stored.labels,
+            usage=sum_usage(list_daily_usage(connection, repository, selection, series)),
+            usual_seconds=_find_usual_seconds(connection, scope, series, selection),
+            previous_usual_seconds=_find_usual_seconds(connection, scope, series, selection.previous),
+        ),
+        executions=executions,
+        usual_ranges=_estimate_usual_ranges(baseline, sorted(found.began for found in own_shifts)),
+        shifts=[describe_shift(repository, found, series) for found in own_shifts],
+        steps=_load_daily_steps(connection, scope, successes),
+        failures=failures.recent_failures(
+            connection, scope, series, since=period.start, until=period.end, branch=selection.branch, limit=MAX_FAILURES
+        ),
+    )
+
+
+def _find_usual_seconds(connection: Connection, scope: Scope, series: int, selection: Selection) -> float | None:
+    latest = usage.list_executions(connection, scope, series, selection, limit=USUAL_OVER_RUNS, conclusion="success")
+    return median(execution.seconds for execution in latest) if latest else None
+
+
+def _estimate_usual_ranges(
+    successes: Sequence[Execution], shift_times: Sequence[datetime]
+) -> list[tuple[datetime, float, float]]:
+    """Each range rests on the runs around it, but on none from the other side of a shift."""
+    ranges = []
+    for _, level in groupby(successes, key=lambda execution: bisect_right(shift_times, execution.started)):
+        runs = list(level)
+        for index in sample_evenly(range(len(runs)), RANGES_PER_LEVEL):
+            first = max(min(index - USUAL_OVER_RUNS // 2, len(runs) - USUAL_OVER_RUNS), 0)
+            seconds = [run.seconds for run in runs[first : first + USUAL_OVER_RUNS]]
+            if len(seconds) >= MIN_BASELINE_RUNS:
+                ranges.append((runs[index].started, percentile(seconds, 10), percentile(seconds, 90)))
+    return ranges
+
+
+def _load_daily_steps(
+    connection: Connection, scope: Scope, successes: Sequence[Execution]
+) -> dict[date, dict[str, float]]:
+    by_day = defaultdict(list)
+    for execution in sorted(successes, key=lambda execution: execution.seconds):
+        by_day[execution.started.date()].append(execution)
+    return {
+        day: usage.load_steps(connection, scope, by_day[day][(len(by_day[day]) - 1) // 2])
+        for day in sample_evenly(sorted(by_day), MAX_STEP_DAYS)
+    }

@@ -1,0 +1,35 @@
+"""The dashboard's routes. docs/dashboard.md describes the pages."""
+
+from aiohttp import web
+
+from bot.services.access import Access
+from bot.services.reader import Reader
+from bot.settings import Settings
+from bot.web.dashboard import handlers
+from bot.web.dashboard.serving import PageServer
+from bot.web.dashboard.static import serve_asset
+
+_ORGANISATION = "/orgs/{owner}"
+_REPOSITORY = "/repos/{owner}/{repo}"
+PAGES = {
+    "/": handlers.show_organisation,
+    "/shifts": handlers.show_shifts,
+    "/flaky": handlers.show_flakes,
+    _ORGANISATION: handlers.show_organisation,
+    _ORGANISATION + "/shifts": handlers.show_shifts,
+    _ORGANISATION + "/flaky": handlers.show_flakes,
+    _REPOSITORY: handlers.show_repository,
+    _REPOSITORY + "/fix-first": handlers.show_opportunities,
+    _REPOSITORY + "/shifts": handlers.show_shifts,
+    _REPOSITORY + "/flaky": handlers.show_flakes,
+    _REPOSITORY + "/jobs/{series:[0-9]{1,19}}": handlers.show_job,
+    _REPOSITORY + "/pulls": handlers.show_pulls,
+    _REPOSITORY + "/pulls/{number:[0-9]{1,9}}": handlers.show_pull,
+    "/{_:(?:repos|orgs)/.*}": handlers.show_no_such_page,
+}
+
+
+def setup(app: web.Application, settings: Settings, access: Access, reader: Reader) -> None:
+    server = PageServer(settings, access, reader)
+    app.add_routes(web.get(path, server.make_handler(build)) for path, build in PAGES.items())
+    app.add_routes([web.get("/static/{version}/{name}", serve_asset)])

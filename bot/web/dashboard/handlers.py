@@ -1,0 +1,70 @@
+"""One handler for each page. It reads what the page needs, and returns the function that lays it out."""
+
+from collections.abc import Callable
+from functools import partial
+
+from bot.render.html.layout import Page
+from bot.render.html.pages.findings import build_flakes_page, build_shifts_page
+from bot.render.html.pages.job import build_job_page
+from bot.render.html.pages.opportunities import build_opportunities_page
+from bot.render.html.pages.organisation import build_organisation_page
+from bot.render.html.pages.pulls import build_pull_page, build_pulls_page
+from bot.render.html.pages.repository import build_repository_page
+from bot.services.dashboard.findings import describe_pull, list_flakes, list_pulls, list_shifts
+from bot.services.dashboard.job import describe_job
+from bot.services.dashboard.opportunities import rank_opportunities
+from bot.services.dashboard.usage import describe_repository, summarise_usage
+from bot.web.dashboard.serving import NoSuchPage
+from bot.web.dashboard.visit import Visit
+
+MAX_SERIES_ID = 2**63 - 1
+
+
+async def show_organisation(visit: Visit) -> Callable[[], Page]:
+    repositories = await visit.read_each(summarise_usage)
+    shifts, flakes = await visit.read_all(list_shifts), await visit.read_all(list_flakes)
+    return partial(build_organisation_page, repositories, shifts, flakes, visit.period, visit.at)
+
+
+async def show_repository(visit: Visit) -> Callable[[], Page]:
+    details = await visit.read(describe_repository)
+    return partial(build_repository_page, details, visit.repository.url, visit.period, visit.at)
+
+
+async def show_opportunities(visit: Visit) -> Callable[[], Page]:
+    opportunities, usage = await visit.read(rank_opportunities), await visit.read(summarise_usage)
+    return partial(build_opportunities_page, opportunities, usage, visit.period, visit.at)
+
+
+async def show_shifts(visit: Visit) -> Callable[[], Page]:
+    return partial(build_shifts_page, await visit.read_all(list_shifts), visit.period, visit.at)
+
+
+async def show_flakes(visit: Visit) -> Callable[[], Page]:
+    return partial(build_flakes_page, await visit.read_all(list_flakes), visit.period, visit.at)
+
+
+async def show_job(visit: Visit) -> Callable[[], Page]:
+    series = int(visit.path_parameters["series"])
+    details = await visit.read(partial(describe_job, series=series)) if series <= MAX_SERIES_ID else None
+    if not details:
+        raise NoSuchPage("This repository has no such job, or none that ran within the time that totals are kept.")
+    return partial(build_job_page, details, visit.period, visit.at)
+
+
+async def show_pulls(visit: Visit) -> Callable[[], Page]:
+    return partial(build_pulls_page, await visit.read(list_pulls), visit.period, visit.at)
+
+
+async def show_pull(visit: Visit) -> Callable[[], Page]:
+    details = await visit.reader.read(describe_pull, visit.repository, int(visit.path_parameters["number"]))
+    if not details:
+        raise NoSuchPage(
+            "The bot is silent because it has no record of this pull request. None of its runs has finished "
+            "since the App was installed, or they are past the retention."
+        )
+    return partial(build_pull_page, details, visit.repository.url, visit.at)
+
+
+async def show_no_such_page(_visit: Visit) -> Callable[[], Page]:
+    raise NoSuchPage("The dashboard has no page at this address.")
