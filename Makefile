@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test serve lint bench pins
+.PHONY: demo dashboard test serve lint bench pins
 
 demo: .venv/dev
 	@$(BIN)/python -m tests.demo
+
+dashboard: .venv/dev
+	@$(BIN)/python -m tests.dashboard.demo
 
 # More workers than cores: these tests mostly wait for a server.
 test: .venv/dev

@@ -1,0 +1,185 @@
+"""What the pages say about a stored history, read from their tables' CSV, on both databases."""
+
+import csv
+import io
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from bot import Annotation, read_cause
+from bot.analysis.cost import price_or_list_price
+from bot.analysis.heat_map import lay_out_matrices
+from bot.config import Config
+from bot.model.period import Period
+from bot.model.usage import PULL_REQUESTS, JobUsage, Selection, Usage
+from bot.render.html.location import Location
+from bot.render.html.pages.opportunities import build_opportunities_page
+from bot.render.html.pages.repository import build_repository_page
+from bot.render.html.tables import Cell, Column, Table
+from bot.services.dashboard.job import describe_job
+from bot.services.dashboard.opportunities import rank_opportunities
+from bot.services.dashboard.usage import describe_repository, list_branches, summarise_usage
+from bot.store import runs
+from bot.store.repositories import StoredRepository
+from bot.store.schema import Scope
+from tests import builders
+from tests.builders import NOW, REPOSITORY, job
+from tests.store.conftest import connection  # noqa: F401
+
+# ruff: noqa: F811 (the fixture is imported)
+ENGINE = StoredRepository(Scope(1, 2), "acme/engine", REPOSITORY, "main", config=Config(prices={"gpu": 0.5}))
+TWO_WEEKS = Selection(Period.last_days(14, NOW))  # runs of ages 0 to 27
+AT = Location(owner="acme", repo="engine", days=14)
+LINUX = ["ubuntu-latest"]
+
+
+def save(connection, jobs, age, **fields):
+    run = builders.run(jobs, age, **dict(branch="main", sha=f"{age:040}", workflow_id=1) | fields)
+    runs.save(connection, ENGINE.scope, replace(run, finished=max(one.finished for one in run.jobs)))
+    return run
+
+
+def rerun(connection, run, again):
+    """The job runs again, a minute after the run ended."""
+    [failure] = [replace(one, attempt=1) for one in run.jobs if one.name == again.name]
+    again = replace(again, attempt=2, started=max(one.finished for one in run.jobs) + timedelta(minutes=1))
+    jobs = [again if one.name == again.name else replace(one, attempt=1) for one in run.jobs]
+    facts = dict(attempt=2, conclusion="success", finished=again.finished)
+    runs.save(connection, ENGINE.scope, replace(run, jobs=jobs, superseded_jobs=[failure], **facts))
+
+
+def read(table):
+    return list(csv.DictReader(io.StringIO(table.to_csv())))
+
+
+def column(page, table, title):
+    return {next(iter(row.values())): row[title] for row in read(page.find_table(table))}
+
+
+def fixes(connection):
+    found, usage = rank_opportunities(connection, ENGINE, TWO_WEEKS), summarise_usage(connection, ENGINE, TWO_WEEKS)
+    return read(build_opportunities_page(found, usage, TWO_WEEKS.period, AT).find_table("fix-first"))
+
+
+def test_time_cost_and_waits_add_up(connection):
+    def jobs(build=610, **fields):
+        return [
+            job("build", seconds=build, labels=LINUX, queued=30, **fields),
+            job("train", seconds=120, labels=["self-hosted", "gpu"]),
+            job("export", seconds=60, labels=["self-hosted"]),
+        ]
+
+    save(connection, jobs(305), 55)
+    save(connection, jobs(), 1)
+    save(connection, jobs(100, conclusion="cancelled"), 2, conclusion="cancelled", event="pull_request", branch="topic")
+    rerun(connection, save(connection, jobs(200, conclusion="failure"), 3), jobs()[0])
+    save(connection, jobs(610), 4, event="schedule")
+
+    details = describe_repository(connection, ENGINE, TWO_WEEKS)
+    page = build_repository_page(details, REPOSITORY, TWO_WEEKS.period, AT)
+    assert column(page, "jobs", "Runner time (seconds)") == {"build": "2130", "train": "480", "export": "240"}
+    assert column(page, "jobs", "Est. cost (USD)") == {"build": "0.234", "train": "4", "export": "no price"}
+    assert column(page, "jobs", "Change (%)")["build"] == "100"
+    assert column(page, "jobs", "Failed (% of jobs)")["build"] == "25"
+    assert list(column(page, "spending", "Runner time (seconds)").values()) == ["200", "100", "610"]
+    assert column(page, "runners", "Mean queued (seconds)")["ubuntu-latest"] == "30"
+    assert sorted(wait.seconds for wait in details.waits) == [610, 200 + 60 + 610]
+    assert details.usage.previous.seconds == 485
+
+    pulls = describe_repository(connection, ENGINE, replace(TWO_WEEKS, branch=PULL_REQUESTS))
+    assert [one.usage.seconds for one in pulls.jobs] == [120, 100, 60]
+    assert list_branches(connection, ENGINE, TWO_WEEKS) == ["main"]
+    # Its history covers only a part of the 21 days before, and would make everything look as if it had grown.
+    assert summarise_usage(connection, ENGINE, Selection(Period.last_days(21, NOW))).previous is None
+
+
+def test_a_commit_waits_for_its_slowest_workflow_and_is_green_only_if_all_are(connection):
+    for age, conclusion in (1, "success"), (2, "failure"):
+        save(connection, [job("build", seconds=300)], age)
+        save(connection, [job("docs", seconds=900, conclusion=conclusion)], age, workflow_id=2, id=age)
+    assert [wait.seconds for wait in describe_repository(connection, ENGINE, TWO_WEEKS).waits] == [900]
+
+
+def test_what_to_fix_first_finds_each_kind_with_its_hours(connection):
+    def stepped(name, **steps):
+        return job(name, seconds=sum(steps.values()), steps=steps)
+
+    timeout = Annotation(message="The job has exceeded the maximum execution time of 20m0s")
+    flaky = job("e2e", conclusion="failure", cause=read_cause("FAILED tests/test_pay.py::test_card - TimeoutError"))
+    for age in range(28):
+        started, missed = builders.run(age=age).started, age % 2
+        jobs = [
+            job("soak", seconds=1500),
+            job("gate", seconds=5, started=started + timedelta(seconds=1500)),
+            *(stepped(f"test ({python})", Install=20, Test=300 if age < 14 else 200) for python in ("3.12", "3.13")),
+            stepped("renamed", **{"Build" if age < 14 else "Compile": 300}),
+            stepped("unit", **{"Install": 20 + 180 * missed, "Post Cache deps": 20 * missed}),
+            job("visual", timeout, seconds=1200, conclusion="cancelled") if age == 20 else job("visual", seconds=1100),
+            flaky if age == 21 else job("e2e"),
+        ]
+        run = save(connection, jobs, age, conclusion="failure" if age in (20, 21) else "success")
+        if age == 21:
+            rerun(connection, run, job("e2e"))
+
+    found = fixes(connection)
+    assert [(row["Kind"], row["Job"], float(row["A week (seconds)"]), row["Of"]) for row in found] == [
+        ("Decides the wait", "soak", 13 * 400, "waiting"),
+        ("Step grew", "2 jobs of test", 14 * 2 * 100, "runner time"),
+        ("Cache misses", "unit", 7 * 200, "runner time"),
+        ("Near its timeout", "visual", 1200 / 2, "runner time"),
+        ("Flaky", "e2e", 300 / 2, "runner time"),
+    ]
+    assert "“Test” went from 3m 20s to 5m" in found[1]["Evidence"]
+    assert "test_card" in found[4]["Cause"]
+
+
+def test_a_steady_workflow_has_nothing_to_fix_and_a_narrow_usual_range(connection):
+    usual = [job(f"test ({n})", seconds=600, steps={"Install": 100, "Test": 500}) for n in range(20)]
+    for age, run in enumerate(builders.history(usual, 28, noise=0.05)):
+        save(connection, run.jobs, age, started=run.started)
+    assert {row["Kind"] for row in fixes(connection)} <= {"Decides the wait"}
+
+    series = describe_repository(connection, ENGINE, TWO_WEEKS).jobs[0].series
+    details = describe_job(connection, ENGINE, TWO_WEEKS, series)
+    assert details.usual_ranges and all(480 < low < 600 < high < 760 for _, low, high in details.usual_ranges)
+    assert {tuple(steps) for steps in details.steps.values()} == {("Install", "Test")}
+    assert describe_job(connection, replace(ENGINE, scope=Scope(1, 3)), TWO_WEEKS, series) is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "price"),
+    [
+        (["Ubuntu-24.04"], 0.006),
+        (["ubuntu-24.04-arm"], 0.005),
+        (["windows-latest"], 0.02),
+        (["macos-15-xlarge"], None),
+        (["ubuntu-latest-16-cores"], None),
+        (["self-hosted", "ubuntu-latest"], None),
+        ([], None),
+    ],
+)
+def test_only_standard_runners_have_a_list_price_and_the_repositorys_own_wins(labels, price):
+    assert price_or_list_price(labels, {"windows-latest": 0.02}) == price
+
+
+def test_every_job_of_a_matrix_has_its_own_cell():
+    def lay_out(*jobs):
+        facts = dict(workflow_id=1, workflow="CI", usage=Usage(), usual_seconds=1, previous_usual_seconds=None)
+        [grid] = lay_out_matrices([JobUsage(series=1, name=name, labels=labels, **facts) for name, *labels in jobs])
+        assert len(grid.jobs) == len(jobs)
+        return grid.rows, grid.columns
+
+    full = [[f"test (x64, {python}, {system})"] for python in ("3.10", "3.9", "3.11") for system in ("mac", "linux")]
+    assert lay_out(*full) == ([("linux",), ("mac",)], ["3.9", "3.10", "3.11"])
+    lay_out(*full, ["test (x64, 3.9, mac, debug)"], ["test (arm)"])
+    lay_out(*([f"test ({n})", runner] for n in (1, 2) for runner in ("small", "large")))
+    lay_out(*([f"shard {n}/40"] for n in range(40)))
+
+
+def test_text_in_csv_cannot_become_a_formula_and_numbers_stay_numbers():
+    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r\n=1", "\u200b=1", "\uff1d1"]
+    columns = [Column("Name", Cell), Column("Change", lambda _: Cell("−5%", -5))]
+    rows = read(Table("t", "T", columns, names))
+    assert [(row["Name"][0], row["Change"]) for row in rows] == [("'", "-5")] * len(names)
+    assert '"a;=1+1"' in Table("t", "T", columns, ["a;=1+1"]).to_csv()
