@@ -35,8 +35,7 @@ class JobSample:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WeeklyLoss:
     series: int  # the job that shows it best
-    name: str  # of that job, or of its matrix if there are several
-    job_count: int = 1
+    jobs: Sequence[str]  # the names of all that it is about
     weekly_seconds: float
     example_url: str
 
@@ -96,7 +95,7 @@ def find_decisive_jobs(runs: Sequence[Mapping[int, Job]], runs_per_week: float) 
     return [
         DecisiveJob(
             series=series,
-            name=own[-1][0].name,
+            jobs=[own[-1][0].name],
             weekly_seconds=sum(seconds for _, seconds in own) / len(runs) * runs_per_week,
             example_url=own[-1][0].url,
             decided=len(own),
@@ -148,7 +147,7 @@ def _find_growth(sample: JobSample) -> Iterator[GrownStep]:
         if is_large and job_growth >= (after - before) / 2 and quantiles(late)[0] > quantiles(early)[-1]:
             yield GrownStep(
                 series=sample.series,
-                name=sample.name,
+                jobs=[sample.name],
                 weekly_seconds=(after - before) * sample.runs_per_week,
                 example_url=last[-1].url,
                 step=step,
@@ -182,7 +181,7 @@ def _find_misses(sample: JobSample) -> Iterator[MissedCache]:
         if extra >= MIN_GROWTH_SECONDS:
             yield MissedCache(
                 series=sample.series,
-                name=sample.name,
+                jobs=[sample.name],
                 weekly_seconds=extra * len(misses) / len(runs) * sample.runs_per_week,
                 example_url=misses[-1].url,
                 step=step,
@@ -207,7 +206,7 @@ def find_jobs_near_timeout(
             found.append(
                 NearTimeout(
                     series=sample.series,
-                    name=sample.name,
+                    jobs=[sample.name],
                     weekly_seconds=sum(job.seconds for job in timed_out) / weeks,
                     example_url=timed_out[-1].url,
                     limit=limit,
@@ -227,7 +226,6 @@ def _find_by_matrix(
     for sample in samples:
         for found in find(sample):
             groups[places[sample.name].family, found.step].append(found)
-    for (family, _), jobs in groups.items():
+    for jobs in groups.values():
         largest, weekly = max(jobs, key=lambda job: job.weekly_seconds), sum(job.weekly_seconds for job in jobs)
-        name = family if len(jobs) > 1 else largest.name
-        yield replace(largest, name=name, job_count=len(jobs), weekly_seconds=weekly), jobs
+        yield replace(largest, jobs=[name for job in jobs for name in job.jobs], weekly_seconds=weekly), jobs

@@ -90,8 +90,8 @@ class History:
         pull.opened = now() - timedelta(days=days_ago + 1)
         return self.record(pull.run(jobs, hours_ago=24 * days_ago, **{"artifacts": self.artifacts()} | options))
 
-    def artifacts(self):
-        return [Artifact("dist", round(41 * MB * dice.lognormvariate(0, 0.01))), Artifact("coverage", 2 * MB)]
+    def artifacts(self, dist=41):
+        return [Artifact("dist", round(dist * MB * dice.lognormvariate(0, 0.01))), Artifact("coverage", 2 * MB)]
 
     def merge(self, days_ago, *, mishap=None):
         """A pull request's run, then the run of its merge."""
@@ -145,7 +145,7 @@ def make_engine(github, installation):
         else:
             engine.push(days_ago)
     slower, clean, broken, draft = (engine.repo.pull() for _ in range(4))
-    engine.run_pull(slower, engine_jobs(0, compile_factor=1.6), 0.15, artifacts=[Artifact("dist", 96 * MB)])
+    engine.run_pull(slower, engine_jobs(0, compile_factor=1.6), 0.15, artifacts=engine.artifacts(dist=96))
     engine.run_pull(clean, engine_jobs(0), 0.12)
     engine.run_pull(broken, break_on_new_python(engine_jobs(0)), 0.1)
     draft.draft, engine.repo.config = True, "drafts: false\n"

@@ -210,7 +210,7 @@ def _mark_shifts(shifts: Sequence[ShiftMark]) -> Json:
 def _layout(x_range: Sequence[str], y_axis: Json, hover_mode: str) -> Json:
     axis = {"automargin": True, "zeroline": False, "gridcolor": "var(--grid)", "ticklabelstandoff": 6}
     day_labels = [{"dtickrange": [DAY_MILLISECONDS, "M1"], "value": "%-d %b"}]
-    x_axis = {"type": "date", "range": x_range, "showgrid": False, "nticks": 8, "tickangle": 0}
+    x_axis = {"type": "date", "range": x_range, "showgrid": False, "tickangle": 0}
     return {
         "margin": {"l": 8, "r": 8, "t": 20, "b": 8},
         "paper_bgcolor": "var(--panel)",

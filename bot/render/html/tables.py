@@ -47,7 +47,8 @@ class Cell:
 class Column(Generic[T]):
     title: str
     cell: Callable[[T], Cell]
-    kind: Literal["text", "label", "number"] = "number"  # text wraps, and a label does not
+    # Text wraps, and a label does not. A detail is long text, which gets a line of its own on a phone.
+    kind: Literal["text", "label", "detail", "number"] = "number"
     unit: str = ""  # of the values in CSV
     on_phone: bool = True
 

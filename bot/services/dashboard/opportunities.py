@@ -63,7 +63,7 @@ def _find_flaky_jobs(
     return [
         FlakyJob(
             series=flake.series,
-            name=flake.found.job,
+            jobs=[flake.found.job],
             weekly_seconds=flake.found.wasted_seconds / weeks,
             example_url=flake.found.url,
             cause=flake.found.text,

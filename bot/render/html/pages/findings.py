@@ -16,10 +16,10 @@ from bot.render.html.cells import (
     format_hours,
     hours_cell,
 )
+from bot.render.html.labels import link_commits, name_jobs, name_shifted_steps
 from bot.render.html.layout import Page
 from bot.render.html.location import Location
 from bot.render.html.pages.usage import COST_NOTE, describe_period
-from bot.render.html.shift_labels import link_commits, name_shifted_jobs, name_shifted_steps
 from bot.render.html.tables import Cell, Column, Table
 
 Listed = TypeVar("Listed", ListedShift, ListedFlake)
@@ -76,7 +76,7 @@ def tabulate_shifts(
         Column("Merge", lambda shift: _pull_cell(shift, at), "label"),
     ]
     if not brief:
-        columns.append(Column("Evidence", _evidence_cell, "text", on_phone=False))
+        columns.append(Column("Evidence", _evidence_cell, "detail"))
     note = "" if brief else f"{SHIFT_NOTE} {COST_NOTE}"
     return Table(name, title, columns, shifts, NO_SHIFTS, note, visible_rows)
 
@@ -92,7 +92,7 @@ def tabulate_flakes(
             lambda flake: Cell(flake.found.job, url=at.to_repository(flake.repository).job_url(flake.series)),
             "text",
         ),
-        Column("Cause", lambda flake: Cell(flake.found.text, is_code=True), "text"),
+        Column("Cause", lambda flake: Cell(flake.found.text, is_code=True), "detail"),
         Column("Cured by re-run", lambda flake: count_cell(flake.found.cured_by_rerun), on_phone=False),
         Column(
             "Wasted",
@@ -114,10 +114,11 @@ def _repository_column(at: Location, _of: type[Listed]) -> list[Column[Listed]]:
 
 
 def _jobs_cell(listed: ListedShift, at: Location) -> Cell:
+    names = [job.name for job in listed.found.shift.jobs]
     return Cell(
-        name_shifted_jobs(listed.found.shift),
+        name_jobs(names),
         url=at.to_repository(listed.repository).job_url(listed.series),
-        full_text="; ".join(job.name for job in listed.found.shift.jobs),
+        full_text="; ".join(names),
     )
 
 

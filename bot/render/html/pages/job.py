@@ -11,11 +11,11 @@ from bot.model.usage import Execution
 from bot.render.figures import duration, percent_change
 from bot.render.html.cells import change_cell, count_cell, duration_cell, time_cell
 from bot.render.html.charts import Chart, RunKind, RunPoint, ShiftMark, chart_runs
+from bot.render.html.labels import link_commits
 from bot.render.html.layout import Block, Figure, Figures, Message, Notice, Page
 from bot.render.html.location import Location
 from bot.render.html.pages.findings import tabulate_shifts
 from bot.render.html.pages.usage import chart_stacked_time, describe_period, list_usage_figures
-from bot.render.html.shift_labels import link_commits
 from bot.render.html.tables import Cell, Column, Table
 from bot.render.text import join_with_dots, pluralise
 
@@ -119,7 +119,7 @@ def _tabulate_failures(details: JobDetails) -> Table[StoredFailure]:
     columns: list[Column[StoredFailure]] = [
         Column("Started", lambda failure: time_cell(failure.started, failure.url), "label"),
         Column("Step", lambda failure: Cell(failure.step), "text", on_phone=False),
-        Column("Cause", cause, "text"),
+        Column("Cause", cause, "detail"),
         Column("Re-run", lambda failure: Cell("cured it" if failure.cured_by_rerun else ""), "label", on_phone=False),
     ]
     return Table("failures", "Recent failures", columns, details.failures, visible_rows=5)

@@ -9,6 +9,7 @@ from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
 from bot.render.figures import duration
 from bot.render.html.cells import hours_cell
+from bot.render.html.labels import name_jobs
 from bot.render.html.layout import Page
 from bot.render.html.location import Location
 from bot.render.html.pages.states import explain_no_runs
@@ -42,7 +43,7 @@ def build_opportunities_page(
         return Page(TITLE, [explain_no_runs(usage.first_day, at)], describe_period(period))
     columns: list[Column[_Entry]] = [
         Column("Kind", lambda entry: Cell(entry.kind)),
-        Column("Job", lambda entry: Cell(_name_jobs(entry.found), url=at.job_url(entry.found.series))),
+        Column("Job", lambda entry: Cell(name_jobs(entry.found.jobs), url=at.job_url(entry.found.series))),
         Column("Evidence", lambda entry: Cell(entry.evidence)),
         Column("Cause", lambda entry: Cell(entry.found.cause if isinstance(entry.found, FlakyJob) else "")),
         Column("Example", lambda entry: Cell(entry.found.example_url)),
@@ -52,10 +53,6 @@ def build_opportunities_page(
     entries = [_Entry(found, *_explain(found)) for found in opportunities]
     ranking = Ranking("fix-first", "By hours a week", columns, entries, NOTHING_FOUND, NOTE)
     return Page(TITLE, [ranking], describe_period(period))
-
-
-def _name_jobs(found: Opportunity) -> str:
-    return found.name if found.job_count == 1 else f"{found.job_count:,} jobs of {found.name}"
 
 
 def _explain(found: Opportunity) -> tuple[str, str]:

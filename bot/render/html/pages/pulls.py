@@ -154,7 +154,7 @@ def _usual_range_cell(job: JobVerdict) -> Cell:
 
 def _tabulate_errors(workflow: WorkflowEvaluation) -> Table[ErrorVerdict]:
     columns: list[Column[ErrorVerdict]] = [
-        Column("Error", lambda error: Cell(error.message, is_code=True), "text"),
+        Column("Error", lambda error: Cell(error.message, is_code=True), "detail"),
         Column("Origin", lambda error: Cell(error.origin + (", accepted" if error.accepted else "")), "label"),
         Column("Jobs", lambda error: count_cell(error.jobs)),
     ]

@@ -1,4 +1,4 @@
-"""Shifts in a few plain words, for the dashboard and for `backtest`. The words hold untrusted names."""
+"""Jobs and shifts in a few plain words, for the dashboard and for `backtest`. The words hold untrusted names."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from bot.model.shift import Shift
 from bot.render.text import join_with_and
 
 
-def name_shifted_jobs(shift: Shift) -> str:
+def name_jobs(jobs: Sequence[str]) -> str:
     """Such as "build", or "20 jobs of test (postgres)": a matrix with the values that the jobs share."""
-    places = cells(job.name for job in shift.jobs)
+    places = cells(jobs)
     names = []
-    for family, count in Counter(places[job.name].family for job in shift.jobs).most_common():
-        members = [job.name for job in shift.jobs if places[job.name].family == family]
+    for family, count in Counter(places[job].family for job in jobs).most_common():
+        members = [job for job in jobs if places[job].family == family]
         shared = [value for value in places[members[0]].values if all(value in places[name].values for name in members)]
         matrix = f"{family} ({', '.join(shared)})" if shared else family
         names.append(members[0] if count == 1 else f"{count} jobs of {matrix}")
