@@ -34,6 +34,7 @@ def test_every_route_is_public_but_the_metrics_and_probes(patterns):
     settings = Settings(_env_file=None, app_id="1", private_key=PEM, webhook_secret="secret", **sign_in)
     routes = {resource.canonical for resource in application(settings, *[Mock()] * 4).router.resources()}
     private = {route for route in routes if not any(fnmatchcase(route, pattern) for pattern in patterns)}
+    private.discard("/{_}")  # "no such page", for paths below /orgs/ and /repos/
     assert private == {"/metrics", "/healthz", "/readyz"}
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import stat
 import subprocess
 from html import unescape
@@ -11,7 +10,6 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -20,7 +18,7 @@ from bot.cli.admin.reachability import explain_unreachable
 from bot.cli.setup import setup
 from bot.failure import Failure
 from bot.github import manifest
-from tests.conftest import REQUIRE_ALL
+from tests.browser import start_chromium
 from tests.harness import LOOPBACK, PROGRAM, environment
 from tests.standin.payloads import EVENTS, PERMISSIONS, WEB
 from tests.standin.server import PEM, SECRET
@@ -58,18 +56,7 @@ def start(github):
 
 @pytest.fixture
 def browser():
-    driver, chromium = shutil.which("chromedriver"), shutil.which("chromium")
-    if not (driver and chromium):
-        (pytest.fail if REQUIRE_ALL else pytest.skip)("chromium and chromedriver are not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in ("headless", "disable-gpu", "disable-background-networking", "disable-component-update"):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--no-proxy-server")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+    with start_chromium() as chrome:
         yield chrome
 
 
