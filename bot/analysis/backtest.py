@@ -7,10 +7,13 @@ from datetime import datetime
 from functools import cached_property
 from typing import get_args
 
+from bot.analysis.changepoints import find_shifts
 from bot.analysis.counts import count_judged_jobs
 from bot.model.identity import JobKey, job_keys
-from bot.model.options import Sensitivity
+from bot.model.options import Options, Sensitivity
 from bot.model.report import Report
+from bot.model.run import Run
+from bot.model.shift import Shift
 from bot.model.timing import JobTiming
 
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
@@ -48,14 +51,26 @@ class JobProfile:
 
 
 @dataclass(frozen=True, slots=True)
+class ReplayedShift:
+    shift: Shift
+    candidates: Sequence[Run]  # those that could be the first at the new level, oldest first
+
+    @property
+    def began(self) -> datetime:
+        return self.candidates[-1].started
+
+
+@dataclass(frozen=True, slots=True)
 class WorkflowProfile:
     runs: Sequence[ReplayedRun]
     jobs: Sequence[JobProfile]  # the current ones that got a verdict, longest first
+    shifts: Sequence[ReplayedShift]  # on the default branch, oldest first
 
 
 @dataclass(frozen=True, repr=False)  # `asyncio.run` takes the repr of its result, which would run to gigabytes
 class Backtest:
     runs: Sequence[ReplayedRun]  # oldest first
+    options: Options
 
     @cached_property
     def period(self) -> tuple[datetime, datetime]:
@@ -95,7 +110,13 @@ class Backtest:
         for run in self.runs:
             found[run.report.run.workflow_id].append(run)
         ranked = sorted(found.values(), key=lambda runs: -sum(run.report.timing.runner_time.now for run in runs))
-        return [WorkflowProfile(runs, _profile_jobs(runs)) for runs in ranked]
+        return [WorkflowProfile(runs, _profile_jobs(runs), _list_shifts(runs, self.options)) for runs in ranked]
+
+
+def _list_shifts(runs: Sequence[ReplayedRun], options: Options) -> list[ReplayedShift]:
+    on_branch = sorted((run.report.run for run in runs if not run.pull), key=lambda run: (run.started, run.id))
+    by_id = {run.id: run for run in on_branch}
+    return [ReplayedShift(shift, [by_id[id] for id in shift.candidates]) for shift in find_shifts(on_branch, options)]
 
 
 def _profile_jobs(runs: Sequence[ReplayedRun]) -> list[JobProfile]:

@@ -11,6 +11,9 @@ from bot.model.identity import JobKey
 from bot.model.shift import ShiftedJob
 from bot.model.usage import DailyUsage, Execution, GreenWait, JobUsage, Usage
 
+# From this time until the next one's: the least and the most seconds, if they are known.
+UsualRange = tuple[datetime, tuple[float, float] | None]
+
 
 @dataclass(frozen=True, slots=True)
 class ListedShift:
@@ -50,7 +53,7 @@ class RepositoryDetails:
 class JobDetails:
     job: JobUsage
     executions: Sequence[Execution]  # oldest first
-    usual_ranges: Sequence[tuple[datetime, float, float]]  # each holds until the next
+    usual_ranges: Sequence[UsualRange]
     shifts: Sequence[ListedShift]
     steps: Mapping[date, Mapping[str, float]]  # those of each day's median success
     failures: Sequence[StoredFailure]  # newest first

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
-from bot.analysis.backtest import SENSITIVITIES, Backtest, WorkflowProfile
+from bot.analysis.backtest import SENSITIVITIES, Backtest, ReplayedShift, WorkflowProfile
 from bot.analysis.counts import lacks_history
 from bot.config import Problem
 from bot.model.options import MIN_BASELINE_RUNS, Sensitivity
 from bot.render.durations import describe_change, history_sparkline, short_name, varying_axes
 from bot.render.figures import day, duration, percent_change, signed_duration
+from bot.render.html.labels import link_commits, name_jobs, name_shifted_steps
 from bot.render.notes import settings_problems
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link, workflow_name
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, table
@@ -49,6 +50,7 @@ def render_overview(view: BacktestView) -> str:
         settings_problems(view.problems),
         _tabulate_sensitivities(view.backtest, view.sensitivity),
         _section("Which pull requests", _tabulate_commented_pulls(view)),
+        _section("Shifts on the default branch", _tabulate_shifts(view)),
     )
 
 
@@ -131,6 +133,28 @@ def _tabulate_commented_pulls(view: BacktestView) -> str:
         for pull in sorted(backtest.comments[level], reverse=True):
             quietest.setdefault(pull, level)
     return table(["Pull request", "Where", "Quietest level"], starmap(row, quietest.items()))
+
+
+def _tabulate_shifts(view: BacktestView) -> str:
+    def row(workflow: WorkflowProfile, found: ReplayedShift) -> list[str]:
+        shift, steps = found.shift, name_shifted_steps(found.shift)
+        commits, url = link_commits([run.sha for run in found.candidates], view.repository_url)
+        return [
+            join_with_dots(link(day(found.began), found.candidates[-1].url), link(code(commits), url)),
+            join_with_dots(
+                code(name_workflow(workflow), WORKFLOW_LIMIT) if len(view.backtest.workflows) > 1 else "",
+                code(name_jobs([job.name for job in shift.jobs]), 200),
+                steps and f"in {code(steps)}",
+            ),
+            duration(shift.before),
+            duration(shift.after),
+            percent_change(shift.after, shift.before),
+        ]
+
+    shifts = [(workflow, found) for workflow in view.backtest.workflows for found in workflow.shifts]
+    shifts.sort(key=lambda pair: pair[1].began, reverse=True)
+    figures = ("Before", "After", "Change")
+    return table(["Began", "Jobs", *figures], starmap(row, shifts), figures=figures)
 
 
 def _tabulate_noisiest_jobs(backtest: Backtest) -> str:

@@ -45,10 +45,13 @@ class Page(HTMLParser):
         self.text.append(data)
 
     @property
+    def figures(self):
+        return [json.loads(text) for text in self.text if text.startswith('{"data"')]
+
+    @property
     def charts(self):
         """Each chart's traces, by their name in the legend."""
-        figures = [json.loads(text) for text in self.text if text.startswith('{"data"')]
-        return [{trace["meta"]["name"]: trace for trace in one["data"] if "meta" in trace} for one in figures]
+        return [{trace["meta"]["name"]: trace for trace in one["data"] if "meta" in trace} for one in self.figures]
 
 
 def test_it_tells_who_would_have_got_a_comment_and_repeats_for_free(terminal, github, repo):
@@ -182,6 +185,19 @@ def test_a_run_id_in_the_runner_labels_does_not_split_a_job(terminal, repo):
     assert result.words.partition("Smallest slowdown")[2].count("build") == 1
     _, build = Page("page.html").charts
     assert len(build["branch"]["y"]) == 20
+
+
+def test_shifts_of_the_default_branch_are_listed_and_marked(terminal, repo):
+    github_history(repo, github_jobs(), 14, ending_hours_ago=60)
+    first_slow, *_ = github_history(repo, github_jobs(build=1.5), 8)
+    repo.pull().run(github_jobs(build=1.5, docs=3))
+
+    result = terminal("backtest", "acme/engine", "--html", "page.html")
+    [(jobs, change)] = re.findall(rf"{first_slow.sha[:7]} (\w+) .*? \+(\d+)%", result.words.partition("Shifts")[2])
+    assert jobs == "build" and 45 <= int(change) <= 55
+    marks = [figure["layout"]["annotations"] for figure in Page("page.html").figures]
+    assert list(map(len, marks)) == [1, 1, 0, 0, 0]  # the whole run, then `build`
+    assert f"/runs/{first_slow.id}" in marks[1][0]["text"]
 
 
 def test_mistakes_are_refused_before_anything_is_fetched(terminal, github, repo):

@@ -142,7 +142,7 @@ def test_a_steady_workflow_has_nothing_to_fix_and_a_narrow_usual_range(connectio
 
     series = describe_repository(connection, ENGINE, TWO_WEEKS).jobs[0].series
     details = describe_job(connection, ENGINE, TWO_WEEKS, series)
-    assert details.usual_ranges and all(480 < low < 600 < high < 760 for _, low, high in details.usual_ranges)
+    assert details.usual_ranges and all(450 < low < 600 < high < 800 for _, (low, high) in details.usual_ranges)
     assert {tuple(steps) for steps in details.steps.values()} == {("Install", "Test")}
     assert describe_job(connection, replace(ENGINE, scope=Scope(1, 3)), TWO_WEEKS, series) is None
 

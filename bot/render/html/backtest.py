@@ -1,17 +1,17 @@
 """A backtest as one web page that loads nothing else."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from bot.analysis.backtest import JobProfile, ReplayedRun, WorkflowProfile
+from bot.analysis.backtest import JobProfile, ReplayedRun, ReplayedShift, WorkflowProfile
 from bot.render.backtest import BacktestView, name_workflow, render_details, render_overview
-from bot.render.html.charts import Chart, RunPoint, chart_runs
+from bot.render.figures import percent_change, signed_duration
+from bot.render.html.charts import Chart, RunPoint, ShiftMark, chart_runs
 from bot.render.html.templating import render_template
 
-JOB_CHARTS = 4  # for each workflow: the jobs flagged most often, then the longest
+JOB_CHARTS = 4  # for each workflow: the jobs that shifted or were flagged most often, then the longest
 
 
 def render_backtest_page(view: BacktestView) -> str:
@@ -25,14 +25,19 @@ def render_backtest_page(view: BacktestView) -> str:
         details=Markup(markdown.render(render_details(view))),
         settings_file=escape(view.suggestion.file),  # escaped here, so that it keeps its lines
         workflows=[
-            (_chart_workflow(workflow, span), [_chart_job(job, span) for job in _choose_jobs(workflow.jobs)])
+            (_chart_workflow(workflow, span), [_chart_job(job, workflow, span) for job in _choose_jobs(workflow)])
             for workflow in view.backtest.workflows
         ],
     )
 
 
-def _choose_jobs(jobs: Sequence[JobProfile]) -> list[JobProfile]:
-    return sorted(jobs, key=lambda job: -job.flagged_pulls)[:JOB_CHARTS]
+def _choose_jobs(workflow: WorkflowProfile) -> list[JobProfile]:
+    shifted = {max(found.shift.jobs, key=lambda job: abs(job.after - job.before)).key for found in workflow.shifts}
+    return sorted(workflow.jobs, key=lambda job: (job.key not in shifted, -job.flagged_pulls))[:JOB_CHARTS]
+
+
+def _mark_shift(found: ReplayedShift, label: str, *, slower: bool) -> ShiftMark:
+    return ShiftMark(time=found.began, label=label, url=found.candidates[-1].url, slower=slower)
 
 
 def _chart_workflow(workflow: WorkflowProfile, span: tuple[datetime, datetime]) -> Chart:
@@ -44,20 +49,29 @@ def _chart_workflow(workflow: WorkflowProfile, span: tuple[datetime, datetime]) 
         if judged and report.run.conclusion == "success":
             taken, low, high = map(sum, zip(*judged, strict=True))
             unjudged = seconds - taken  # jobs without a verdict count as they came
-            usual_ranges.append((report.run.started, unjudged + low, unjudged + high))
+            usual_ranges.append((report.run.started, (unjudged + low, unjudged + high)))
+    shifts = [_mark_shift(one, signed_duration(one.shift.extra), slower=one.shift.slower) for one in workflow.shifts]
     note = "Runner time of the whole run. Its range is the sum of the jobs' ranges; the verdicts are on jobs."
-    return chart_runs(name_workflow(workflow), points, span, usual_ranges=usual_ranges, note=note, is_tall=True)
+    return chart_runs(
+        name_workflow(workflow), points, span, usual_ranges=usual_ranges, shifts=shifts, note=note, is_tall=True
+    )
 
 
-def _chart_job(job: JobProfile, span: tuple[datetime, datetime]) -> Chart:
+def _chart_job(job: JobProfile, workflow: WorkflowProfile, span: tuple[datetime, datetime]) -> Chart:
     executions = sorted(job.executions, key=lambda execution: execution[0].report.run.started)
     timings = [(run.report.run.started, timing) for run, timing in executions]
     return chart_runs(
         job.timing.job.name,
         [_point(run, one.job.seconds, one.job.url, flagged=one.level == "slower") for run, one in executions],
         span,
-        usual_ranges=[(time, *timing.usual_range) for time, timing in timings if timing.usual_range],
+        usual_ranges=[(time, timing.usual_range) for time, timing in timings if timing.usual_range],
         thresholds=[(time, timing.slower_from) for time, timing in timings if timing.slower_from],
+        shifts=[
+            _mark_shift(found, percent_change(moved.after, moved.before), slower=moved.after > moved.before)
+            for found in workflow.shifts
+            for moved in found.shift.jobs
+            if moved.key == job.key
+        ],
     )
 
 

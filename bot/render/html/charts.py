@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from html import escape
+from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
+from bot.model.dashboard import UsualRange
 from bot.model.period import Period
 from bot.render.figures import date_and_time, duration
 from bot.render.html.templating import safe_url
@@ -95,7 +97,7 @@ def chart_runs(
     points: Sequence[RunPoint],
     span: tuple[datetime, datetime],
     *,
-    usual_ranges: Sequence[tuple[datetime, float, float]] = (),
+    usual_ranges: Sequence[UsualRange] = (),
     thresholds: Sequence[tuple[datetime, float]] = (),
     shifts: Sequence[ShiftMark] = (),
     note: str = "",
@@ -105,24 +107,11 @@ def chart_runs(
     longest = max((point.seconds for point in points), default=0)
     unit = choose_time_unit(longest)
 
-    def steps(values: Sequence[tuple[datetime, float]], **line: object) -> Json:
-        extended = [*values, (span[1], values[-1][1])]
-        return {
-            "x": [_format_time(time) for time, _ in extended],
-            "y": [round(seconds / unit.size, 3) for _, seconds in extended],
-            "mode": "lines",
-            "line": {"shape": "hv", **line},
-            "hoverinfo": "skip",
-        }
-
     traces = []
-    if usual_ranges:
-        band = {"fill": "tonexty", "fillcolor": "var(--band)", "meta": _legend_entry("usual range", "var(--band)")}
-        traces.append(steps([(time, low) for time, low, _ in usual_ranges], width=0))
-        traces.append(steps([(time, high) for time, _, high in usual_ranges], width=0) | band)
+    if any(usual for _, usual in usual_ranges):
+        traces.append(_trace_ranges(usual_ranges, span[1], unit))
     if thresholds:
-        entry = _legend_entry("threshold", "var(--red)", "lines")
-        traces.append(steps(thresholds, width=1, dash="dot", color="var(--red)") | {"meta": entry})
+        traces.append(_trace_thresholds([*thresholds, (span[1], thresholds[-1][1])], unit))
     for kind in RUN_MARKERS:
         if chosen := [point for point in points if point.kind == kind]:
             traces.append(_trace_points(kind, chosen, unit))
@@ -168,6 +157,30 @@ def chart_days(
     y_axis = unit.axis() | {"rangemode": "tozero", "hoverformat": ",.2~f"}
     layout = _layout(x_range, y_axis, "x unified")
     return Chart(title, traces, layout | {"barmode": "stack"}, note)
+
+
+def _trace_ranges(ranges: Sequence[UsualRange], end: datetime, unit: Unit) -> Json:
+    """One rectangle for each range, so that the band has a gap where none is known."""
+    xs: list[str | None] = []
+    ys: list[float | None] = []
+    for (since, usual), (until, _) in pairwise([*ranges, (end, None)]):
+        if usual:
+            low, high = (round(seconds / unit.size, 3) for seconds in usual)
+            xs += [*map(_format_time, (since, until, until, since)), None]
+            ys += [low, low, high, high, None]
+    band = {"mode": "none", "fill": "toself", "fillcolor": "var(--band)", "hoverinfo": "skip"}
+    return band | {"x": xs, "y": ys, "meta": _legend_entry("usual range", "var(--band)")}
+
+
+def _trace_thresholds(thresholds: Sequence[tuple[datetime, float]], unit: Unit) -> Json:
+    return {
+        "x": [_format_time(time) for time, _ in thresholds],
+        "y": [round(seconds / unit.size, 3) for _, seconds in thresholds],
+        "mode": "lines",
+        "line": {"shape": "hv", "width": 1, "dash": "dot", "color": "var(--red)"},
+        "hoverinfo": "skip",
+        "meta": _legend_entry("threshold", "var(--red)", "lines"),
+    }
 
 
 def _trace_points(kind: RunKind, points: Sequence[RunPoint], unit: Unit) -> Json:

@@ -36,7 +36,7 @@ async def replay_runs(context: BacktestContext, listed_runs: Sequence[ListedRun]
             reports = await comparer.compare(run, listed.target, (), [sensitivity])
             replayed.append(ReplayedRun(reports[sensitivity]))
         context.report_progress("Replaying", done, len(stored))
-    return Backtest(replayed)
+    return Backtest(replayed, context.config.options)
 
 
 def _end(run: Run) -> datetime:

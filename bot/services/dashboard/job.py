@@ -7,8 +7,8 @@ from datetime import date, datetime
 from itertools import groupby
 from statistics import median
 
-from bot.analysis.waits import percentile
-from bot.model.dashboard import JobDetails
+from bot.analysis.timing import estimate_usual_range
+from bot.model.dashboard import JobDetails, UsualRange
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.usage import Execution, JobUsage, Selection, sum_usage
 from bot.services.dashboard.findings import describe_shift
@@ -22,7 +22,7 @@ from bot.store.schema import Scope
 from bot.store.totals import USUAL_OVER_RUNS
 
 MAX_EXECUTIONS, MAX_STEP_DAYS, MAX_FAILURES = 2000, 90, 50
-RANGES_PER_LEVEL = 30
+MAX_RANGES = 20
 
 
 def describe_job(
@@ -68,18 +68,15 @@ def _find_usual_seconds(connection: Connection, scope: Scope, series: int, selec
     return median(execution.seconds for execution in latest) if latest else None
 
 
-def _estimate_usual_ranges(
-    successes: Sequence[Execution], shift_times: Sequence[datetime]
-) -> list[tuple[datetime, float, float]]:
-    """Each range rests on the runs around it, but on none from the other side of a shift."""
+def _estimate_usual_ranges(successes: Sequence[Execution], shift_times: Sequence[datetime]) -> list[UsualRange]:
+    """The band in stretches of runs. None reaches across a shift."""
+    stretch = max(USUAL_OVER_RUNS, len(successes) // MAX_RANGES)
     ranges = []
     for _, level in groupby(successes, key=lambda execution: bisect_right(shift_times, execution.started)):
         runs = list(level)
-        for index in sample_evenly(range(len(runs)), RANGES_PER_LEVEL):
-            first = max(min(index - USUAL_OVER_RUNS // 2, len(runs) - USUAL_OVER_RUNS), 0)
-            seconds = [run.seconds for run in runs[first : first + USUAL_OVER_RUNS]]
-            if len(seconds) >= MIN_BASELINE_RUNS:
-                ranges.append((runs[index].started, percentile(seconds, 10), percentile(seconds, 90)))
+        for first in range(0, len(runs), stretch):
+            seconds = [run.seconds for run in runs[: first + stretch][-stretch:]]
+            ranges.append((runs[first].started, estimate_usual_range(seconds)))
     return ranges
 
 
