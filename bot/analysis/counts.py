@@ -79,12 +79,13 @@ def has_failed(report: Report) -> bool:
 def lacks_history(report: Report) -> bool:
     too_few_runs = len(report.baseline) + len(report.others) < MIN_BASELINE_RUNS
     return not count_judged_jobs(report) and (
-        too_few_runs or any(one.basis != "ambiguous" for one in report.timing.jobs)
+        too_few_runs or any(one.reason in ("too-few-runs", "new-job") for one in report.timing.jobs)
     )
 
 
 def acceptors(report: Report) -> set[str]:
     names = [change.accepted_by for change in report.timing.changes]
+    names.append(report.timing.added_work_accepted_by)
     names += [error.accepted_by for error in report.errors] + [state.accepted_by for state in report.artifacts]
     return set(filter(None, names))
 

@@ -11,6 +11,7 @@ from bot.analysis.counts import (
     needs_attention,
 )
 from bot.render.after_merge import after_merge_notice
+from bot.render.durations import describe_removed_jobs
 from bot.render.notes import notes, settings_problems
 from bot.render.provenance import WORKFLOW_LIMIT, workflow_link, workflow_name
 from bot.render.text import fold, html_code, indented, join_with_and, join_with_dots, link, paragraphs, pluralise
@@ -74,11 +75,22 @@ def _unfolded(view: View, workflows: Sequence[WorkflowSection]) -> str:
         MUTED if view.muted else "",
         after_merge_notice(view.after_merge, view.repository_url, view.prices),
         *(workflow.unfolded() for workflow in featured),
+        *_removed_from_folded(view, workflows)[:MAX_WORKFLOW_FOLDS],
         f"More findings in {join_with_and(overflowing, workflow_link)} are folded below." if overflowing else "",
         featured[0].totals() if len(featured) == 1 else "",
         notes(view, [workflow.section.report for workflow in workflows]),
         settings_problems(view.problems),
     )
+
+
+def _removed_from_folded(view: View, workflows: Sequence[WorkflowSection]) -> list[str]:
+    """Jobs that no longer run are never only in a fold."""
+    reports = (workflow.section.report for workflow in workflows if workflow.visible == NOTHING_VISIBLE)
+    return [
+        join_with_dots(workflow_link(report), removed)
+        for report in reports
+        if report.run.sha == view.head and not view.after_merge and (removed := describe_removed_jobs(report.timing))
+    ]
 
 
 def _folded(view: View, workflows: Sequence[WorkflowSection], limits: FoldedLimits) -> str:

@@ -20,8 +20,8 @@ from bot.render.durations import describe_change
 from bot.render.failures import name_jobs
 from bot.render.figures import date_and_time, signed_duration
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
-from bot.render.text import bullets, code, join_with_and, pluralise
-from bot.render.verdict import reports_on_head, short_sha
+from bot.render.text import bullets, code, join_with_and, pluralise, short_sha
+from bot.render.verdict import reports_on_head
 from bot.render.view import View
 
 MOST_PROBLEMS = 3
@@ -153,6 +153,7 @@ def _accepted(reports: Sequence[Report]) -> str:
     for report in reports:
         changes = [change for change in report.timing.changes if change.accepted_by]
         things += [f"{signed_duration(change.extra)} in {describe_change(change)}" for change in changes]
+        things += ["the added jobs"] if report.timing.added_work_accepted_by else []
         things += [f"the error {code(error.message, 50)}" for error in report.errors if error.accepted_by]
         things += [f"the artifact {code(one.artifact.name, 50)}" for one in report.artifacts if one.accepted_by]
     return _note(f"Accepted by {join_with_and(people, code)}", join_with_and(things, str))

@@ -7,8 +7,7 @@ from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.report import Report
 from bot.model.run import Job, Run
 from bot.render.figures import day
-from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise
-from bot.render.verdict import short_sha
+from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, short_sha
 from bot.render.view import Section
 
 WORKFLOW_LIMIT = 60

@@ -55,6 +55,10 @@ def code(untrusted: str, limit: int = NAME_LIMIT) -> str:
     return f"{fence} {text} {fence}" if taken else f"{fence}{text}{fence}"
 
 
+def short_sha(sha: str) -> str:
+    return code(sha[:7])
+
+
 def code_block(untrusted: Sequence[str], limit: int = LINE_LIMIT) -> str:
     """Lines of at most `limit` characters, in a fence that none of them can close."""
     text = "\n".join(_inert(line, limit) for line in untrusted)

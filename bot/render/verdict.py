@@ -18,9 +18,10 @@ from bot.analysis.counts import (
 from bot.model.failures import FailureKind
 from bot.model.report import Report
 from bot.render.after_merge import after_merge_headline, count_slower_jobs
+from bot.render.durations import describe_removed_jobs
 from bot.render.figures import signed_duration
 from bot.render.marker import Marker, State
-from bot.render.text import code, join_with_and, join_with_dots, pluralise
+from bot.render.text import join_with_and, join_with_dots, pluralise, short_sha
 from bot.render.view import View
 
 
@@ -76,6 +77,8 @@ def headline(view: View) -> str:
         return join_with_dots(f"{verdict} or new failures", failure)
     if failure:
         return f"{verdict}, but {failure}"
+    if any(describe_removed_jobs(report.timing) for report in reports):
+        return f"{verdict}, but some jobs no longer run"
     if len(reports) < len(view.sections) or any(map(has_gaps, reports)):
         return f"{verdict} in what could be compared"
     return verdict if any(map(acceptors, reports)) else "All clear: no slowdowns or new repeated errors"
@@ -85,10 +88,13 @@ def summarise_findings(reports: Sequence[Report]) -> str:
     """The open findings in a few words, all of them the bot's own."""
     extra = sum(change.extra for report in reports for change in report.slowdowns)
     slower = any(report.slowdowns for report in reports)
+    added = sum(len(report.timing.added_work) for report in reports)
+    added_seconds = sum(report.timing.added_seconds for report in reports if report.timing.added_work)
     errors = distinct_errors(reports)
     problems = Counter(state.problem for report in reports for state in report.flagged_artifacts)
     return join_with_dots(
         f"CI got slower: {signed_duration(extra)} of runner time" if slower else "",
+        f"{pluralise(added, 'job')} added: {signed_duration(added_seconds)} of runner time" if added else "",
         pluralise(len(errors), "new repeated error" if all(errors.values()) else "repeated error") if errors else "",
         f"{pluralise(problems['expired'], 'artifact')} expired" if problems["expired"] else "",
         f"{pluralise(problems['missing'], 'artifact')} missing" if problems["missing"] else "",
@@ -107,10 +113,6 @@ def reports_on_head(view: View) -> list[Report]:
     """The reports that say something about the head."""
     reports = (section.report for section in view.sections)
     return [report for report in reports if report.run.sha == view.head and report.run.has_result]
-
-
-def short_sha(sha: str) -> str:
-    return code(sha[:7])
 
 
 def _has_unchecked_workflow(view: View) -> bool:

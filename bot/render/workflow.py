@@ -13,6 +13,8 @@ from bot.render.durations import (
     added_and_removed_tables,
     by_difference,
     changes_table,
+    describe_added_work,
+    describe_removed_jobs,
     jobs_table,
 )
 from bot.render.errors import error_list
@@ -69,6 +71,8 @@ class WorkflowSection:
             self.heading(),
             self._failures(failures_to_explain(report, "new")[: visible.errors]),
             changes_table("Slower", slowdowns),
+            describe_added_work(report.timing),
+            describe_removed_jobs(report.timing),
             self._differences(visible.rows - len(slowdowns)) if self.view.asked else "",
             self._errors(self._open_annotations()[: visible.errors]),
             artifact_findings(report, visible.artifacts),
@@ -151,7 +155,9 @@ class WorkflowSection:
     def _hidden_findings(self) -> str:
         failures, slowdowns, errors = self._overflow()
         more = "" if self.visible == NOTHING_VISIBLE else "more "
+        added = self.section.report.timing.added_work if self.visible == NOTHING_VISIBLE else ()
         amounts = {
+            "added job": len(added),
             "new failure": len(failures),
             "slower job": sum(len(change.jobs) for change in slowdowns),
             "repeated error": len(errors),
@@ -163,6 +169,7 @@ class WorkflowSection:
         return paragraphs(
             show_first(failures, self._failures, most),
             show_first(slowdowns, partial(changes_table, "Slower"), most),
+            describe_added_work(self.section.report.timing) if self.visible == NOTHING_VISIBLE else "",
             show_first(errors, self._errors, most),
         )
 

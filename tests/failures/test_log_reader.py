@@ -109,6 +109,7 @@ def failing_tests(count):
         ("a.js\n  1:1  error  'x' is not defined", "b.js\n  1:1  error  'x' is not defined"),
         ("a.py:1:8: F401 `os` is unused", "a.py:1:8: F401 `os` is unused\nb.py:2:8: F401 `re` is unused"),
         ("Please run the formatter on:\na.js", "Please run the formatter on:\nb.js"),
+        ("fatal: no tags\nthe download timed out", "fatal: no tags\nthe checksum is invalid"),
         ("FAILED t.py::test_a", "FAILED t.py::test_a\nb.c:1:1: error: no such type"),
         *((failing_tests(count), failing_tests(count + 1)) for count in (1, 20, 60, 260)),
     ],

@@ -237,3 +237,19 @@ def test_evidence_is_shed_before_findings():
     body = render_comment(view(crowded(130)))
     assert body.count("**New error**") == 130
     assert "some detail was left out" in body
+
+
+def test_added_work_is_a_finding_and_can_be_accepted():
+    added = section(run([*jobs(), job("soak", seconds=5400)]))
+    assert (marker_of(view(added)).state, marker_of(view(added)).added) == ("findings", 1)
+    assert headline(view(added)) == "1 job added: +1h 30m of runner time"
+    assert "`soak`" in unfolded(view(added))
+    accepted = view(replace(added, report=apply_accepted(added.report, accept_findings(added.report, "ada"))))
+    assert marker_of(accepted) == Marker(HEAD, "clear")
+    assert "Accepted by `ada`: the added jobs" in unfolded(accepted)
+
+
+def test_jobs_that_no_longer_run_are_never_only_in_a_fold():
+    fewer = section(run(jobs()[:-1], workflow="Docs"))
+    assert headline(view(fewer)) == "No findings, but some jobs no longer run"
+    assert all(unfolded(shown).count("**No longer run:** `docs`") == 1 for shown in (view(fewer), view(fewer, SLOW)))

@@ -99,13 +99,14 @@ def _find_faults(output: Output, chosen: Sequence[int]) -> list[int]:
     if not telling:
         return []
     first = output.signal(telling[0])
-    if first < Signal.LOCATED:  # the words are vague, so what stands around them counts too
-        return [*telling, *(index for index in chosen if output.signal(index) in (Signal.PLAIN, Signal.WARNING))]
     # Failed tests and errors in code all count, shown or not. Other errors may be what passing tests print.
     listed = {Signal.FAILED_TEST, Signal.DIAGNOSTIC} | ({first} & {Signal.LOCATED})
-    shown = [index for index in telling if output.signal(index) >= min(first, Signal.ERROR)]
-    rest = [index for index in output.candidates if output.signal(index) in listed]
-    return [*(index for index in shown if first not in listed or output.signal(index) in listed), *rest]
+    everywhere = [index for index in output.candidates if output.signal(index) in listed]
+    if first in listed:
+        return [*(index for index in telling if output.signal(index) in listed), *everywhere]
+    # Any other line may be one that every run prints, so the rest of the excerpt has to agree too.
+    around = [index for index in chosen if output.signal(index) in (Signal.PLAIN, Signal.WARNING)]
+    return [*telling, *everywhere, *(around if first < Signal.ERROR else ())]
 
 
 def _make_cause(lines: Iterable[str], faults: Mapping[str, str], *, truncated: bool = False) -> Cause:

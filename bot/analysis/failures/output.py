@@ -10,7 +10,7 @@ from bot.analysis.failures.signals import LONGEST_EXAMINED, Signal, classify_lin
 # Further up than this, only lines with a telling word are looked at, and only so many of them.
 NEAR_LINES, MAX_DISTANT_LINES = 400, 2000
 # How far a test's assertion, or the name of an error's file, may stand from it.
-MAX_BLOCK_LINES = 60
+MAX_BLOCK_LINES = 150
 MAX_DETAILS = 2
 
 _TELLING_WORD = re.compile(r"fail|error|fatal|exception|panic|assert|not ok|^\s*+(?:[●✕✗✘×✖]|\d+\) |e  |\[-\]|___)")

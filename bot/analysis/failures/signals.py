@@ -34,7 +34,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 # What a wrapper puts before each line.
 _WRAPPER = _any_of(
     r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,]{0,10}Z?\]?",  # a time
-    r"#\d{1,4} \d{1,5}\.\d{1,3}",  # BuildKit
+    r"(?:#\d{1,4} \d{1,5}\.\d{1,3}|\d\.\d{3}|\d\d\.\d\d)",  # BuildKit
     r"[A-Za-z][\w.-]{0,40} {1,20}\|",  # Compose
     r"\[gw\d{1,3}\]|\[ {0,2}\d{1,3}%\]",  # parallel tests
     r"[@\w/-]{1,60}[: ](?:build|test|lint|typecheck)(?:[:-]\w{1,20})?:",  # a monorepo's task runner
@@ -63,7 +63,8 @@ _NOISE = _any_of(
     r"\b0 vulnerabilities",
     r"(?i:^(?!.{0,200}(?:errors?|failures?|failed)[:=] {0,8}[1-9]).{0,200}\b(?:errors?|failures?|failed)[:=] {0,8}0\b)",
     # Advice that follows every failure.
-    r"(?i:for more (?:information|details)|complete log of this run|re-?run (?:maven|with)|full stack ?trace)",
+    r"(?i:for more (?:info|details|on this)|complete log of this run|re-?run (?:maven|with)|full stack ?trace)",
+    r"^info Visit https|^yarn run v",
     r"^> Run with|^\* (?:Try|What went wrong):|^\[notice\] |RUST_BACKTRACE",
     r"\] (?:-> )?\[Help \d\]|After correcting the problems|mvn <(?:goals|args)>",
     r"^npm (?:ERR!|error)(?:$| (?:code|errno|path|syscall|command|argv|node|npm|workspace|location|Lifecycle) )",
@@ -92,6 +93,7 @@ _SUMMARY = _any_of(
     r"(?i:could not compile|aborting due to|test failed, to rerun|build (?:failed[:,.]|stopped)|recipe for target)",
     r"(?i:there (?:are|were) (?:test|failing)|tests? failed\. +see|following tests failed|tests?, listed below)",
     r"(?i:errors (?:occurred|while running)|linker command failed|subprocess-exited-with-error)",
+    r"^× .{1,200}(?:did not run successfully|while generating package metadata)",
     r"(?i:(?:compilation (?:error|failure|failed)|issues found)\W*+$)",
 )
 _FAILED_TEST = _any_of(
@@ -105,7 +107,7 @@ _FAILED_TEST = _any_of(
     r"\*\*\*(?:Failed|Timeout|Exception)|^\d{1,5} - \S{1,200} \((?:Failed|Timeout|SEGFAULT|Subprocess)",  # CTest
     r"^\[ERROR\] {2,4}\w{1,200}[.>]\S{1,200}:\d",  # Maven
     r"^Failed \S.{0,300} \[[<\d ms]{1,16}\]$",  # .NET
-    r"^rspec \./| failed on line \d",
+    r"^rspec \./|^\w{1,80}:\w{1,80} failed on line \d",
 )
 _DIAGNOSTIC = _any_of(
     rf"{_PLACE} ?:? ?(?:- )?(?i:(?:fatal )?error)\b",
@@ -130,6 +132,7 @@ _EXCEPTION = _any_of(
 _ERROR = _any_of(
     r"(?i:^\W{0,3}(?:[\w./-]{1,40}:? )?\[?(?:error|fatal|fatal error|err!)(?:[:\]]| -) {0,8}\S)",
     r"^\W{0,3}(?:ERROR|FATAL|npm ERR!|npm error|error|E:|ERR_\w{1,60}) {1,8}\S|^Execution failed for",
+    r"^[\w./-]{1,40}: .{1,60} error: \S",
     r"(?:command |: )not found$|: (?:No such file or directory|Permission denied)$",
 )
 _LOCATED = _any_of(
@@ -166,6 +169,7 @@ _FORMS = {
 # These are known by how they start, whatever words their message has.
 _UNMISTAKABLE = {
     Signal.FAILED_TEST: _any_of(r"^(?:FAILED|ERROR) \S{1,300}::|^--- FAIL: |^● (?!Console)\S"),
+    Signal.EXCEPTION: _any_of(r"^E {3}[\w.]{1,200}: "),
     Signal.COMPLAINT: _any_of(r"^(?:\[warn\] )?Code style issues"),
     Signal.DIAGNOSTIC: _any_of(rf"^\S{{1,300}}{_PLACE}:? (?:- )?(?:fatal )?error\b", r"^\d{1,6}:\d{1,4} {1,8}error "),
 }
