@@ -57,6 +57,12 @@ def find_first_day(connection: Connection, scope: Scope) -> date | None:
     return first
 
 
+def find_first_stored_day(connection: Connection, scope: Scope) -> date | None:
+    """The day of the oldest run that has not been pruned."""
+    first = connection.scalar(sa.select(sa.func.min(run_attempts.c.started)).where(scope.owns(run_attempts)))
+    return first.date() if first else None
+
+
 def list_busiest_branches(connection: Connection, scope: Scope, period: Period, limit: int) -> list[str]:
     # From the totals, since they outlive the runs.
     query = sa.select(job_daily.c.branch).where(_days_of(scope, period), job_daily.c.branch != "")

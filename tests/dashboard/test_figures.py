@@ -132,6 +132,8 @@ def test_what_to_fix_first_finds_each_kind_with_its_hours(connection):
     ]
     assert "“Test” went from 3m 20s to 5m" in found[1]["Evidence"]
     assert "test_card" in found[4]["Cause"]
+    a_year = Selection(Period.last_days(365, NOW))
+    assert rank_opportunities(connection, ENGINE, a_year) == rank_opportunities(connection, ENGINE, TWO_WEEKS)
 
 
 def test_a_steady_workflow_has_nothing_to_fix_and_a_narrow_usual_range(connection):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from bot.analysis.opportunities import (
     DecisiveJob,
@@ -14,7 +15,6 @@ from bot.analysis.opportunities import (
     find_missed_caches,
 )
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.period import Period
 from bot.model.usage import Selection
 from bot.services.dashboard.findings import list_flakes
 from bot.services.dashboard.sampling import sample_evenly
@@ -32,9 +32,10 @@ MAX_WORKFLOWS, SAMPLED_RUNS, MAX_TIMEOUTS = 10, 40, 1000
 
 def rank_opportunities(connection: Connection, repository: StoredRepository, selection: Selection) -> list[Opportunity]:
     """Most hours a week first."""
-    period = selection.period
-    first_day = max(usage.find_first_day(connection, repository.scope) or period.first_day, period.first_day)
-    weeks = max(Period(first_day, period.last_day).days / 7, 1)  # a few days' work is not scaled up to a week's
+    first_stored = usage.find_first_stored_day(connection, repository.scope)
+    if first_stored and first_stored > selection.period.first_day:  # or days without runs would dilute the rates
+        selection = replace(selection, period=replace(selection.period, first_day=first_stored))
+    weeks = max(selection.period.days / 7, 1)  # a few days' work is not scaled up to a week's
     found = [
         *_find_decisive_jobs(connection, repository, selection, weeks),
         *_find_flaky_jobs(connection, repository, selection, weeks),

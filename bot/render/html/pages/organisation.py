@@ -16,6 +16,7 @@ from bot.render.html.pages.usage import (
     chart_stacked_time,
     describe_period,
     list_usage_figures,
+    note_short_history,
     sum_by_day,
 )
 from bot.render.html.tables import Cell, Column, Table
@@ -44,8 +45,8 @@ def build_organisation_page(
     title = owners.pop() if len(owners) == 1 else at.owner or "All repositories"
     if not repositories:
         return Page(title, [NO_REPOSITORIES])
+    first_day = min(filter(None, (repository.first_day for repository in repositories)), default=None)
     if not any(repository.days for repository in repositories):
-        first_day = min(filter(None, (repository.first_day for repository in repositories)), default=None)
         return Page(title, [explain_no_runs(first_day, at)], describe_period(period))
 
     rows = sorted((Row(one, sum_usage(one.days)) for one in repositories), key=lambda row: -row.total.seconds)
@@ -60,6 +61,7 @@ def build_organisation_page(
     slowdown_note = f"{hours_cell(weekly).text} more a week" if slowdowns else ""
     largest_shifts = sorted(shifts, key=lambda shift: -abs(shift.found.weekly_seconds))
     blocks: list[Block] = [
+        *([] if comparable else [note_short_history(first_day, at)]),
         Figures(
             [
                 *list_usage_figures(total, compared),

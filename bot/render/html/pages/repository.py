@@ -75,13 +75,14 @@ def _note_gaps(details: RepositoryDetails, at: Location) -> list[Notice]:
 
 def _list_wait_figures(details: RepositoryDetails) -> list[Figure]:
     now, before = ([wait.seconds for wait in waits] for waits in (details.waits, details.previous_waits))
+    is_comparable = min(len(now), len(before)) >= MIN_BASELINE_RUNS
     if not now:
         return [Figure("Wait for green", "–", note="no stored commit turned green")]
     return [
         Figure(
             f"Wait for green, {name}",
             duration(percentile(now, percent)),
-            change_cell(percentile(now, percent), percentile(before, percent) if before else None),
+            change_cell(percentile(now, percent), percentile(before, percent) if is_comparable else None),
             f"of {pluralise(len(now), 'commit')}",
         )
         for percent, name in WAIT_PERCENTILES.items()

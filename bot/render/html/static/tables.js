@@ -1,4 +1,4 @@
-// Sorting, searching and folding of tables. Without this script a table simply shows all its rows.
+// Sorting, searching, folding and keys for tables. Without this script a table simply shows all its rows.
 "use strict";
 
 function enhanceTable(panel) {
@@ -53,7 +53,26 @@ function enhanceTable(panel) {
   showMatches();
 }
 
+// A heat map can have hundreds of links. It is one stop for Tab, and the arrow keys move within it.
+function enhanceHeatMap(table) {
+  const moves = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+  table.querySelectorAll("a").forEach((link, index) => (link.tabIndex = index ? -1 : 0));
+  table.addEventListener("keydown", (event) => {
+    const move = !event.altKey && !event.metaKey && moves[event.key];
+    if (!move) return;
+    event.preventDefault();
+    let cell = event.target.parentElement;
+    do cell = table.rows[cell.parentElement.rowIndex + move[0]]?.cells[cell.cellIndex + move[1]];
+    while (cell && !cell.querySelector("a"));
+    if (!cell) return;
+    event.target.tabIndex = -1;
+    cell.querySelector("a").tabIndex = 0;
+    cell.querySelector("a").focus();
+  });
+}
+
 document.querySelectorAll("[data-rows]").forEach(enhanceTable);
+document.querySelectorAll(".heat table").forEach(enhanceHeatMap);
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
