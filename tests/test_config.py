@@ -201,6 +201,7 @@ def test_other_mistakes_leave_logs_as_they_are_set():
     assert not loaded("ignore: {jobs: 'a}\nlogs: false")[0].logs
     assert not loaded("logs: false", "coment: x")[0].logs
     assert valid("logs: false", "logs: true").logs
+    assert valid("drafts: true").model_fields_set == {"drafts"}
     config, problems = loaded("log: false", "logs: true")
     assert (config.logs, [problem.key for problem in problems]) == (True, ["log"])
 

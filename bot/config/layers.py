@@ -32,13 +32,14 @@ def load(files: Sequence[tuple[str, bytes]]) -> tuple[Config, list[Problem]]:
     settings: dict[str, Any] = {}
     problems: list[Problem] = []
     for name, raw in files:
-        logs_beneath = settings.pop("logs", True)
+        logs_beneath = settings.pop("logs", None)
         outcomes = [item if isinstance(item, Fault) else _apply(item, settings) for item in read(raw)]
         faults = list(dict.fromkeys(filter(None, outcomes)))
         if "logs" not in settings and _may_hide_logs_key(raw, faults):
             settings["logs"] = False
             problems.insert(0, Problem(name, "logs", LOGS_OFF))  # a report shows only the first few
-        settings.setdefault("logs", logs_beneath)
+        if logs_beneath is not None:
+            settings.setdefault("logs", logs_beneath)
         problems += [Problem(name, ".".join(f.key)[:MAX_KEY_LENGTH], f.advice) for f in faults[:MAX_PROBLEMS]]
     config = Config.model_validate(settings)
     return config, [problem for problem in problems if not (config.logs and problem.advice == LOGS_OFF)]  # overruled

@@ -132,7 +132,7 @@ def test_more_permission_than_needed(doctor, alter):
 @one_database
 def test_a_webhook_url_that_leads_elsewhere(doctor, bot, github):
     github.hook_url = bot.url
-    assert_only("fault", doctor(), "answers 404", "/webhook")
+    assert_only("fault", doctor(), "answers 405", "/webhook")
     github.hook_url = ""
     assert_only("fault", doctor(), "the App has none", "Activate it")
     github.hook_url = f"{github.url}/agreeable"
