@@ -15,12 +15,16 @@ BATCH = 100
 FULL_AFTER = 2 * WINDOW * INSTALLATIONS + BATCH  # runs
 
 
-def new_run(repo: Repo, number: int, large: bool, dice: random.Random) -> Run:
-    """Pushes and pull requests take turns, and one pull request in 50 gets a comment."""
-    jobs, age = matrix() if large else matrix()[:6], (RUNS - number) / 20 + 3
-    if number // INSTALLATIONS % 2 == 0:
-        return repo.run(jobs, hours_ago=age)
-    return repo.pull(fork=True).run(broken(jobs) if dice.random() < 0.02 else jobs, hours_ago=age)
+def new_run(repos: list[Repo], number: int, dice: random.Random) -> Run:
+    """Every other run is a pull request's until the baselines are full, and then one in five.
+
+    The first repository has 60 jobs and the rest 6. One pull request in 50 gets a comment.
+    """
+    turn, index = divmod(number, len(repos))
+    jobs, age = matrix()[: 6 if index else None], (RUNS - number) / 20 + 3
+    if turn % (2 if number < FULL_AFTER else 5) != 1:
+        return repos[index].run(jobs, hours_ago=age)
+    return repos[index].pull(fork=True).run(broken(jobs) if dice.random() < 0.02 else jobs, hours_ago=age)
 
 
 def memory(github: GitHub) -> bool:
@@ -29,8 +33,7 @@ def memory(github: GitHub) -> bool:
     sizes = {}
     with servers(github) as [bot]:
         for done in range(0, RUNS, BATCH):
-            numbers = range(done, done + BATCH)
-            feed(bot, [new_run(repos[n % INSTALLATIONS], n, n % INSTALLATIONS == 0, dice) for n in numbers], BATCH)
+            feed(bot, [new_run(repos, number, dice) for number in range(done, done + BATCH)], BATCH)
             sizes[done + BATCH] = psutil.Process(bot.process.pid).memory_info().rss / 1e6
             github.seen.clear()
             github.deliveries.clear()

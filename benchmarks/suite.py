@@ -14,11 +14,13 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.intake import intake
 from benchmarks.isolation import isolation
 from benchmarks.memory import memory
+from benchmarks.pages import pages
 from benchmarks.report import bill, scale
+from benchmarks.scaling import scaling
 from benchmarks.storm import storm
 from tests.standin.server import GitHub
 
-TIMED = (bill, isolation, intake, scale)  # each has the machine to itself
+TIMED = (bill, isolation, intake, scale, scaling, pages)  # each has the machine to itself
 COUNTED = (memory, storm)  # they measure no time, so they run side by side
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*TIMED, *COUNTED)}
 

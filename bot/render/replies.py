@@ -44,7 +44,12 @@ def accepted(findings: Sequence[Accepted], by: str, head: str) -> str:
     if not findings:
         return f"There is nothing to accept: {code(head[:7])} has no open findings."
     lines = []
-    for kind, noun in (("job", "slower job"), ("error", "repeated error"), ("artifact", "artifact")):
+    for kind, noun in (
+        ("job", "slower job"),
+        ("added", "added job"),
+        ("error", "repeated error"),
+        ("artifact", "artifact"),
+    ):
         if names := [finding.name for finding in findings if finding.kind.startswith(kind)]:
             lines.append(f"- {pluralise(len(names), noun)}: {join_with_and(names, code)}")
     opening = f"{code(by)} accepted these findings of {code(head[:7])}. They count again only if they grow."
