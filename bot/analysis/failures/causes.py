@@ -111,7 +111,7 @@ def _find_faults(output: Output, chosen: Sequence[int]) -> list[int]:
 
 def _make_cause(lines: Iterable[str], faults: Mapping[str, str], *, truncated: bool = False) -> Cause:
     return Cause(
-        lines=tuple(lines),
+        lines=tuple(filter(None, lines)),
         faults=dict(islice(faults.items(), MAX_FAULTS)),
         truncated=truncated or len(faults) > MAX_FAULTS,
         fingerprint=digest(" ".join(sorted(faults))) if faults else "",

@@ -12,7 +12,7 @@ _SECRET_NAME = (
 # A group holds the context before the secret.
 _SECRETS = {
     "private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*+",
-    "login in a URL": r"(://)(?:[^\s/@:]{0,200}+:(?!\d{1,5}/)\S{1,600}|[^\s/@:]{16,600})(?=@[\w\[])",
+    "login in a URL": r"(://)(?:[^\s/@:]{0,200}+:(?!\d{1,5}/)(?:(?!://)\S){1,600}|[^\s/@:]{16,600})(?=@[\w\[])",
     "signed link": r"(?i:([?&][\w-]{0,30}?(?:sig|signature|key|auth|code|jwt)=)[^\s&\"']++)",
     "webhook": r"(hooks\.slack\.com/\w{1,12}/|discord(?:app)?\.com/api/webhooks/)[\w/-]++",
     "header": r"(?i:(\b(?:authorization|cookie)[\"']?[:=] {0,4}[\"']?(?:(?:bearer|basic|token) )?)"

@@ -1,0 +1,32 @@
+"""`ci-compare compare` reads logs as the server does."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.builders import github_history, github_jobs
+
+
+@pytest.fixture
+def repo(terminal, github):
+    return terminal.sign_in(github)
+
+
+def failing(**outputs):
+    return [
+        replace(job, conclusion="failure", output=outputs[job.name]) if job.name in outputs else job
+        for job in github_jobs()
+    ]
+
+
+def test_the_terminal_tells_a_new_failure_from_an_inherited_one(terminal, github, repo):
+    github_history(repo, failing(docs="error: no such page"))
+    repo.pull().run(failing(docs="error: no such page", test="FAILED t.py::test_sum - assert 3 == 4"))
+    words = terminal("compare", "acme/engine#1").words
+    assert words.index("New failure in test") < words.index("test_sum") < words.index("Inherited failure in docs")
+    found = terminal("compare", "acme/engine#1", "--format", "json").json
+    assert [(one["kind"], one["jobs"]) for one in found["runs"][0]["failures"]] == [
+        ("new", ["test"]),
+        ("inherited", ["docs"]),
+    ]
+    assert github.storage.credentials_seen == 0
