@@ -33,7 +33,7 @@ SILENCE_SENTENCES: dict[Silence, str] = {
     "draft": "The bot is silent because this is a draft, and the settings say `drafts: false`.",
     "never": "The bot is silent because the settings say `comment: never`.",
     "ignored": "The bot is silent because the settings ignore every workflow that ran.",
-    "closed": "The bot is silent because the pull request was closed before it had a result.",
+    "closed": "The bot is silent because the pull request is closed.",
     "deleted": "The bot is silent because its report was deleted, and only a new run or push brings it back.",
     "refused": "The bot is silent because GitHub refused its comment, as it does on a locked conversation.",
     "not-recorded": "The bot is silent, and kept no reason. It records one with the next run or push.",

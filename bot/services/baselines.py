@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from bot.analysis.baseline import Branches, History, Pool, choose_baseline, select_pool_runs
 from bot.analysis.commit_runs import of_latest_commits
-from bot.analysis.merge_queue import share_of_work_done
+from bot.analysis.merge_queue import queue_is_better, share_of_work_done
 from bot.config import Config
 from bot.github.pools import runs_to_wait_for
 from bot.model.options import MIN_BASELINE_RUNS
@@ -42,10 +42,17 @@ class StoredBaselines:
         below = runs.of_workflow_on_branch(self.connection, self.scope, run.workflow_id, target, since=since)
         return replace(history, stacked_on=of_latest_commits((past for past in below if self._is_known(past)), ""))
 
-    def in_pool(self, pool: Pool, run: Run) -> list[Run]:
-        count, days = self.config.baseline.runs, self.config.baseline.days
+    def in_pool(self, pool: Pool, run: Run, count: int | None = None) -> list[Run]:
+        count, days = count or self.config.baseline.runs, self.config.baseline.days
         candidates = filter(self._is_known, runs.in_pool(self.connection, self.scope, pool, run, count))
         return select_pool_runs(pool, candidates, run, count=count, days=days)
+
+    def branch_runs(self, workflow_id: int, branch: str, count: int) -> list[Run]:
+        """The newest runs that show how long the branch's work takes: its own, or its merge queue's. Newest first."""
+        now = Run(started=datetime.now(UTC) + MAX_BASELINE_GAP, workflow_id=workflow_id)
+        pushed, queued = (self.in_pool(Pool(kind, branch), now, count) for kind in ("branch", "queue"))
+        in_queue = any(queue_is_better(newest, pushed, queued, self._load) for newest in self._load(queued[:1]))
+        return queued if in_queue else pushed
 
     def _is_known(self, past: Run) -> bool:
         return self.finished_by is None or (past.finished or past.started) <= self.finished_by

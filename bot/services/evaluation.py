@@ -12,6 +12,7 @@ from bot.github.pulls import Pull
 from bot.model.evaluation import Evaluation, Silence
 from bot.model.report import Report
 from bot.model.run import Run
+from bot.render.after_merge import count_slower_jobs
 from bot.render.verdict import marker_of, reports_on_head, summarise_findings
 from bot.render.view import Section, View
 from bot.services import shared_branches
@@ -19,6 +20,7 @@ from bot.services.baselines import pools_needing_backfill, runs_wanted
 from bot.services.comparisons import RunUnderReview, compare_with_history, load_pull_runs, select_runs_to_review
 from bot.services.refs import fetch_head_runs
 from bot.services.run_repository import RunRepository
+from bot.services.shifts import announced_shifts, inherited_shifts
 from bot.store import backfills, pull_branches, pulls, repositories, runs
 from bot.store.database import Connection
 from bot.store.pull_branches import PullBranches
@@ -74,7 +76,7 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
     reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=1 + len(other_targets))
 
     result = PullResult(View(head=pull.sha, sections=()))
-    sections, awaiting = [], []
+    sections, awaiting, inherited = [], [], []
     for review in reviews:
         run = review.run
         history, awaited, extensible = await storage.read(_find_history, run_repository, review, pull, config)
@@ -90,6 +92,8 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
             result.lagging_listings.append(run)
             section = without_missing
         sections.append(section)
+        if run.sha == pull.sha and pull.state == "open":
+            inherited += await storage.read(inherited_shifts, scope, run, history.source.name)
         result.extensible += extensible
         used = (*history.baseline, *history.others, *history.stacked_on, *review.earlier, run)
         result.runs_used.update(past.id for past in used)
@@ -103,6 +107,10 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
         awaiting_baseline=awaiting,
         running=sorted(running.values()),
         prices=config.prices,
+        inherited_shifts=inherited,
+        after_merge=await storage.read(announced_shifts, scope, pull.number)
+        if pull.merge and config.after_merge
+        else (),
     )
     return result
 
@@ -143,16 +151,20 @@ def silenced_by(pull: Pull, state: PullState, config: Config) -> Silence | None:
     return "draft" if pull.draft and not config.drafts else None
 
 
-def deserves_comment(view: View, config: Config) -> bool:
+def deserves_comment(pull: Pull, view: View, config: Config) -> bool:
     def deserves(report: Report) -> bool:
         has_failures = config.comment == "failures" and bool(report.failures)
         return report.has_findings or has_failures or config.comment == "always"
 
+    if pull.state != "open":
+        return any(not shift.recovered for shift in view.after_merge)
     return any(map(deserves, reports_on_head(view)))
 
 
-def nothing_to_say(result: PullResult) -> Silence:
+def nothing_to_say(pull: Pull, result: PullResult) -> Silence:
     """Why a result that does not deserve a comment does not."""
+    if pull.state != "open":
+        return "closed"
     match marker_of(result.view).state:
         case "pending":
             return "ignored" if result.all_ignored else "pending"
@@ -170,7 +182,9 @@ def to_evaluation(view: View, pull: PullState, silent_because: Silence | None) -
         evaluated=datetime.now(UTC),
         state=marker_of(view).state,
         silent_because=silent_because,
-        summary=summarise_findings(with_findings),
+        summary="its merge slowed the base branch"
+        if count_slower_jobs(view.after_merge)
+        else summarise_findings(with_findings),
         muted=pull.muted,
         workflows=[summarise_report(section.report, section.source) for section in on_head],
     )

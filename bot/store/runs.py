@@ -134,11 +134,19 @@ def latest_from(connection: Connection, scope: Scope, fork: int, branch: str) ->
 
 
 def of_workflow_on_branch(
-    connection: Connection, scope: Scope, workflow_id: int, branch: str, *, since: datetime, limit: int = SEARCHED_RUNS
+    connection: Connection,
+    scope: Scope,
+    workflow_id: int,
+    branch: str,
+    *,
+    since: datetime,
+    until: datetime | None = None,
 ) -> list[Run]:
     """Whatever their event or conclusion."""
     wanted = (_from(0, branch), runs.c.workflow_id == workflow_id, runs.c.started >= since)
-    return _select_summaries(connection, scope, *wanted, limit=limit)
+    return _select_summaries(
+        connection, scope, *wanted, runs.c.started <= until if until else sa.true(), limit=SEARCHED_RUNS
+    )
 
 
 def on_branch(connection: Connection, scope: Scope, branch: str) -> list[Run]:

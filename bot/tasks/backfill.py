@@ -17,7 +17,7 @@ from bot.store import backfills, pulls, runs
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
 from bot.tasks.dependents import refresh_pulls_into
-from bot.tasks.kinds import Backfill, ExtendHistory, Refresh
+from bot.tasks.kinds import Backfill, ExtendHistory, FindShifts, Refresh
 
 # A few runs that GitHub never manages to list must not hold the reports back.
 MAX_PARTIAL_RETRIES, MAX_MISSING_SHARE = 5, 0.25
@@ -100,5 +100,9 @@ async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
             return
         if remaining:
             refresh_pulls_into(connection, context, task.pool.branch, seen_since=context.stored.created)
+        if task.pool.kind != "pulls":
+            context.enqueue(
+                connection, context.task(FindShifts, workflow_id=task.run.workflow_id, branch=task.pool.branch)
+            )
 
     await context.write(carry_on)

@@ -16,7 +16,7 @@ from bot.tasks.artifacts import schedule_recheck
 from bot.tasks.backfill import start_extension
 from bot.tasks.context import TaskContext
 from bot.tasks.dependents import refresh_pulls_into
-from bot.tasks.kinds import Collect, Refresh
+from bot.tasks.kinds import Collect, FindShifts, Refresh
 
 MAX_LAG_RETRIES = 6  # failures, about a minute; after that the run is stored as incomplete
 RECENT_RUNS = 5
@@ -58,6 +58,7 @@ def _after_branch_run(connection: Connection, context: TaskContext, run: Run, po
         return
     request = PoolRequest(pool, run.without_details(), repository.config.baseline.runs)
     start_extension(connection, context, request, repository.config)
+    context.enqueue(connection, context.task(FindShifts, workflow_id=run.workflow_id, branch=pool.branch))
 
     # In a baseline, a listing that lagged would make a usual artifact look optional.
     if run.conclusion == "success" and listing_may_lag(run):

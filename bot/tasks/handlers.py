@@ -15,6 +15,7 @@ from bot.tasks.context import TaskContext
 from bot.tasks.publish import publish_queued
 from bot.tasks.refresh import refresh
 from bot.tasks.repository import reindex, update_repository
+from bot.tasks.shifts import look_for_shifts
 
 HANDLERS: dict[type[Task], Callable[[TaskContext, Any], Awaitable[None]]] = {
     kinds.Collect: collect,
@@ -24,6 +25,7 @@ HANDLERS: dict[type[Task], Callable[[TaskContext, Any], Awaitable[None]]] = {
     kinds.RecheckArtifacts: recheck_artifacts,
     kinds.ExtendHistory: extend_history,
     kinds.Announce: refresh,
+    kinds.FindShifts: look_for_shifts,
     kinds.Reindex: reindex,
     kinds.UpdateRepository: update_repository,
     kinds.Publish: publish_queued,

@@ -22,6 +22,7 @@ from bot.services.evaluation import (
     silenced_by,
     to_evaluation,
 )
+from bot.services.shifts import MAX_NOTICE_AGE, announced_shifts
 from bot.store import evaluations, pull_branches, pulls, repositories, runs
 from bot.store.database import Connection
 from bot.store.pulls import PullState
@@ -29,7 +30,7 @@ from bot.tasks.artifacts import schedule_recheck
 from bot.tasks.backfill import await_backfill, start_extension
 from bot.tasks.close import record_closed
 from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Refresh
+from bot.tasks.kinds import Announce, Refresh
 from bot.tasks.publish import publish
 
 log = structlog.get_logger(__name__)
@@ -70,10 +71,25 @@ def _record_no_runs(connection: Connection, context: TaskContext, task: Refresh)
 
 
 async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) -> list[Pull]:
-    if not task.pull:
-        return await github_pulls.list_from_branch(context.repo, task.head, state="open", expected=expected)
-    pull = await github_pulls.get(context.repo, task.pull)  # the listing may not show what has only just happened
-    return [pull] if pull.state == "open" else []
+    """The open ones, and any merged one that is to hear of a shift."""
+    if task.pull:
+        pull = await github_pulls.get(context.repo, task.pull)  # the listing may not show what has only just happened
+        return [pull] if pull.state == "open" or isinstance(task, Announce) else []
+    found = await github_pulls.list_from_branch(context.repo, task.head, state="open", expected=expected)
+    return found + [
+        await github_pulls.get(context.repo, number) for number in await context.read(_announced, context, task)
+    ]
+
+
+def _announced(connection: Connection, context: TaskContext, task: Refresh) -> list[int]:
+    """A notice that was held up by a mute, or by the wait for a turn to write, comes back as a branch's refresh."""
+    known = pull_branches.from_branch(connection, context.scope, task.head.fork, task.head.branch)
+    since = datetime.now(UTC) - MAX_NOTICE_AGE
+    return [
+        one.pull
+        for one in known
+        if not one.is_open and any(shift.confirmed > since for shift in announced_shifts(connection, context.scope, one.pull))
+    ]
 
 
 def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, found: list[Pull]) -> list[PullState]:
@@ -91,9 +107,9 @@ async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullS
     view = replace(result.view, problems=problems, muted=state.muted, details_url=_details_url(context, pull))
 
     silence = silenced_by(pull, state, config)
-    wanted = not silence and deserves_comment(view, config)
+    wanted = not silence and deserves_comment(pull, view, config)
     create = wanted and (task.may_create or bool(state.queued_report and state.queued_report.create))
-    if_no_report = silence or ("deleted" if wanted else nothing_to_say(result))
+    if_no_report = silence or ("deleted" if wanted else nothing_to_say(pull, result))
     expected = None if state.digest else "pending" if create else if_no_report
     await context.write(_record, context, pull, config, result, to_evaluation(view, state, expected))
 
@@ -101,7 +117,7 @@ async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullS
     may_write = not silence or (silence == "muted" and config.comment != "never" and task.after_mute)
     outcome = expected
     try:
-        if may_write and (view.sections or state.digest or state.posts):
+        if may_write and (view.sections or view.after_merge or state.digest or state.posts):
             outcome = None if await _publish(context, state, view, create=create) else if_no_report
     except Refused:
         if not state.digest:
