@@ -7,10 +7,12 @@ import re
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import sqlalchemy as sa
 
 from tests.postgres import free_port
@@ -19,6 +21,9 @@ from tests.standin.world import APP_ID, BOT_LOGIN, Comment, Run
 
 PROGRAM = str(Path(sys.executable).with_name("ci-compare"))
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+# For behaviour in which the database plays no part of its own.
+on_sqlite_only = pytest.mark.parametrize("backend", ["sqlite"])
 
 
 def wait_for(condition, what, seconds=90):
@@ -48,6 +53,8 @@ def sql(url, statement, **values):
 class Bot:
     """One `ci-compare serve` process."""
 
+    command = (PROGRAM,)
+
     def __init__(self, github, folder, database, **settings):
         port = free_port()
         self.github, self.folder, self.database, self.process = github, folder, database, None
@@ -60,7 +67,7 @@ class Bot:
         self.github.hook_url = self.hook
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [PROGRAM, "serve"], env=environment(**self.settings), cwd=self.folder, stdout=log, stderr=log
+                [*self.command, "serve"], env=environment(**self.settings), cwd=self.folder, stdout=log, stderr=log
             )
         return self
 
@@ -88,6 +95,22 @@ class Bot:
         with contextlib.suppress(OSError), LOOPBACK.open(self.url + path, timeout=10) as response:
             return response.read().decode()
         return None
+
+    def api(self, path, token):
+        """The status and JSON of a request to the bot's own API."""
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            response = LOOPBACK.open(urllib.request.Request(f"{self.url}/api{path}", headers=headers), timeout=60)
+        except urllib.error.HTTPError as refusal:
+            response = refusal
+        with response:
+            return response.status, json.load(response)
+
+    def query(self, repo, path):
+        """What the API tells a maintainer about the repository."""
+        status, answer = self.api(f"/repos/{repo.full_name}/{path}", self.github.sign_in("maintainer"))
+        assert status == 200, answer
+        return answer
 
     def metric(self, name):
         found = re.findall(rf"^ci_compare_{name}(?:\{{.*\}})? (\S+)", self.get("/metrics") or "", re.M)
@@ -142,6 +165,11 @@ def written(pull):
 def report(pull):
     [only] = [one for one in written(pull) if "reply_to" not in one.marker]
     return only
+
+
+def counts(pull):
+    """Those of the report, or zeros where there is none."""
+    return report(pull).counts if any("reply_to" not in one.marker for one in written(pull)) else (0, 0, 0)
 
 
 def replies(command):

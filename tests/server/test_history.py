@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.builders import github_history, github_jobs
-from tests.harness import report, sql, written
+from tests.builders import github_history, github_jobs, recorded_github_jobs, slowed
+from tests.harness import on_sqlite_only, report, sql, written
 
 
 def test_history_is_fetched_once_and_past_cancelled_runs(bot, repo):
@@ -69,7 +69,7 @@ def test_what_the_base_branch_did_while_no_webhooks_came_is_caught_up_on(bot, re
 
 def test_a_refused_backfill_is_tried_again_later(bot, repo):
     github_history(repo, github_jobs())
-    bot.github.fail(r"/actions/workflows/\d+/runs", 403, message="Resource not accessible: locked", times=1000)
+    bot.github.fail(r"/actions/workflows/\d+/runs", 403, message="Repository access blocked")
     first, second = repo.pull(), repo.pull()
     bot.handle(first.run(github_jobs(build=2)))
     assert not written(first)
@@ -77,3 +77,29 @@ def test_a_refused_backfill_is_tried_again_later(bot, repo):
     sql(bot.database, "update backfills set expires = since where expires < :soon", soon=str(soon))
     bot.handle(second.run(github_jobs(build=2)))
     assert report(second).slow == 1
+
+
+@on_sqlite_only
+def test_a_first_report_waits_for_a_hundred_requests_at_most_and_more_history_follows_once(bot, repo):
+    usual = recorded_github_jobs("cuda-7447")
+    on_main = github_history(repo, usual, 30)
+    for age in range(12):
+        repo.pull().run(usual, hours_ago=7 + age)
+    pull = repo.pull()
+    bot.handle(pull.run(slowed(usual, 1.5)))
+    lines = [seen.line for seen in bot.github.seen]
+    assert next(n for n, line in enumerate(lines) if line.startswith("POST") and line.endswith("/comments")) <= 100
+    assert report(pull).slow == 60 and "30 runs" in report(pull).text
+    assert [sum(line.endswith(f"/runs/{run.id}/artifacts") for line in lines) for run in on_main] == [1] * 30
+
+    bot.github.seen.clear()
+    bot.handle(repo.run(usual, hours_ago=1))
+    assert len(bot.github.seen) == 4  # two pages of jobs, annotations and artifacts; the look for shifts is free
+
+
+@on_sqlite_only
+def test_a_base_branchs_first_run_fetches_its_history_and_a_topic_branchs_does_not(bot, repo):
+    *_, on_main = github_history(repo, github_jobs(), 12)
+    *_, on_topic = github_history(repo, github_jobs(), 5, branch="topic")
+    bot.handle(on_main, on_topic)
+    assert bot.rows("runs", repo) == 13

@@ -17,6 +17,11 @@ def test_the_demo_shows_every_kind_of_finding(bot):
     assert "InsertIntoAutoLoadingState" in posted.text and "sha256:af7e65f1ffd9" in posted.text
 
 
+NO_COUNTS = dict(
+    slow=0, errors=0, artifacts=0, added=0, after_merge=0, failed_new=0, failed_inherited=0, failed_flaky=0
+)
+
+
 def test_one_comment_follows_the_pull_request_from_finding_to_clear(bot, repo):
     github_history(repo, github_jobs())
     pull = repo.pull()
@@ -26,12 +31,12 @@ def test_one_comment_follows_the_pull_request_from_finding_to_clear(bot, repo):
     pull.push()
     slow = pull.run(github_jobs(build=2), hours_ago=4)
     bot.handle(slow)
-    assert report(pull).marker == dict(head=pull.sha, state="findings", slow=1, errors=0, artifacts=0)
+    assert report(pull).marker == NO_COUNTS | dict(head=pull.sha, state="findings", slow=1)
     assert f"/actions/runs/{slow.id}/job/{slow.all_jobs[1].id}" in report(pull).text
 
     pull.push()
     bot.handle(bot.github.pull_changed(pull, "synchronize"))
-    assert report(pull).marker == dict(head=pull.sha, state="pending", slow=0, errors=0, artifacts=0)
+    assert report(pull).marker == NO_COUNTS | dict(head=pull.sha, state="pending")
 
     clean = pull.run(github_jobs())
     bot.handle(clean)
