@@ -88,7 +88,8 @@ def _announced(connection: Connection, context: TaskContext, task: Refresh) -> l
     return [
         one.pull
         for one in known
-        if not one.is_open and any(shift.confirmed > since for shift in announced_shifts(connection, context.scope, one.pull))
+        if not one.is_open
+        and any(shift.confirmed > since for shift in announced_shifts(connection, context.scope, one.pull))
     ]
 
 
