@@ -18,7 +18,7 @@ SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' r
 PAGE = 100
 POSSIBLE_TIMEOUTS = 5
 STACKED_RUNS = 3
-# What a first report may spend on fetching runs, so that it stays within 100 requests with its listings and its own.
+# What a first report may spend on fetching runs, so that with its listings it stays within 100 requests.
 FIRST_REPORT_REQUESTS = 84
 MIN_FIRST_RUNS, MIN_FIRST_OTHER_PULLS = 10, 5
 
@@ -26,7 +26,7 @@ MIN_FIRST_RUNS, MIN_FIRST_OTHER_PULLS = 10, 5
 def runs_to_wait_for(run: Run) -> tuple[int, int]:
     """How many runs of a baseline, and of other pull requests beside it, a report waits for. More follow later."""
     requests_per_run = 2 + ceil(max(len(run.jobs), 1) / PAGE_SIZES[0])
-    affordable = FIRST_REPORT_REQUESTS // requests_per_run
+    affordable = FIRST_REPORT_REQUESTS // requests_per_run - 1  # the run itself is fetched too
     baseline = min(max(affordable * 3 // 4, MIN_FIRST_RUNS), BACKFILL_RUNS)
     return baseline, max(affordable - baseline, MIN_FIRST_OTHER_PULLS)
 
