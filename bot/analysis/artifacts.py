@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from statistics import median_low
 from typing import Literal
 
+from bot.analysis.timing import jobs_without_usual_work
 from bot.model.identity import job_keys
 from bot.model.names import BLANK, stable_names
 from bot.model.options import MIN_BASELINE_RUNS
@@ -123,7 +124,8 @@ def _find_missing(run: Run, history: Sequence[Run], other_pulls: Sequence[Run], 
     if not absent:
         return []
     past, elsewhere = _listings(latest, history), _listings(latest, other_pulls)
-    passed = _passed_jobs(run)
+    idle = jobs_without_usual_work(run, history, other_pulls)
+    passed = _passed_jobs(run) - {key.name for key in job_keys(run, idle)}
     uploaders = [(listing, _passed_jobs(listing.run)) for listing in (*past, *elsewhere) if listing.copies]
 
     def uploader_ran(artifact: Artifact) -> bool:

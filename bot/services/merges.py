@@ -78,9 +78,8 @@ async def _gather_evidence(
         return [run for run in stored if is_own(run)]
 
     def is_own(run: Run) -> bool:
-        place = (run.workflow_id, run.fork, run.branch, run.sha)
-        is_head = place == (found.workflow_id, merge.fork, merge.branch, merge.head) and run.event in PULL_EVENTS
-        return is_head and run.has_result and run.started <= merge.merged
+        from_branch = (run.workflow_id, run.fork, run.branch) == (found.workflow_id, merge.fork, merge.branch)
+        return from_branch and run.event in PULL_EVENTS and run.has_result and run.started <= merge.merged
 
     def other_pulls(connection: Connection) -> list[Run]:
         at_merge = Run(started=merge.merged, workflow_id=found.workflow_id)
@@ -90,9 +89,9 @@ async def _gather_evidence(
             :OTHER_PULLS
         ]
 
-    if not await storage.read(own_runs):
+    if all(run.sha != merge.head for run in await storage.read(own_runs)):
         listed = list_runs(run_repository.repo, sha=merge.head, limit=LISTED_RUNS)
         await run_repository.fetch([summary async for summary in listed if is_own(summary.run)])
     by_workflow = await load_runs_per_commit(run_repository, await storage.read(own_runs), merge.head)
-    last_run = by_workflow[0][-1] if by_workflow else None
-    return Suspect(merge, last_run, await run_repository.load(await storage.read(other_pulls)))
+    pushes = next((pushes for pushes in by_workflow if pushes[-1].sha == merge.head), [])
+    return Suspect(merge, pushes, await run_repository.load(await storage.read(other_pulls)))

@@ -8,6 +8,7 @@ import structlog
 
 from bot.config import Config
 from bot.github import pulls as github_pulls
+from bot.github.client import gather_or_cancel
 from bot.github.errors import Refused
 from bot.github.pulls import Pull
 from bot.model.evaluation import Evaluation, Silence
@@ -31,6 +32,7 @@ from bot.tasks.backfill import await_backfill, start_extension
 from bot.tasks.close import record_closed
 from bot.tasks.context import TaskContext
 from bot.tasks.kinds import Announce, Refresh
+from bot.tasks.own_comments import list_comments_early
 from bot.tasks.publish import publish
 
 log = structlog.get_logger(__name__)
@@ -104,10 +106,11 @@ def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, fou
 async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullState) -> None:
     services = context.services
     config, problems = await services.settings_files.read(context.repo, pull.repository, context.scope.installation)
-    result = await evaluate_pull(context.run_repository, pull, config)
+    silence = silenced_by(pull, state, config)
+    meanwhile = [] if silence else [list_comments_early(context, state)]
+    result, *_ = await gather_or_cancel(evaluate_pull(context.run_repository, pull, config), *meanwhile)
     view = replace(result.view, problems=problems, muted=state.muted, details_url=_details_url(context, pull))
 
-    silence = silenced_by(pull, state, config)
     wanted = not silence and deserves_comment(pull, view, config)
     create = wanted and (task.may_create or bool(state.queued_report and state.queued_report.create))
     if_no_report = silence or ("deleted" if wanted else nothing_to_say(pull, result))

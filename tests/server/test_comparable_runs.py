@@ -203,3 +203,12 @@ def test_a_job_that_only_the_base_branch_runs_excuses_only_its_own_artifacts(bot
     pull = repo.pull()
     bot.handle(pull.run([*github_jobs(), *skipped([deploy])]))
     assert counts(pull) == (0, 0, 1) and "`wheel`" in report(pull).text.split("<details")[0]
+
+
+def test_a_green_job_that_skipped_its_steps_proves_no_artifact_missing(bot, repo):
+    built = Job("frontend", 620, steps={"Look at the paths": 20, "Bundle": 600})
+    idle = Job("frontend", 20, steps={"Look at the paths": 20, "Bundle": 0}, step_conclusions={"Bundle": "skipped"})
+    github_history(repo, [*github_jobs(), built], artifacts=[Artifact("bundle")])
+    filtered, forgetful = repo.pull(), repo.pull()
+    bot.handle(filtered.run([*github_jobs(), idle]), forgetful.run([*github_jobs(), built]))
+    assert (counts(filtered), counts(forgetful)) == (NOTHING, (0, 0, 1))

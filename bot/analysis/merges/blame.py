@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from bot.analysis.acceptance import Accepted
+from bot.analysis.acceptance import Accepted, is_accepted
 from bot.analysis.changepoints import shows_shift
 from bot.model.branch_shift import Blame, BranchShift, Merge
 from bot.model.identity import job_keys
@@ -21,14 +21,14 @@ class Suspect:
     """A merge within a slowdown's range of commits."""
 
     merge: Merge
-    run: Run | None  # its last one before the merge
+    pushes: Sequence[Run]  # its own runs, ending with that of the commit that was merged
     others: Sequence[Run] = ()  # the latest runs of a few other pull requests, at the time of the merge
 
 
 def assign_blame(found: BranchShift, suspects: Sequence[Suspect], branch_runs: Sequence[Run]) -> BranchShift:
     """The shift with its `blame`, and with the merge that is to blame if one is."""
-    tested = [(one, one.run) for one in suspects if one.run and _ran_its_jobs(one.run, found)]
-    slow = [(one, run) for one, run in tested if shows_shift(found.shift, [run])]
+    tested = [(one, run) for one in suspects for run in one.pushes[-1:] if _ran_its_jobs(run, found)]
+    slow = [(one, run) for one, run in tested if shows_shift(found.shift, one.pushes)]
     # A pull request is tested together with its target, so it is slow too once the cause is there.
     slow = [(one, run) for one, run in slow if not any(earlier.merge.merged < run.started for earlier, _ in slow)]
     slow = [(one, run) for one, run in slow if not _branch_was_slow(found, branch_runs, run)]
@@ -76,6 +76,5 @@ def is_widespread(other_repositories_slowed: int, other_repositories_active: int
 
 def was_accepted(found: BranchShift, accepted: Sequence[Accepted]) -> bool:
     """Whether a maintainer called the slowdown of most of its jobs intended."""
-    entries = [entry for entry in accepted if entry.kind == "job"]
-    covered = sum(any(entry.name in (job.name, job.key.name) for entry in entries) for job in found.shift.jobs)
+    covered = sum(is_accepted(accepted, job.key, job.name, job.after) for job in found.shift.jobs)
     return 2 * covered >= len(found.shift.jobs)
