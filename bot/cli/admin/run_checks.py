@@ -12,7 +12,7 @@ from bot.github.app import App
 from bot.github.artifacts import list_artifacts
 from bot.github.client import Client, RepositoryClient
 from bot.github.details import JOBLESS
-from bot.github.errors import GitHubError, NotFound
+from bot.github.errors import GitHubError
 from bot.github.jobs import list_jobs
 from bot.github.logs import fetch_log_tail
 from bot.github.runs import RunSummary
@@ -102,11 +102,6 @@ async def _read_run(
 async def _list_history(repo: RepositoryClient, summary: RunSummary) -> None:
     run = summary.run
     window = (run.started - timedelta(days=30), run.started)
-    for workflow in (run.workflow_id, None):
-        listed = runs.list_runs(repo, limit=1, workflow=workflow, branch=run.branch, event=run.event, created=window)
-        try:
-            await anext(listed, None)
-            return
-        except NotFound:  # a workflow that a ruleset requires is only in the repository's own listing
-            if workflow is None:
-                raise
+    listed = runs.list_runs(repo, limit=1, workflow=run.workflow_id, branch=run.branch, event=run.event, created=window)
+    async for _ in listed:
+        pass
