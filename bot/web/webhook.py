@@ -1,6 +1,7 @@
 """Verify, store, and only then acknowledge."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import structlog
 from aiohttp import web
@@ -21,6 +22,7 @@ log = structlog.get_logger(__name__)
 class Webhook:
     def __init__(self, settings: Settings, intake: Intake) -> None:
         self._settings, self._intake = settings, intake
+        self._parsers = ThreadPoolExecutor(2, "parse-comment")  # the loop's own threads may all be comparing
 
     async def receive(self, request: web.Request) -> web.Response:
         status, text = await self._outcome(request)
@@ -46,7 +48,9 @@ class Webhook:
         except (web.RequestPayloadError, ConnectionError):
             return 400, "the body could not be read"
         if isinstance(event, events.Commented):  # a stranger's Markdown can be slow to parse
-            work = await asyncio.to_thread(tasks_for_event, event, self._settings)
+            work = await asyncio.get_running_loop().run_in_executor(
+                self._parsers, tasks_for_event, event, self._settings
+            )
         else:
             work = tasks_for_event(event, self._settings) if event else []
         if not work:
