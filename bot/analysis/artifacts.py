@@ -37,7 +37,7 @@ class _Listing:
 
 
 def review_artifacts(
-    run: Run, baseline: Sequence[Run], other_pulls: Sequence[Run], now: datetime
+    run: Run, baseline: Sequence[Run], other_pulls: Sequence[Run], now: datetime, earlier: Sequence[Run] = ()
 ) -> list[ArtifactState]:
     """The run's artifacts and those that it lacks, by name. Earlier runs are given oldest first.
 
@@ -50,7 +50,7 @@ def review_artifacts(
         _review_artifact(artifact, run, _copies(artifact, past), _copies(artifact, elsewhere), now)
         for artifact in run.artifacts
     ]
-    states += _find_missing(run, history, other_pulls, now)
+    states += _find_missing(run, history, other_pulls, _recent_successes(earlier), now)
     return sorted(states, key=lambda state: (state.artifact.name, state.artifact.size))
 
 
@@ -116,7 +116,9 @@ def _has_grown(size: int, history: Sequence[int], other_pulls: Sequence[int]) ->
     return size >= max(usual * GROWN_OVER_USUAL, max(history) * GROWN_OVER_LARGEST, usual + GROWN_BYTES)
 
 
-def _find_missing(run: Run, history: Sequence[Run], other_pulls: Sequence[Run], now: datetime) -> list[ArtifactState]:
+def _find_missing(
+    run: Run, history: Sequence[Run], other_pulls: Sequence[Run], earlier: Sequence[Run], now: datetime
+) -> list[ArtifactState]:
     latest = next((past for past in reversed(history) if past.artifacts), None)
     if latest is None or run.conclusion != "success" or "jobs" in run.incomplete:
         return []
@@ -126,7 +128,11 @@ def _find_missing(run: Run, history: Sequence[Run], other_pulls: Sequence[Run], 
     past, elsewhere = _listings(latest, history), _listings(latest, other_pulls)
     idle = jobs_without_usual_work(run, history, other_pulls)
     passed = _passed_jobs(run) - {key.name for key in job_keys(run, idle)}
-    uploaders = [(listing, _passed_jobs(listing.run)) for listing in (*past, *elsewhere) if listing.copies]
+    uploaders = [
+        (listing, _passed_jobs(listing.run))
+        for listing in (*past, *elsewhere, *_listings(latest, earlier))
+        if listing.copies
+    ]
 
     def uploader_ran(artifact: Artifact) -> bool:
         """GitHub does not say which job uploads an artifact. It is one of those that every run with a copy passed."""

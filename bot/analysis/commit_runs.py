@@ -33,17 +33,25 @@ def _by_workflow_and_commit(runs: Iterable[Run], head: str) -> list[list[list[Ru
     ]
 
 
+def select_latest_full_run(pushes: Sequence[Run]) -> Run:
+    """Of one run for each commit, oldest first: the latest that did not stop at a gate."""
+    full = (run for n, run in enumerate(pushes) if not any(is_only_a_gate(run, earlier) for earlier in pushes[:n]))
+    return list(full)[-1]
+
+
 def _select(oldest_first: Sequence[Run], pulls_on_branch: int) -> Run:
     """Of the runs that have a result and did the work, the latest of the preferred event."""
     finished = [run for run in oldest_first if run.has_result] or oldest_first
-    working = [run for run in finished if not any(_is_only_a_gate(run, other) for other in finished)] or finished
+    working = [run for run in finished if not any(is_only_a_gate(run, other) for other in finished)] or finished
     event = min((run.event for run in working), key=PULL_EVENTS.index)
-    # A push is built once, but each pull request from the branch gets a run of its own.
-    count = 1 if event == "push" else pulls_on_branch
-    return _common_to([run for run in working if run.event == event][-count:])
+    if event == "push" or pulls_on_branch == 1:  # a push is built once, whatever pull requests its branch is in
+        return [run for run in working if run.event == event][-1]
+    # Each pull request has a run of its own, and any of them may be this one's: also a cancelled or a smaller one.
+    one_each = [run for run in oldest_first if run.event == event][-pulls_on_branch:]
+    return next((run for run in one_each if not run.has_result), None) or _common_to(one_each)
 
 
-def _is_only_a_gate(run: Run, other: Run) -> bool:
+def is_only_a_gate(run: Run, other: Run) -> bool:
     """Whether `run` passed without doing most of the other's work, or without trying what failed there.
 
     A new label may start a run that stops after its first job, and so may a pull request whose push is being built.

@@ -8,7 +8,17 @@ from typing import Literal
 from bot.model.shift import Shift
 
 ShiftKind = Literal["slowdown", "speedup", "recovery"]
-Blame = Literal["pull", "no-merge", "not-slow-before", "no-runs", "others-slow-too", "several-pulls", "widespread"]
+Blame = Literal[
+    "pull",
+    "no-merge",
+    "not-slow-before",
+    "no-runs",
+    "others-slow-too",
+    "earlier-commit",
+    "several-pulls",
+    "several-causes",
+    "widespread",
+]
 
 BLAME_SENTENCES: dict[Blame, str] = {
     "pull": "This pull request's own runs were as slow before it merged.",
@@ -17,6 +27,8 @@ BLAME_SENTENCES: dict[Blame, str] = {
     "no-runs": "The pull requests that merged then have no runs of these jobs to go by.",
     "others-slow-too": "Other pull requests were already as slow, so the cause lies outside the merge.",
     "several-pulls": "Several pull requests that merged then were slow, and nothing tells them apart.",
+    "earlier-commit": "A pull request that was slow may have had that from an earlier commit on the branch.",
+    "several-causes": "A pull request that merged then was slow in some of these jobs, but not in the others.",
     "widespread": "Other repositories slowed at the same time, as when a runner image changes.",
 }
 
@@ -56,6 +68,7 @@ class BranchShift:
     suspect: Merge | None = None  # the merge whose own runs were slow; `blame` says if that is enough
     suspect_run_url: str = ""  # its last run before the merge
     recovered: datetime | None = None
+    is_fading: bool = False  # the latest runs are back at the old level, but too few to prove a recovery
     announced: bool = False  # the suspect's report is to tell of it
 
     @property

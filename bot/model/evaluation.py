@@ -109,7 +109,7 @@ class Evaluation:
         if self.muted:
             return "The bot has a report here, which is muted and may be out of date."
         if self.summary:
-            return f"The bot commented on what it found: {self.summary}."
+            return f"The bot commented because of what it found ({self.summary})."
         if not self.state:
             return "The bot has a report here. It records the details with the next run or push."
         return "The bot has a report here, which shows no open findings on the latest commit."

@@ -89,7 +89,10 @@ class Access:
             expires = time.monotonic() + REMEMBERED_SECONDS
             try:
                 async with asyncio.timeout(TIMEOUT_SECONDS), self._slots:
-                    answer = _Answer(expires, await question(Client(self._session, self._api_url, Token(token))))
+                    person = Client(self._session, self._api_url, Token(token))
+                    answer = self._answers.get(key) or _Answer(
+                        expires, await question(person)
+                    )  # it may have come meanwhile
             except Unauthorized:
                 answer = _Answer(expires, None)
             except Refused:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from bot.analysis.artifacts import listing_may_lag
 from bot.analysis.baseline import History, Pool
+from bot.analysis.commit_runs import is_only_a_gate
 from bot.analysis.verdicts import summarise_report
 from bot.config import Config
 from bot.github.pulls import Pull
@@ -62,18 +63,15 @@ def save_pull(connection: Connection, scope: Scope, pull: Pull) -> PullState:
     is_shared = bool(shared_branches.other_targets(connection, scope, pull))
     target = None if is_shared else pull.target
     own = runs.of_pull(connection, scope, pull.source.fork, pull.source.branch, sha=pull.sha, opened=pull.created_at)
-    runs.set_target_branch(connection, scope, [run.id for run in own if run.target != target], target)
+    if pull.state == "open":  # afterwards the branch's name may be another pull request's
+        runs.set_target_branch(connection, scope, [run.id for run in own if run.target != target], target)
     return pulls.save(connection, scope, pull.number, repository_name=repository.full_name, **source)
 
 
 async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Config) -> PullResult:
     storage, scope = run_repository.storage, run_repository.scope
     other_targets = await storage.read(shared_branches.other_targets, scope, pull)
-    # On a shared branch, the run that has finished may be the other pull request's, so wait for them all.
-    listed = await fetch_head_runs(run_repository, pull, target=None) if other_targets else []
-    running = {summary.run.workflow_id: summary.run.workflow for summary in listed if not summary.completed}
-    own = [run for run in await load_pull_runs(run_repository, pull) if run.workflow_id not in running]
-    reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=1 + len(other_targets))
+    own, reviews, running = await _select_runs(run_repository, pull, config, pulls_on_branch=1 + len(other_targets))
 
     result = PullResult(View(head=pull.sha, sections=()))
     sections, awaiting, inherited = [], [], []
@@ -99,13 +97,14 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
         result.runs_used.update(past.id for past in used)
 
     on_head = [run for run in own if run.sha == pull.sha]
+    result.runs_used.update(run.id for run in on_head)
     result.all_ignored = bool(on_head) and not any(review.run.sha == pull.sha for review in reviews)
     result.view = View(
         head=pull.sha,
         sections=sections,
         repository_url=pull.repository.html_url,
         awaiting_baseline=awaiting,
-        running=sorted(running.values()),
+        running=running,
         prices=config.prices,
         inherited_shifts=inherited,
         after_merge=await storage.read(announced_shifts, scope, pull.number)
@@ -113,6 +112,36 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
         else (),
     )
     return result
+
+
+async def _select_runs(
+    run_repository: RunRepository, pull: Pull, config: Config, *, pulls_on_branch: int
+) -> tuple[list[Run], list[RunUnderReview], list[str]]:
+    """The pull request's runs, those of them to judge, and the workflows for which it is too early."""
+    own = await load_pull_runs(run_repository, pull)
+    reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=pulls_on_branch)
+    # A run that has finished may be another pull request's, or only a gate beside the run that does the work.
+    doubtful = {
+        review.run.workflow_id
+        for review in reviews
+        if review.run.sha == pull.sha
+        and (pulls_on_branch > 1 or any(is_only_a_gate(review.run, earlier) for earlier in review.earlier))
+    }
+    if not doubtful:
+        return own, reviews, []
+    listed = await fetch_head_runs(run_repository, pull, target=pull.target if pulls_on_branch == 1 else None)
+    without_result = [
+        one for one in listed if one.run.workflow_id in doubtful and not (one.completed and one.run.has_result)
+    ]
+    running = {one.run.workflow_id: one.run.workflow for one in without_result if not one.completed}
+    unsettled = {one.run.workflow_id for one in without_result} if pulls_on_branch == 1 else running.keys()
+    own = [
+        run
+        for run in await load_pull_runs(run_repository, pull)
+        if not (run.sha == pull.sha and run.workflow_id in unsettled and run.has_result)
+    ]
+    reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=pulls_on_branch)
+    return own, reviews, sorted(running.values())
 
 
 def _find_history(

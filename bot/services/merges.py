@@ -1,6 +1,7 @@
 """Traces a shift to the commits that may have begun it, and a slowdown to the merge that did."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -46,7 +47,9 @@ async def trace_shift(
     if len(merges) > MAX_SUSPECTS:
         return replace(found, blame="several-pulls")
     suspects = [await _gather_evidence(run_repository, found, merge, merges, config) for merge in merges]
-    return await asyncio.to_thread(assign_blame, found, suspects, window)
+    merged = {merge.sha for merge in merges}
+    direct_pushes = [run.started for run in in_range if run.sha not in merged]
+    return await asyncio.to_thread(assign_blame, found, suspects, window, direct_pushes)
 
 
 def _runs_around(connection: Connection, scope: Scope, found: BranchShift, window: Sequence[Run]) -> list[Run]:
@@ -62,7 +65,8 @@ async def _fetch_merges(repo: RepositoryClient, found: BranchShift, in_range: Se
         # That listing may not reach back far enough. This one does, but lags behind a fresh merge.
         unexplained = [run.sha for run in in_range if run.sha not in {pull.merge_commit_sha for pull in closed}]
         for sha in unexplained[-MAX_COMMITS_LOOKED_UP:] if len(closed) >= pulls.SCANNED_PULLS else ():
-            closed += await pulls.list_for_commit(repo.expecting_not_found(), sha)
+            with contextlib.suppress(Refused):
+                closed += await pulls.list_for_commit(repo.expecting_not_found(), sha)
     except Refused:
         return []
     return [merge for pull in closed if (merge := pull.merge)]

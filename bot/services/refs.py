@@ -8,6 +8,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from bot.analysis.baseline import PULL_EVENTS, History, Pool, Source
+from bot.analysis.commit_runs import select_latest_full_run
 from bot.commands import WORDS
 from bot.config import Config
 from bot.failure import Failure
@@ -116,7 +117,7 @@ async def _at_pull(run_repository: RunRepository, ref: str, number: int, reviewe
     finished = [run for run in await load_pull_runs(run_repository, pull) if run.has_result]
     if not finished:
         raise BadRef(ref, "has no finished runs")
-    latest = [run for *_, run in await load_runs_per_commit(run_repository, finished, pull.sha)]
+    latest = list(map(select_latest_full_run, await load_runs_per_commit(run_repository, finished, pull.sha)))
     return {run.id: History(Source("pull", str(number)), _of_same_workflow(run, latest)) for run in reviewed}
 
 

@@ -123,7 +123,7 @@ def _decide(
     if is_widespread(len({elsewhere for elsewhere, _ in coinciding}), active):
         return replace(found, blame="widespread")
     is_proven = not active or found.shift.runs_after >= RUNS_TO_RULE_OUT_COMMON_CAUSE
-    if found.announced or not (found.pull and found.suspect and is_proven) or found.recovered:
+    if found.announced or not (found.pull and found.suspect and is_proven) or found.recovered or found.is_fading:
         return found
     accepted = pulls.accepted(connection, scope, found.pull).get(found.workflow_id, ())
     wanted = repositories.get(connection, scope).config.after_merge and not was_accepted(found, accepted)

@@ -1,6 +1,6 @@
 """Which pools have had their history fetched from GitHub, and for which runs."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -12,6 +12,7 @@ from bot.store.schema.history import backfills
 from bot.store.schema.work import tasks
 
 _EXTENDED = "extended-"  # before the pool's kind
+CLAIM_LIFETIME = timedelta(days=2)
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
 
@@ -36,10 +37,17 @@ def extended_since(connection: Connection, scope: Scope, workflow_id: int) -> di
 
 
 def claim_extension(connection: Connection, scope: Scope, workflow_id: int, pool: Pool) -> bool:
-    """True for the first caller alone."""
+    """True for the first caller alone. The claim is pruned after `CLAIM_LIFETIME`, unless the work was finished."""
     row = dict(workflow_id=workflow_id, kind=_EXTENDED + pool.kind, branch=pool.branch, since=datetime.now(UTC))
-    insert = upsert(connection, backfills).values(**scope.columns, **row, until=_NEVER, expires=_NEVER)
+    insert = upsert(connection, backfills).values(
+        **scope.columns, **row, until=_NEVER, expires=datetime.now(UTC) + CLAIM_LIFETIME
+    )
     return connection.scalar(insert.on_conflict_do_nothing().returning(backfills.c.kind)) is not None
+
+
+def finish_extension(connection: Connection, scope: Scope, workflow_id: int, pool: Pool) -> None:
+    this = sa.tuple_(*backfills.c["workflow_id", "kind", "branch"]) == (workflow_id, _EXTENDED + pool.kind, pool.branch)
+    connection.execute(backfills.update().where(scope.owns(backfills), this).values(expires=_NEVER))
 
 
 def has_urgent_fetches(connection: Connection, scope: Scope) -> bool:

@@ -51,20 +51,34 @@ def job_totals(connection: Connection, scope: Scope, period: Period, branch: str
     return [JobTotals(**row) for row in connection.execute(query).mappings()]
 
 
+# Built once, since a page runs it for every job.
+_LATEST_SUCCESSES = (
+    sa.select(job_runs.c.seconds)
+    .where(*(job_runs.c[name] == sa.bindparam(name) for name in ("installation", "repository", "series")))
+    .where(job_runs.c.started >= sa.bindparam("since"), job_runs.c.started < sa.bindparam("until"))
+    .where(job_runs.c.conclusion == "success")
+    .order_by(job_runs.c.started.desc())
+    .limit(USUAL_OVER_RUNS)
+)
+_LATEST_SUCCESSES_ON_BRANCH = _LATEST_SUCCESSES.where(job_runs.c.branch == sa.bindparam("branch"))
+
+
+def median_of_latest(
+    connection: Connection, scope: Scope, series: int, period: Period, branch: str | None
+) -> float | None:
+    """The median of the job's latest successes in the period."""
+    query = _LATEST_SUCCESSES if branch is None else _LATEST_SUCCESSES_ON_BRANCH
+    values = scope.columns | dict(series=series, since=period.start, until=period.end, branch=branch)
+    latest = connection.scalars(query, values).all()
+    return float(median(latest)) if latest else None
+
+
 def usual_seconds(
     connection: Connection, scope: Scope, job: JobTotals, period: Period, branch: str | None = None
 ) -> float | None:
-    """The median of the job's latest successes in the period or, once those are pruned, their mean."""
-    query = (
-        sa.select(job_runs.c.seconds)
-        .where(scope.owns(job_runs), job_runs.c.series == job.series, job_runs.c.conclusion == "success")
-        .where(job_runs.c.started >= period.start, job_runs.c.started < period.end)
-        .where(sa.true() if branch is None else job_runs.c.branch == branch)
-        .order_by(job_runs.c.started.desc())
-        .limit(USUAL_OVER_RUNS)
-    )
-    if latest := list(connection.scalars(query)):
-        return float(median(latest))
+    """Once the period's runs are pruned, the mean of its successes stands in for their median."""
+    if (latest := median_of_latest(connection, scope, job.series, period, branch)) is not None:
+        return latest
     return job.success_seconds / job.successes if job.successes else None
 
 

@@ -98,6 +98,7 @@ async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
         if remaining and (rest := remaining[RUNS_PER_TASK:]):
             context.enqueue(connection, task.model_copy(update={"remaining": rest}))
             return
+        backfills.finish_extension(connection, context.scope, task.run.workflow_id, task.pool)
         if remaining:
             refresh_pulls_into(connection, context, task.pool.branch, seen_since=context.stored.created)
         if task.pool.kind != "pulls":

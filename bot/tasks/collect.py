@@ -65,7 +65,8 @@ def _after_branch_run(connection: Connection, context: TaskContext, run: Run, po
         recent = [
             past.id for past in runs.in_pool(connection, scope, pool, run, RECENT_RUNS) if past.conclusion == "success"
         ]
-        if any(lacks_artifacts_of(run, past) for past in runs.load(connection, scope, recent[:2]).values()):
+        usual = runs.load(connection, scope, recent[:2]).values()
+        if not usual or any(lacks_artifacts_of(run, past) for past in usual):
             schedule_recheck(connection, scope, run)
 
 

@@ -23,7 +23,7 @@ from bot.services.evaluation import (
     silenced_by,
     to_evaluation,
 )
-from bot.services.shifts import MAX_NOTICE_AGE, announced_shifts
+from bot.services.shifts import announced_shifts
 from bot.store import evaluations, pull_branches, pulls, repositories, runs
 from bot.store.database import Connection
 from bot.store.pulls import PullState
@@ -63,7 +63,8 @@ def _record_no_runs(connection: Connection, context: TaskContext, task: Refresh)
     """GitHub is not asked, so that pull requests in a repository without workflows cost no requests."""
     state = pulls.get(connection, context.scope, task.pull)
     known = evaluations.latest(connection, context.scope, task.pull)
-    if task.pull and (head := task.sha or (known.head if known else "")):
+    if task.pull:
+        head = task.sha or (known.head if known else "")
         muted = bool(state and state.muted)
         reason: Silence | None = None if state and state.digest else "muted" if muted else "pending"
         evaluation = Evaluation(
@@ -73,26 +74,14 @@ def _record_no_runs(connection: Connection, context: TaskContext, task: Refresh)
 
 
 async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) -> list[Pull]:
-    """The open ones, and any merged one that is to hear of a shift."""
-    if task.pull:
-        pull = await github_pulls.get(context.repo, task.pull)  # the listing may not show what has only just happened
-        return [pull] if pull.state == "open" or isinstance(task, Announce) else []
-    found = await github_pulls.list_from_branch(context.repo, task.head, state="open", expected=expected)
-    return found + [
-        await github_pulls.get(context.repo, number) for number in await context.read(_announced, context, task)
-    ]
-
-
-def _announced(connection: Connection, context: TaskContext, task: Refresh) -> list[int]:
-    """A notice that was held up by a mute, or by the wait for a turn to write, comes back as a branch's refresh."""
-    known = pull_branches.from_branch(connection, context.scope, task.head.fork, task.head.branch)
-    since = datetime.now(UTC) - MAX_NOTICE_AGE
-    return [
-        one.pull
-        for one in known
-        if not one.is_open
-        and any(shift.confirmed > since for shift in announced_shifts(connection, context.scope, one.pull))
-    ]
+    """The open ones, or a merged one that is to hear of a shift."""
+    if not task.pull:
+        return await github_pulls.list_from_branch(context.repo, task.head, state="open", expected=expected)
+    pull = await github_pulls.get(context.repo, task.pull)  # the listing may not show what has only just happened
+    if pull.state == "open" or isinstance(task, Announce):
+        return [pull]
+    # A notice that a mute held up, or the wait for a turn to write, comes back as a plain refresh.
+    return [pull] if await context.read(announced_shifts, context.scope, pull.number) else []
 
 
 def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, found: list[Pull]) -> list[PullState]:

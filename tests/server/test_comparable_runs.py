@@ -153,6 +153,33 @@ def test_two_pull_requests_from_one_branch_hear_only_what_both_runs_show(bot, re
     assert (counts(ahead), counts(back)) == (ONE_SLOW, (1, 1, 0))
 
 
+@pytest.mark.parametrize("case", ["cancelled", "smaller"])
+def test_a_shared_branchs_own_run_counts_even_if_cancelled_or_smaller(bot, repo, case):
+    github_history(repo, github_jobs())
+    ahead, back = repo.pull(branch="fix"), repo.pull(branch="fix", base="release/1")
+    back.sha = ahead.sha
+    own = ahead.run(github_jobs(), hours_ago=3.01, conclusion="cancelled" if case == "cancelled" else None)
+    bot.handle(own, back.run([*github_jobs(build=2), Job("legacy", 9000, "failure")]))
+    assert not written(ahead)
+
+
+def test_a_gate_clears_no_finding_while_the_work_is_running_or_was_cancelled(bot, repo):
+    github_history(repo, [GATE, *github_jobs()])
+    pull = repo.pull()
+    bot.handle(pull.run([GATE, *github_jobs(build=2)], event="push", hours_ago=5))
+    pull.push()
+    work = pull.run([GATE, *github_jobs()], event="push", conclusion="cancelled")
+    work.running = True
+    bot.handle(pull.run([GATE, *skipped(github_jobs())]))
+    assert (report(pull).marker["head"], report(pull).marker["state"]) == (pull.sha, "pending")
+    work.running = False
+    bot.handle(work)
+    assert report(pull).marker["state"] == "pending"
+    work.rerun([GATE, *github_jobs()])
+    bot.handle(work)
+    assert report(pull).marker["state"] == "clear"
+
+
 def test_a_report_survives_the_renaming_of_a_forks_owner(bot, repo):
     github_history(repo, github_jobs())
     pull = repo.pull(fork=True)
@@ -165,7 +192,9 @@ def test_a_report_survives_the_renaming_of_a_forks_owner(bot, repo):
 def test_a_command_compares_with_the_run_that_did_the_work_and_with_a_rerun(bot, repo):
     other, pull = repo.pull(), repo.pull()
     worked = other.run([GATE, *github_jobs()], hours_ago=9)
-    other.run([GATE, *skipped(github_jobs())], hours_ago=8)
+    bot.handle(worked, other.run([GATE, *skipped(github_jobs())], hours_ago=8))
+    other.push()
+    other.run([GATE, *skipped(github_jobs())], hours_ago=7.5)
     pull.run([GATE, *github_jobs(build=2)])
     assert f"/runs/{worked.id})" in reply(bot.ask(pull, f"/ci-compare #{other.number}")).text
 

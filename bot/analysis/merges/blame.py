@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.analysis.acceptance import Accepted, is_accepted
 from bot.analysis.changepoints import shows_shift
-from bot.model.branch_shift import Blame, BranchShift, Merge
+from bot.analysis.merges.commits import MAX_MERGE_LAG
+from bot.model.branch_shift import BranchShift, Merge
 from bot.model.identity import job_keys
 from bot.model.run import Run
+from bot.model.shift import Shift
 
 # A runner image is rolled out over hours, so it slows repositories at about the same time.
 ROLLOUT = timedelta(hours=6)
 # In a large organisation, some repository slows down on any day. So it takes this share of the active ones.
 MIN_WIDESPREAD_SHARE = 1 / 3
+MAX_UNEXPLAINED_SHARE = 1 / 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,32 +28,53 @@ class Suspect:
     others: Sequence[Run] = ()  # the latest runs of a few other pull requests, at the time of the merge
 
 
-def assign_blame(found: BranchShift, suspects: Sequence[Suspect], branch_runs: Sequence[Run]) -> BranchShift:
+def assign_blame(
+    found: BranchShift, suspects: Sequence[Suspect], branch_runs: Sequence[Run], direct_pushes: Sequence[datetime] = ()
+) -> BranchShift:
     """The shift with its `blame`, and with the merge that is to blame if one is."""
-    tested = [(one, run) for one in suspects for run in one.pushes[-1:] if _ran_its_jobs(run, found)]
-    slow = [(one, run) for one, run in tested if shows_shift(found.shift, one.pushes)]
-    # A pull request is tested together with its target, so it is slow too once the cause is there.
-    slow = [(one, run) for one, run in slow if not any(earlier.merge.merged < run.started for earlier, _ in slow)]
-    slow = [(one, run) for one, run in slow if not _branch_was_slow(found, branch_runs, run)]
-    blame: Blame
-    if len(slow) == 1 and not _others_were_slow(found, slow[0][0].others):
-        [(culprit, run)] = slow
-        return replace(found, blame="pull", suspect=culprit.merge, suspect_run_url=run.url)
-    if slow:
-        blame = "others-slow-too" if len(slow) == 1 else "several-pulls"
-    else:
-        blame = "not-slow-before" if tested else "no-runs" if suspects else "no-merge"
-    return replace(found, blame=blame)
+    tested = [one for one in suspects if one.pushes and _ran_its_jobs(one.pushes[-1], found)]
+    slow = [one for one in tested if shows_shift(found.shift, one.pushes)]
+    if not slow:
+        return replace(found, blame="not-slow-before" if tested else "no-runs" if suspects else "no-merge")
+
+    cleared = {one.merge for one in tested} - {one.merge for one in slow}
+    landed = [*direct_pushes, *(one.merge.merged for one in suspects if one.merge not in cleared)]
+    slow = [one for one in slow if not _may_have_inherited(found, one.pushes[-1], branch_runs, landed)]
+    if len(slow) != 1:
+        return replace(found, blame="several-pulls" if slow else "earlier-commit")
+    [culprit] = slow
+    if _others_were_slow(found, culprit.others):
+        return replace(found, blame="others-slow-too")
+    if not _accounts_for_all(found.shift, culprit):
+        return replace(found, blame="several-causes")
+    return replace(found, blame="pull", suspect=culprit.merge, suspect_run_url=culprit.pushes[-1].url)
+
+
+def _may_have_inherited(found: BranchShift, run: Run, branch_runs: Sequence[Run], landed: Sequence[datetime]) -> bool:
+    """A pull request is tested together with its target, so it is slow too once the cause is there.
+
+    `landed` holds the times at which commits that may be the cause reached the target.
+    """
+    before = [
+        past for past in branch_runs if found.last_unchanged < past.started < run.started and _ran_its_jobs(past, found)
+    ]
+    if before and shows_shift(found.shift, before[-1:]):
+        return True
+    last_fast = before[-1].started + MAX_MERGE_LAG if before else found.last_unchanged
+    return any(last_fast < time < run.started for time in landed)
+
+
+def _accounts_for_all(shift: Shift, suspect: Suspect) -> bool:
+    """Jobs can slow at once for different reasons. Those that its runs do not show singly must show together."""
+    rest = replace(
+        shift, jobs=[job for job in shift.jobs if not shows_shift(replace(shift, jobs=[job]), suspect.pushes)]
+    )
+    return rest.extra <= MAX_UNEXPLAINED_SHARE * shift.extra or shows_shift(rest, suspect.pushes)
 
 
 def _ran_its_jobs(run: Run, found: BranchShift) -> bool:
     passed = job_keys(run, (job for job in run.jobs if job.succeeded))
     return not {job.key for job in found.shift.jobs}.isdisjoint(passed)
-
-
-def _branch_was_slow(found: BranchShift, branch_runs: Sequence[Run], run: Run) -> bool:
-    before = [past for past in branch_runs if found.last_unchanged < past.started < run.started]
-    return bool(before) and shows_shift(found.shift, before[-1:])
 
 
 def _others_were_slow(found: BranchShift, others: Sequence[Run]) -> bool:

@@ -36,6 +36,7 @@ def describe_shift(shift: Shift, runs: Sequence[Run], branch: str) -> BranchShif
         began=first_sure.started,
         confirmed=runs[-1].started,
         run_url=first_sure.url,
+        is_fading=_is_undone(shift, runs),
     )
 
 
@@ -54,7 +55,9 @@ def reconcile(
         if new.shift.runs_before < min(old.shift.runs_before, MIN_RUNS_BEFORE) or old.recovered:
             settled.append(old)
         elif old.announced or old.shift.candidates == new.shift.candidates:  # what was said about a merge stays said
-            settled.append(replace(old, shift=replace(new.shift, candidates=old.shift.candidates)))
+            settled.append(
+                replace(old, shift=replace(new.shift, candidates=old.shift.candidates), is_fading=new.is_fading)
+            )
         else:
             untraced.append(replace(new, id=old.id, confirmed=old.confirmed))
     for old in unmatched:
@@ -81,7 +84,7 @@ def _is_undone(shift: Shift, runs: Sequence[Run]) -> bool:
     for shifted in shift.jobs:
         seconds = [job.seconds for jobs in latest if (job := jobs.get(shifted.key)) and job.succeeded]
         moved += (median(seconds) if len(seconds) == LATEST_RUNS else shifted.after) - shifted.before
-    return moved / shift.extra < 0.5
+    return abs(shift.extra) > 2 * (moved if shift.slower else -moved)
 
 
 def pair_recoveries(shifts: Iterable[BranchShift]) -> list[BranchShift]:
