@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from bot.model.report import Report
+from bot.model.timing import Change, JobTiming
 
 # GitHub's list prices in December 2026, in US dollars a minute.
 # Larger runners are not here: their owners choose their labels.
@@ -49,8 +50,13 @@ def estimate_run_cost(report: Report, prices: Mapping[str, float]) -> RunCost:
     jobs = [(job, price_per_minute(job.labels, prices)) for job in report.run.unskipped_jobs]
     costs = [billable_minutes(job.seconds) * price for job, price in jobs if price is not None]
     extra = sum(
-        (timing.job.seconds - (timing.usual or 0)) / 60 * (price_per_minute(timing.job.labels, prices) or 0)
+        _measure_gain(change, timing) / 60 * (price_per_minute(timing.job.labels, prices) or 0)
         for change in report.slowdowns
         for timing in change.jobs
     )
     return RunCost(dollars=sum(costs), from_slowdowns=extra, priced_jobs=len(costs))
+
+
+def _measure_gain(change: Change, timing: JobTiming) -> float:
+    """Where only a step showed the slowdown, the job's total is mostly the noise of its other steps."""
+    return timing.job.seconds - (timing.usual or 0) if change.step_usual is None else change.step_seconds

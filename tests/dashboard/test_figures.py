@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import pytest
 
-from bot import Annotation, read_cause
-from bot.analysis.cost import price_or_list_price
+from bot import Annotation, compare, read_cause
+from bot.analysis.cost import estimate_run_cost, price_or_list_price
 from bot.analysis.heat_map import lay_out_matrices
 from bot.config import Config
 from bot.model.period import Period
@@ -163,6 +163,16 @@ def test_a_steady_workflow_has_nothing_to_fix_and_a_narrow_usual_range(connectio
 )
 def test_only_standard_runners_have_a_list_price_and_the_repositorys_own_wins(labels, price):
     assert price_or_list_price(labels, {"windows-latest": 0.02}) == price
+
+
+def test_a_slowdown_that_only_a_step_shows_costs_what_that_step_gained():
+    def build(download, compiling):
+        steps = {"Download": download, "Compile": compiling}
+        return [job("build", seconds=download + compiling, steps=steps, labels=["gpu"])]
+
+    baseline = [builders.run(build(300 + 397 * age % 1500, 120), age) for age in range(30, 0, -1)]
+    report = compare(builders.run(build(1000, 420)), baseline, now=NOW)
+    assert estimate_run_cost(report, {"gpu": 1}).from_slowdowns == pytest.approx(5, abs=0.1)
 
 
 def test_every_job_of_a_matrix_has_its_own_cell():

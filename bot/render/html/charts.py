@@ -1,6 +1,6 @@
 """Charts, as the JSON of a Plotly figure that `charts.js` draws."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from html import escape
@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 from bot.model.dashboard import UsualRange
 from bot.model.period import Period
 from bot.render.figures import date_and_time, duration
+from bot.render.html.cells import format_dollars, format_share
 from bot.render.html.templating import safe_url
 from bot.render.text import plain, shortened
 
@@ -73,17 +74,18 @@ class DailySeries:
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    """How values are shown: divided by `size`, between a prefix and a suffix."""
+    """On the axis, values are divided by `size` and stand between a prefix and a suffix."""
 
     size: float = 1
     prefix: str = ""
     suffix: str = ""
+    describe: Callable[[float], str] = duration  # under the pointer
 
     def axis(self) -> Json:
         return {"tickprefix": self.prefix, "ticksuffix": self.suffix}
 
 
-DOLLARS, PERCENT = Unit(prefix="$"), Unit(0.01, suffix="%")
+DOLLARS, PERCENT = Unit(prefix="$", describe=format_dollars), Unit(0.01, suffix="%", describe=format_share)
 
 
 def choose_time_unit(longest_seconds: float) -> Unit:
@@ -147,14 +149,13 @@ def chart_days(
             | {
                 "x": [day.isoformat() for day in days],
                 "y": [round(one.values[day] / unit.size, 3) for day in days],
-                "text": _escape_label(name),
-                "textposition": "none" if stacked else "top center",
-                "hovertemplate": "%{text}: %{y}<extra></extra>",
+                "hovertext": [f"{_escape_label(name)}: {unit.describe(one.values[day])}" for day in days],
+                "hovertemplate": "%{hovertext}<extra></extra>",
                 "meta": _legend_entry(name, colour, "bars" if stacked else "lines"),
             }
         )
     x_range = [_format_time(time - timedelta(hours=12)) for time in (period.start, period.end)]  # days are centred
-    y_axis = unit.axis() | {"rangemode": "tozero", "hoverformat": ",.2~f"}
+    y_axis = unit.axis() | {"rangemode": "tozero"}
     layout = _layout(x_range, y_axis, "x unified")
     return Chart(title, traces, layout | {"barmode": "stack"}, note)
 
@@ -195,7 +196,7 @@ def _trace_points(kind: RunKind, points: Sequence[RunPoint], unit: Unit) -> Json
         "hoverinfo": "text",
         "mode": "markers",
         "marker": RUN_MARKERS[kind],
-        "meta": _legend_entry(kind, RUN_MARKERS[kind]["color"], "markers"),
+        "meta": _legend_entry(kind, RUN_MARKERS[kind]["color"], RUN_MARKERS[kind].get("symbol", "circle")),
     }
 
 
@@ -232,7 +233,7 @@ def _layout(x_range: Sequence[str], y_axis: Json, hover_mode: str) -> Json:
         "showlegend": False,
         "hovermode": hover_mode,
         "hoverlabel": {"bgcolor": "var(--panel)", "bordercolor": "var(--line)", "font": {"color": "var(--text)"}},
-        "xaxis": axis | x_axis | {"tickformatstops": day_labels, "hoverformat": "%a %-d %b %Y", "spikethickness": 1},
+        "xaxis": axis | x_axis | {"tickformatstops": day_labels, "hoverformat": "%a %-d %b %Y", "showspikes": False},
         "yaxis": axis | y_axis | {"nticks": 6, "fixedrange": True},
     }
 

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import groupby
-from statistics import median
 
 from bot.analysis.timing import estimate_usual_range
 from bot.model.dashboard import JobDetails, UsualRange
@@ -19,7 +18,7 @@ from bot.store.database import Connection
 from bot.store.history import series_id
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
-from bot.store.totals import USUAL_OVER_RUNS
+from bot.store.totals import USUAL_OVER_RUNS, median_of_latest
 
 MAX_EXECUTIONS, MAX_STEP_DAYS, MAX_FAILURES = 2000, 90, 50
 MAX_RANGES = 20
@@ -50,8 +49,8 @@ def describe_job(
             name=stored.name,
             labels=stored.labels,
             usage=sum_usage(list_daily_usage(connection, repository, selection, series)),
-            usual_seconds=_find_usual_seconds(connection, scope, series, selection),
-            previous_usual_seconds=_find_usual_seconds(connection, scope, series, selection.previous),
+            usual_seconds=median_of_latest(connection, scope, series, period, selection.branch),
+            previous_usual_seconds=median_of_latest(connection, scope, series, period.previous, selection.branch),
         ),
         executions=executions,
         usual_ranges=_estimate_usual_ranges(baseline, sorted(found.began for found in own_shifts)),
@@ -61,11 +60,6 @@ def describe_job(
             connection, scope, series, since=period.start, until=period.end, branch=selection.branch, limit=MAX_FAILURES
         ),
     )
-
-
-def _find_usual_seconds(connection: Connection, scope: Scope, series: int, selection: Selection) -> float | None:
-    latest = usage.list_executions(connection, scope, series, selection, limit=USUAL_OVER_RUNS, conclusion="success")
-    return median(execution.seconds for execution in latest) if latest else None
 
 
 def _estimate_usual_ranges(successes: Sequence[Execution], shift_times: Sequence[datetime]) -> list[UsualRange]:

@@ -70,7 +70,7 @@ def tabulate_shifts(
         Column("Before", lambda shift: duration_cell(shift.found.shift.before), unit="seconds", on_phone=False),
         Column("After", lambda shift: duration_cell(shift.found.shift.after), unit="seconds", on_phone=False),
         Column("Change", lambda shift: change_cell(shift.found.shift.after, shift.found.shift.before), unit="%"),
-        Column("A week", _weekly_time_cell, unit="seconds"),
+        Column("A week", _weekly_time_cell, unit="seconds", on_phone=False),
         Column("Est. cost", _weekly_cost_cell, unit="USD a week", on_phone=False),
         Column("Commits", _commits_cell, "label", on_phone=False),
         Column("Merge", lambda shift: _pull_cell(shift, at), "label"),
