@@ -61,6 +61,7 @@ class JobDetails:
 
 @dataclass(frozen=True, slots=True)
 class PullDetails:
-    evaluation: Evaluation
+    number: int
+    evaluation: Evaluation | None  # a merge can be blamed for a shift without ever having been evaluated
     series: Mapping[JobKey, int]  # of the jobs that have a page
     shifts: Sequence[ListedShift]  # those that its merge is blamed for

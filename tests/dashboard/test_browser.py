@@ -191,6 +191,7 @@ def test_every_page_is_sound_keeps_the_selection_and_fits_a_phone(tab):
         ("Pull requests", "The bot commented"),
         ("#2", "Threshold"),
         ("Shifts", "as slow before it merged"),
+        ("#1", "Slower since it merged"),
         ("build", "cured it"),
     ]:
         tab.follow(page)
@@ -272,7 +273,7 @@ def test_a_private_repository_is_hidden_from_outsiders_totals_included(tab, serv
 def test_each_lack_of_data_is_explained(server):
     visitor = Visitor(server, "maintainer")
     for path, status, words in [
-        ("/repos/acme/idle", 200, "No runs yet"),
+        ("/repos/acme/idle/", 200, "No runs yet"),
         ("/repos/acme/idle/fix-first", 200, "No runs yet"),
         ("/repos/acme/idle/shifts", 200, "None found"),
         ("/repos/acme/idle/flaky", 200, "None found"),

@@ -11,16 +11,21 @@ from bot import Annotation, compare, read_cause
 from bot.analysis.cost import estimate_run_cost, price_or_list_price
 from bot.analysis.heat_map import lay_out_matrices
 from bot.config import Config
+from bot.model.branch_shift import BranchShift, Merge
+from bot.model.identity import JobKey
 from bot.model.period import Period
+from bot.model.shift import Shift, ShiftedJob
 from bot.model.usage import PULL_REQUESTS, JobUsage, Selection, Usage
 from bot.render.html.location import Location
 from bot.render.html.pages.opportunities import build_opportunities_page
+from bot.render.html.pages.pulls import build_pull_page
 from bot.render.html.pages.repository import build_repository_page
 from bot.render.html.tables import Cell, Column, Table
+from bot.services.dashboard.findings import describe_pull
 from bot.services.dashboard.job import describe_job
 from bot.services.dashboard.opportunities import rank_opportunities
 from bot.services.dashboard.usage import describe_repository, list_branches, summarise_usage
-from bot.store import runs
+from bot.store import runs, shifts
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
 from tests import builders
@@ -163,6 +168,21 @@ def test_a_steady_workflow_has_nothing_to_fix_and_a_narrow_usual_range(connectio
 )
 def test_only_standard_runners_have_a_list_price_and_the_repositorys_own_wins(labels, price):
     assert price_or_list_price(labels, {"windows-latest": 0.02}) == price
+
+
+def test_a_merge_that_a_shift_links_to_has_a_page_even_without_an_evaluation(connection):
+    moved = ShiftedJob(key=JobKey(1, "build", ("gpu",)), name="build", before=600, after=720)
+    merge = Merge(pull=7, sha="a", target="main", merged=NOW, opened=NOW, fork=0, owner="acme", branch="b", head="h")
+    found = BranchShift(
+        **dict(id="s", workflow_id=1, workflow="CI", branch="main", kind="slowdown", blame="pull", suspect=merge),
+        **dict(last_unchanged=NOW, began=NOW, confirmed=NOW, run_url=REPOSITORY, weekly_seconds=10 * 120),
+        shift=Shift(jobs=[moved], candidates=[1], runs_before=10, runs_after=10),
+    )
+    shifts.save(connection, ENGINE.scope, found)
+    page = build_pull_page(describe_pull(connection, ENGINE, 7), REPOSITORY, AT)
+    [row] = read(page.find_table("shifts"))
+    assert (row["Merge"], row["Change (%)"], row["Est. cost (USD a week)"]) == ("7", "20", "10")
+    assert describe_pull(connection, ENGINE, 8) is None
 
 
 def test_a_slowdown_that_only_a_step_shows_costs_what_that_step_gained():

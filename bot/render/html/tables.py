@@ -38,7 +38,8 @@ class Cell:
     @property
     def exported(self) -> str | float:
         if self.value is not None and not self.full_text:
-            return int(self.value) if self.value == int(self.value) else round(self.value, 4)
+            rounded = round(self.value, 4)
+            return int(rounded) if rounded == int(rounded) else rounded
         text = plain(self.full_text or self.text)
         return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 

@@ -58,17 +58,19 @@ def list_pulls(connection: Connection, repository: StoredRepository, selection: 
 
 def describe_pull(connection: Connection, repository: StoredRepository, number: int) -> PullDetails | None:
     evaluation = history.get_evaluation(connection, repository.scope, number)
-    if not evaluation:
+    blamed = shifts.blamed_on(connection, repository.scope, number)
+    if not (evaluation or blamed):
         return None
     keys = {
         JobKey(workflow.workflow_id, job.name, normalise_labels(job.labels))
-        for workflow in evaluation.workflows
+        for workflow in (evaluation.workflows if evaluation else ())
         for job in workflow.jobs
     }
     ids = {key: series_id(key) for key in keys}
     stored = usage.find_series(connection, repository.scope, list(ids.values()))
     return PullDetails(
+        number,
         evaluation,
         series={key: id for key, id in ids.items() if id in stored},
-        shifts=[describe_shift(repository, shift) for shift in shifts.blamed_on(connection, repository.scope, number)],
+        shifts=[describe_shift(repository, shift) for shift in blamed],
     )

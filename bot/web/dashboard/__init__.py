@@ -25,11 +25,13 @@ PAGES = {
     _REPOSITORY + "/jobs/{series:[0-9]{1,19}}": handlers.show_job,
     _REPOSITORY + "/pulls": handlers.show_pulls,
     _REPOSITORY + "/pulls/{number:[0-9]{1,9}}": handlers.show_pull,
-    "/{_:(?:repos|orgs)/.*}": handlers.show_no_such_page,
 }
 
 
 def setup(app: web.Application, settings: Settings, access: Access, reader: Reader) -> None:
     server = PageServer(settings, access, reader)
-    app.add_routes(web.get(path, server.make_handler(build)) for path, build in PAGES.items())
-    app.add_routes([web.get("/static/{version}/{name}", serve_asset)])
+    for path, handler in PAGES.items():
+        for spelling in dict.fromkeys([path, f"{path.rstrip('/')}/"]):
+            app.router.add_get(spelling, server.make_handler(handler))
+    app.router.add_get("/{_:(?:repos|orgs)/.*}", server.make_handler(handlers.show_no_such_page))
+    app.router.add_get("/static/{version}/{name}", serve_asset)

@@ -49,6 +49,10 @@ REASONS = {
     "failed-flaky": "re-runs have cured this before",
     "run-without-result": "the run came to no result",
 }
+NOT_EVALUATED = (
+    "The bot has no verdicts on this pull request: it was merged before the bot evaluated it, "
+    "or they are past the retention."
+)
 GAUGE_MARGIN = 0.06
 
 
@@ -72,10 +76,13 @@ def _explanation_cell(evaluation: Evaluation) -> Cell:
 
 
 def build_pull_page(details: PullDetails, repository_url: str, at: Location) -> Page:
-    evaluation = details.evaluation
-    blocks: list[Block] = [Notice(_explain(evaluation), is_verdict=True)]
+    evaluation, title = details.evaluation, f"Pull request #{details.number}"
+    link = Link("Open on GitHub", f"{repository_url}/pull/{details.number}")
+    blocks: list[Block] = [Notice(_explain(evaluation) if evaluation else NOT_EVALUATED, is_verdict=True)]
     if details.shifts:
         blocks.append(tabulate_shifts("Slower since it merged", details.shifts, at))
+    if not evaluation:
+        return Page(title, blocks, "merged", link, has_period=False)
     if evaluation.workflows:
         blocks.append(_count_verdicts(evaluation))
     for workflow in evaluation.workflows:
@@ -86,13 +93,8 @@ def build_pull_page(details: PullDetails, repository_url: str, at: Location) -> 
             )
         tables = _tabulate_jobs(workflow, details.series, at), _tabulate_errors(workflow), _tabulate_artifacts(workflow)
         blocks += [table for table in tables if table.items]
-    return Page(
-        f"Pull request #{evaluation.pull}",
-        blocks,
-        join_with_dots(evaluation.head[:7], f"evaluated {date_and_time(evaluation.evaluated)}"),
-        Link("Open on GitHub", f"{repository_url}/pull/{evaluation.pull}"),
-        has_period=False,
-    )
+    subtitle = join_with_dots(evaluation.head[:7], f"evaluated {date_and_time(evaluation.evaluated)}")
+    return Page(title, blocks, subtitle, link, has_period=False)
 
 
 def _name_verdict(job: JobVerdict) -> str:
