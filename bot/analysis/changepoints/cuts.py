@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from math import log
 
 import numpy as np
 
 from bot.analysis.timing.arrays import Floats, Indices
 from bot.analysis.timing.levels import find_levels, measure_loss, measure_noise
+from bot.analysis.timing.likelihood import weigh_shifted_runs
+from bot.model.options import MIN_BASELINE_RUNS
 
-# The baseline of pull requests follows a new level after three runs. People are told once it has lasted this long.
+# The baseline of pull requests follows a new level after three runs. People are told once this many have shown it.
 MIN_RUNS = 5
-# A run could be the first of a level if cutting there costs no more than this beyond the best place.
-NEARLY_AS_GOOD = 3
+# The log likelihood ratio that those runs must reach, in a workflow with one series.
+MIN_EVIDENCE = 9.2
+# The start of a shift is narrowed down to this many runs if they hold most of its probability.
+NARROW_RUNS, NARROW_PROBABILITY, MIN_PROBABILITY = 3, 0.6, 0.01
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,27 +26,47 @@ class Cut:
     before: Indices  # the runs at the old level
     after: Indices
     change: float  # a log ratio
-    costs: Floats  # for each run, how much worse it fits that the new level began there than at the best place
+    costs: Floats  # for each run, the loss if the new level began there
 
 
-def find_cuts(values: Floats) -> Iterator[Cut]:
-    """`values` are log durations, with a row for each run and a column for each series."""
+def find_cuts(values: Floats, odds: Floats) -> Iterator[Cut]:
+    """`values` are log durations, with a row for each run and a column for each series.
+
+    `odds` says for each series how many times more evidence it needs than a workflow's only one would.
+    """
     levels, noise = find_levels(values), measure_noise(values)
     for column in np.flatnonzero((levels != levels[-1]).any(0)).tolist():
         series, known = values[:, column], np.flatnonzero(~np.isnan(values[:, column]))
         stretches = np.split(known, np.flatnonzero(np.diff(levels[known, column])) + 1)
         for before, after in pairwise(stretch for stretch in stretches if len(stretch) >= MIN_RUNS):
             old, new = np.median(series[before]), np.median(series[after])
-            costs = _measure_costs((series - old) / noise[column], (series - new) / noise[column])
-            costs[: before[0] + 1] = costs[after[-1] + 1 :] = np.inf
-            yield Cut(column, before, after, float(new - old), costs - costs.min())
+            earlier = known[known < after[0]]
+            # A slowdown must stand out from earlier bad spells too. A recovery is a return to an earlier level.
+            history = series[earlier if new > old else before]
+            if len(earlier) >= MIN_BASELINE_RUNS and _measure_evidence(history, series[after], old, new) > (
+                MIN_EVIDENCE + log(odds[column])
+            ):
+                losses = measure_loss((series - old) / noise[column]) - measure_loss((series - new) / noise[column])
+                costs = np.append(0, losses.cumsum()[:-1])
+                costs[: before[0] + 1] = costs[after[-1] + 1 :] = np.inf
+                yield Cut(column, before, after, float(new - old), costs)
 
 
 def find_candidates(costs: Floats) -> range:
-    """The runs that could be the first at the new level. Those that lack the series cost as much as the next one."""
-    likely = np.flatnonzero(costs <= costs.min() + NEARLY_AS_GOOD)
+    """The runs that could be the first at the new level. One that lacks the series is as likely as the next."""
+    probability = np.exp((costs.min() - costs) / 2)
+    probability /= probability.sum()
+    windows = np.convolve(probability, np.ones(NARROW_RUNS), "valid")
+    if windows.max() > NARROW_PROBABILITY:
+        # Ties stay in: nothing tells them apart.
+        inside = np.arange(windows.argmax(), windows.argmax() + NARROW_RUNS)
+        probability *= np.isin(probability, probability[inside])
+    likely = np.flatnonzero(probability > min(MIN_PROBABILITY, probability.max() / 2))
     return range(likely[0], likely[-1] + 1)
 
 
-def _measure_costs(from_old: Floats, from_new: Floats) -> Floats:
-    return np.append(0, np.cumsum(measure_loss(from_old) - measure_loss(from_new))[:-1])
+def _measure_evidence(history: Floats, after: Floats, old: float, new: float) -> float:
+    """The most that it came to once enough runs were at the new level, so that a later stray run does not undo it."""
+    is_new = np.abs(after - new) < np.abs(after - old)
+    evidence = weigh_shifted_runs(history, after, new - old).cumsum()
+    return float(evidence.max(where=is_new & (is_new.cumsum() >= MIN_RUNS), initial=0))

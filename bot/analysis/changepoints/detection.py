@@ -4,19 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import exp, log1p
+from statistics import median
 
 import numpy as np
 
 from bot.analysis.changepoints.cuts import Cut, find_candidates, find_cuts
 from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, select_most_complete
-from bot.analysis.jobs.matching import JobHistory, Pools, index_unique, successes
+from bot.analysis.jobs.matching import JobHistory, Name, Pools, index_unique, successes
 from bot.analysis.jobs.shards import find_resharded_jobs
 from bot.analysis.matrix import cells
 from bot.analysis.timing.arrays import Floats, weighted_median
-from bot.analysis.timing.decision import MIN_GROUP_SECONDS
+from bot.analysis.timing.decision import MIN_GROUP_SECONDS, share_by_length
 from bot.analysis.timing.groups import MIN_JOBS, list_groups, select_long
-from bot.analysis.timing.series import Series, build_series, tabulate
-from bot.analysis.timing.usual import fit_usual
+from bot.analysis.timing.levels import measure_noise
+from bot.analysis.timing.series import MIN_SECONDS, Series, tabulate
+from bot.analysis.timing.usual import MIN_SPREAD
 from bot.model.identity import JobKey, job_keys, normalise_labels
 from bot.model.options import MIN_BASELINE_RUNS, Options, matches_any
 from bot.model.run import Job, Run
@@ -24,6 +26,8 @@ from bot.model.shift import Shift, ShiftedJob
 
 # One job or step must move by this much. A group needs only `min_group_percent`.
 MIN_CHANGE = 0.1
+# Shorter jobs and steps drift together with the runners' set-up time, so they count only by themselves.
+MIN_MEMBER_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,7 @@ def find_shifts(runs: Sequence[Run], options: Options) -> list[Shift]:
     if not histories:
         return []
     measures, values = tabulate(histories)
-    series, table = build_series(measures, fit_usual(values)), values.baseline
+    series, table = _list_series(measures, values.baseline), values.baseline
     totals = {one.history: one for one in series if not one.step}
     movements = [
         replace(movement, series=kept)
@@ -58,12 +62,10 @@ def find_shifts(runs: Sequence[Run], options: Options) -> list[Shift]:
 
 def _list_histories(runs: Sequence[Run], options: Options) -> list[JobHistory]:
     """Each job's executions that are comparable with what it does on a push."""
-    names = [{(job.name, normalise_labels(job.labels)) for job in run.jobs} for run in runs]
     executions: dict[JobKey, list[Job | None]] = defaultdict(lambda: [None] * len(runs))
-    for n, run in enumerate(runs):
-        known = {JobKey(run.workflow_id, *name) for name in names[n] & names[n - 1 if n else 1]}
-        for key, job in index_unique(zip(job_keys(run, known=known), run.jobs, strict=True)).items():
-            executions[replace(key, workflow_id=runs[-1].workflow_id)][n] = job
+    for n, keys in enumerate(_list_keys(runs)):
+        for key, job in index_unique(zip(keys, runs[n].jobs, strict=True)).items():
+            executions[key][n] = job
     on_push = select_like_runs(replace(runs[-1], event="push"), runs)[-1]
     latest = {
         key: select_most_complete(passed)
@@ -78,18 +80,38 @@ def _list_histories(runs: Sequence[Run], options: Options) -> list[JobHistory]:
     return [history for history in comparable if len(successes(history.past.baseline)) >= MIN_BASELINE_RUNS]
 
 
+def _list_keys(runs: Sequence[Run]) -> Iterator[list[JobKey]]:
+    """The keys of each run's jobs. A name that one run has shown to be constant is not looked at again."""
+    constant: dict[Name, JobKey] = {}
+    for run in runs:
+        names = [(job.name, normalise_labels(job.labels)) for job in run.jobs]
+        unknown = {name: job for name, job in zip(names, run.jobs, strict=True) if name not in constant}
+        keys = dict(zip(unknown, job_keys(run, unknown.values()) if unknown else (), strict=True))
+        constant |= {name: key for name, key in keys.items() if key.name == name[0]}
+        yield [constant.get(name) or keys[name] for name in names]
+
+
+def _list_series(measures: Sequence[tuple[JobHistory, str | None]], table: Floats) -> list[Series]:
+    middle = weighted_median(table)
+    spreads = np.maximum(np.sqrt(np.pi / 2) * np.nanmean(np.abs(table - middle), axis=0), MIN_SPREAD)
+    return [Series(*measure, n, exp(middle[n]), float(spreads[n]), 0) for n, measure in enumerate(measures)]
+
+
 def _find_single_movements(series: Sequence[Series], table: Floats, options: Options) -> Iterator[Movement]:
-    for cut in find_cuts(table):
+    lengths = np.array([one.usual for one in series])
+    for cut in find_cuts(table, max(np.sum(lengths >= 2 * MIN_SECONDS), 1) / share_by_length(lengths)):
         before, after = _measure_sides(series[cut.column], cut, table)
         if abs(cut.change) >= MIN_CHANGE and abs(after - before) >= options.min_job_seconds:
             yield Movement(cut, [series[cut.column]])
 
 
 def _find_group_movements(series: Sequence[Series], table: Floats, options: Options) -> Iterator[Movement]:
-    groups = [group for group in list_groups(series) if group.kind == "likely" or not (group.value or group.step)]
+    long = [one for one in series if one.usual >= MIN_MEMBER_SECONDS]
+    groups = [group for group in list_groups(long) if group.kind == "likely" or not (group.value or group.step)]
     if not groups:
         return
-    for cut in find_cuts(np.transpose([group.combine(table) for group in groups])):
+    odds = len(groups) / share_by_length(np.array([median(one.usual for one in group.members) for group in groups]))
+    for cut in find_cuts(np.transpose([group.combine(table) for group in groups]), odds):
         if abs(cut.change) < max(log1p(options.min_group_percent / 100), 1e-9):
             continue
         members = select_long(groups[cut.column].members)
@@ -113,7 +135,9 @@ def _changes_total(series: Series, total: Series, cut: Cut, table: Floats) -> bo
     if not series.step:
         return True
     (old, new), (old_total, new_total) = _measure_sides(series, cut, table), _measure_sides(total, cut, table)
-    doubt = 3 * total.spread * old_total / np.sqrt(min(len(cut.before), len(cut.after)))
+    doubt = (
+        3 * measure_noise(table[:, [total.column]]).item() * old_total / np.sqrt(min(len(cut.before), len(cut.after)))
+    )
     return bool((new_total - old_total) * np.sign(new - old) + doubt >= abs(new - old) / 2)
 
 

@@ -26,14 +26,14 @@ class Strictness(NamedTuple):
 
 STRICTNESS: dict[Sensitivity, Strictness] = {
     "quiet": Strictness(odds=40, beyond_record=2.3),
-    "normal": Strictness(odds=12, beyond_record=1.4),
+    "normal": Strictness(odds=13, beyond_record=1.4),
     "eager": Strictness(odds=5, beyond_record=1.2),
 }
 # The odds grow with the number of series to this power. It is below 1 because their false alarms come together.
 BUDGET_EXPONENT = 0.7
 # A series gets less of the budget if it is shorter than this, the total of a job with steps, or an unlikely group.
 FULL_SHARE_SECONDS, TOTAL_SHARE = 400, 0.1
-GROUP_SHARES = {"likely": 0.7, "unlikely": 0.02}
+GROUP_SHARES = {"likely": 0.6, "unlikely": 0.02}
 SPIKE_MARGIN = 2.5
 # No run is called slower for less than this, nor a group that gained less than a minute in all.
 MIN_SHIFT, MIN_GROUP_SECONDS = 0.05, 60
@@ -60,7 +60,7 @@ def find_thresholds(series: Sequence[Series], fit: Fit, tests: float, options: O
     with_steps = {one.history for one in series if one.step}
     chosen = [one for one in series if not one.step or one.gain >= options.min_job_seconds]
     usual = np.array([one.usual for one in chosen])
-    shares = _share_by_length(usual)
+    shares = share_by_length(usual)
     shares *= [TOTAL_SHARE if not one.step and one.history in with_steps else 1 for one in chosen]
     strictness = STRICTNESS[options.sensitivity]
     columns = np.array([one.column for one in chosen])
@@ -86,7 +86,7 @@ def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Optio
     fit = fit_usual(pools)
     lengths = np.array([median(one.usual for one in group.members) for group in groups])
     tests = np.array([counts[group.kind, bool(group.step)] for group in groups])
-    shares = _share_by_length(lengths) * [GROUP_SHARES[group.kind] for group in groups]
+    shares = share_by_length(lengths) * [GROUP_SHARES[group.kind] for group in groups]
     odds = STRICTNESS[options.sensitivity].odds * tests**BUDGET_EXPONENT / shares
     limits = find_limits(fit, np.arange(len(groups)), GROUP_PRIOR, odds, lengths * [len(one.members) for one in groups])
     lately = np.vstack([pools.others, pools.baseline])[-MIN_BASELINE_RUNS:] - fit.usual
@@ -107,7 +107,7 @@ def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Optio
     ]
 
 
-def _share_by_length(seconds: Floats) -> Floats:
+def share_by_length(seconds: Floats) -> Floats:
     return np.minimum(seconds / FULL_SHARE_SECONDS, 1)
 
 

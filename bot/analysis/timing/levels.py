@@ -1,7 +1,7 @@
 """Cuts series of log durations into stretches that each keep to one level.
 
-This is optimal partitioning with a capped squared loss (Fearnhead and Rigaill, "Changepoint detection in the presence
-of outliers"): a run costs its squared distance from its level, but no more than a cap, and each cut has a price.
+This is optimal partitioning with a capped loss (Fearnhead and Rigaill, "Changepoint detection in the presence
+of outliers"): a run costs more the further it is from its level, up to a cap, and each cut has a price.
 """
 
 import numpy as np
@@ -9,36 +9,36 @@ import numpy as np
 from bot.analysis.timing.arrays import Floats, count_known, count_later, mean_where, successive_differences
 
 NEW_LEVEL_RUNS = 3
-# In squared units of the series' noise. Two stray runs cost less than the two cuts around them, and three cost more.
-MAX_LOSS, CUT_PRICE = 25, 36
+# Two stray runs cost less than the two cuts around them, and three cost more.
+MAX_LOSS, CUT_PRICE = 16, 24
 MIN_NOISE = 0.01
 
 
 def measure_noise(values: Floats) -> Floats:
-    """The mean difference from run to run. The largest tenth, and at least two, are left out: they may be shifts."""
+    """The mean difference from run to run. The largest quarter, and at least two, are left out as spikes or shifts."""
     differences = np.sort(successive_differences(values), axis=0)
     count = count_known(differences)
-    smaller = np.arange(len(differences))[:, None] < np.minimum(0.9 * count, count - 2)
+    smaller = np.arange(len(differences))[:, None] < np.minimum(0.75 * count, count - 2)
     return np.maximum(mean_where(differences, smaller), MIN_NOISE)
 
 
 def measure_loss(distances: Floats) -> Floats:
-    """`distances` are from the level, in units of noise. A missing run costs nothing."""
-    return np.fmax(np.minimum(distances**2, MAX_LOSS), 0)
+    """Twice the negative log density of Student's t, for distances in units of noise. A missing run costs nothing."""
+    return np.fmax(np.minimum(5 * np.log1p(distances**2 / 4), MAX_LOSS), 0)
 
 
 def find_levels(values: Floats) -> Floats:
     """The level in force at each run of each column. A level is one of the column's own values."""
-    scaled, columns = values / measure_noise(values), np.arange(values.shape[1])
+    scaled, columns = (values / measure_noise(values)).astype(np.float32), np.arange(values.shape[1])
     later = count_later(values)
     may_cut = ~np.isnan(values) & (later >= NEW_LEVEL_RUNS - 1) & (count_known(values) - later > NEW_LEVEL_RUNS)
-    prices = np.where(may_cut, CUT_PRICE, np.inf)
+    prices = np.where(may_cut, CUT_PRICE, np.inf).astype(np.float32)
 
     # For each candidate level, the cheapest way to be at it after this run, and the run at which that stretch began.
-    cost = np.where(np.isnan(values), np.inf, 0)
+    cost = np.where(np.isnan(values), np.inf, 0).astype(np.float32)
     began = np.zeros(values.shape, dtype=np.intp)
     best, best_began = np.zeros_like(began), np.zeros_like(began)
-    candidates, cheapest = np.nan_to_num(scaled), np.zeros(len(columns))
+    candidates, cheapest = np.nan_to_num(scaled), np.zeros_like(cost[0])
     for run, value in enumerate(scaled):
         after_cut = cheapest + prices[run]
         cuts = (after_cut < cost) & (cost < np.inf)

@@ -26,12 +26,11 @@ STEP, BELOW, ABOVE, TRANSFORM_SIZE = 0.005, 320, 440, 1280
 SLOWDOWNS = STEP * np.arange(ABOVE)
 DEGREES_OF_FREEDOM = 3
 # A run is blurred by these shares of the difference from run to run and of the root mean square, and by some seconds.
-BLUR_OF_DIFFERENCE, BLUR_OF_SPREAD, BLUR_SECONDS = 0.45, 0.2, 2
+BLUR_OF_DIFFERENCE, BLUR_OF_SPREAD, BLUR_SECONDS = 0.45, 0.14, 2
 # Pushes share some of their luck, such as a cold cache, so each counts for this much beside the next.
 PUSH_DISCOUNT = 0.7
-# The chance that a slowdown began with a given push, rather than before it.
-BEGAN_HERE = 0.2
-MAX_CARRIED = 6
+# Bounds on what earlier pushes can say: the next one may bring a slowdown, or mend one.
+CARRIED = (0.2, 100)
 RANGE_TAIL = 0.02
 
 
@@ -47,7 +46,7 @@ class Prior(NamedTuple):
         return np.append(0, density / density.sum())
 
 
-JOB_PRIOR, GROUP_PRIOR = Prior(1.6, 0.25), Prior(1.27, 0.5)
+JOB_PRIOR, GROUP_PRIOR = Prior(1.7, 0.27), Prior(1.27, 0.5)
 
 
 class Limits(NamedTuple):
@@ -89,6 +88,14 @@ def estimate_usual_range(seconds: Sequence[float]) -> tuple[float, float] | None
     return (usual * np.exp(low)).item(), (usual * np.exp(high)).item()
 
 
+def weigh_shifted_runs(history: Floats, values: Floats, change: float) -> Floats:
+    """For each of `values`, the log of how much likelier it is if the series has moved by `change` since `history`."""
+    weights = 0.5 ** (np.arange(len(history))[::-1] / 12) + 0.05
+    blur = max(BLUR_OF_DIFFERENCE * float(np.median(np.abs(np.diff(history)))), 0.008)
+    moved, unmoved = (_student((each[:, None] - history) / blur) @ weights for each in (values - change, values))
+    return np.asarray(np.log(moved / unmoved))
+
+
 def _student(distance: Floats) -> Floats:
     return (1 + distance**2 / DEGREES_OF_FREEDOM) ** (-(DEGREES_OF_FREEDOM + 1) / 2)
 
@@ -117,7 +124,5 @@ def _weigh_earlier_pushes(usual: Floats, pushes: Floats) -> Floats:
         ran = np.flatnonzero(~np.isnan(push))
         at, rows = _to_grid(push[ran])[:, None], ran[:, None]
         evidence = usual[rows, at - np.arange(ABOVE)] / usual[rows, at]
-        ratio[ran] = (
-            BEGAN_HERE + (1 - BEGAN_HERE) * np.minimum(ratio[ran] * evidence, np.exp(MAX_CARRIED)) ** PUSH_DISCOUNT
-        )
+        ratio[ran] = np.clip((ratio[ran] * evidence) ** PUSH_DISCOUNT, *CARRIED)
     return ratio

@@ -7,16 +7,17 @@ import numpy as np
 
 from bot.analysis.jobs.matching import Pools
 from bot.analysis.timing.arrays import Floats, Indices, Mask, count_known, count_later, mean_where, weighted_median
-from bot.analysis.timing.levels import find_levels
+from bot.analysis.timing.levels import find_levels, measure_noise
 from bot.model.options import MIN_BASELINE_RUNS
 
 # A run's weight halves every so many runs, down to a floor: an old spike may still come back.
 HALF_LIFE_RUNS, MIN_WEIGHT = 4, 0.15
 # This many other pull requests may be slow by their own doing. One more makes it something that they all inherit.
 MAX_SLOW_PULLS = 4
-# In a series noisier than this, spikes recur, and none is an outlier. A run of the base branch needs half of it.
+# In a series noisier than this, spikes recur, and none is an outlier. A run of the base branch needs a quarter of it.
 MAX_NOISE_FOR_OUTLIERS = 0.12
 MIN_SPREAD = 0.02
+DISTINCT_LEVELS = 6  # in units of noise
 # A run says only so much about its other jobs, however far out it is. In spreads.
 MAX_SHARED = 6
 MAX_PREDICTORS = 256
@@ -64,10 +65,10 @@ def remove_shared_noise(fit: Fit, columns: Indices) -> Fit:
 
     # The added constants shrink what a short history shows by chance.
     unit = scores[:runs] / np.sqrt((scores[:runs] ** 2).sum(0) + 5)
-    closeness = np.square(np.square(np.maximum(unit[:, longest].T @ unit, 0)))
+    closeness = np.maximum(unit[:, longest].T @ unit, 0) ** 2
     closeness[np.arange(len(longest)), longest] = 0
     predicted = known * (scores[:, longest] @ closeness) / (known[:, longest] @ closeness + 0.01)
-    slope = np.maximum((predicted * scores)[:runs].sum(0) / ((predicted[:runs] ** 2).sum(0) + 3), 0)
+    slope = np.maximum((predicted * scores)[:runs].sum(0) / ((predicted[:runs] ** 2).sum(0) + 4), 0)
 
     shared = np.zeros_like(table)
     shared[:, columns] = slope * predicted * fit.spread[columns]
@@ -91,11 +92,11 @@ def _move_to_latest_level(baseline: Floats, others: Floats) -> tuple[Floats, Flo
         return baseline, others
     levels = find_levels(baseline)
     offsets = np.where(count_known(baseline) >= MIN_BASELINE_RUNS, levels - levels[-1], 0)
-    # A pull request may have started from any of the levels, whenever it ran.
-    others = others.copy()
-    for column in np.flatnonzero(offsets.any(0)):
-        nearest = np.abs(others[:, column, None] - levels[:, column]).argmin(1)
-        others[:, column] -= offsets[nearest, column]
+    # A pull request may have started from any level, whenever it ran. That shows only where levels are far apart.
+    others, distinct = others.copy(), np.where(np.abs(offsets) > DISTINCT_LEVELS * measure_noise(baseline), offsets, 0)
+    for column in np.flatnonzero(distinct.any(0)):
+        nearest = np.abs(others[:, column, None] - levels[-1, column] - distinct[:, column]).argmin(1)
+        others[:, column] -= distinct[nearest, column]
     return baseline - offsets, others
 
 
@@ -117,5 +118,5 @@ def _find_outliers(past: Floats, baseline_runs: int) -> Mask:
     residuals -= weighted_median(np.where(ordinary, residuals, np.nan))
     noise = np.sqrt(mean_where(residuals**2, ordinary))
     far = np.maximum(np.maximum(4 * noise, MIN_SPREAD), 2 * np.where(ordinary, residuals, 0).max(0))
-    is_steady = noise < np.where(on_branch, MAX_NOISE_FOR_OUTLIERS / 2, MAX_NOISE_FOR_OUTLIERS)
+    is_steady = noise < np.where(on_branch, MAX_NOISE_FOR_OUTLIERS / 4, MAX_NOISE_FOR_OUTLIERS)
     return suspects & is_steady & (residuals > far)
