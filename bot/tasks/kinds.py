@@ -65,6 +65,7 @@ class Refresh(BranchTask):
             repository=pull.repository,
             repository_name=pull.repository_name,
             head=Head(pull.fork, pull.owner, pull.branch),
+            pull=pull.number,
             may_create=may_create,
         )
 
