@@ -43,7 +43,7 @@ def compare(
     run = _without_ignored_artifacts(run, options)
     judged = run if run.has_result else replace(run, jobs=(), artifacts=())
     # Before ignored jobs are dropped: one of them that did not run may be why an artifact is absent.
-    artifacts = review_artifacts(judged, baseline, others, now)
+    artifacts = review_artifacts(judged, baseline, others, now, earlier)
 
     run, judged = _without_ignored_jobs([run, judged], options)
     baseline, others, earlier, stacked_on = (
