@@ -16,6 +16,8 @@ class ShiftedJob:
     step: str | None = None  # the step that accounts for most of the change
     step_before: float = 0
     step_after: float = 0
+    spread: float = 0  # the standard deviation of the job's log durations at the old level
+    step_spread: float = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -97,9 +97,12 @@ def _list_series(measures: Sequence[tuple[JobHistory, str | None]], table: Float
     return [Series(*measure, n, exp(middle[n]), float(spreads[n]), 0) for n, measure in enumerate(measures)]
 
 
+def _count_tests(series: Sequence[Series]) -> int:
+    return max(sum(one.usual >= 2 * MIN_SECONDS for one in series), 1)
+
+
 def _find_single_movements(series: Sequence[Series], table: Floats, options: Options) -> Iterator[Movement]:
-    lengths = np.array([one.usual for one in series])
-    for cut in find_cuts(table, max(np.sum(lengths >= 2 * MIN_SECONDS), 1) / share_by_length(lengths)):
+    for cut in find_cuts(table, _count_tests(series) / share_by_length(np.array([one.usual for one in series]))):
         before, after = _measure_sides(series[cut.column], cut, table)
         if abs(cut.change) >= MIN_CHANGE and abs(after - before) >= options.min_job_seconds:
             yield Movement(cut, [series[cut.column]])
@@ -110,7 +113,8 @@ def _find_group_movements(series: Sequence[Series], table: Floats, options: Opti
     groups = [group for group in list_groups(long) if group.kind == "likely" or not (group.value or group.step)]
     if not groups:
         return
-    odds = len(groups) / share_by_length(np.array([median(one.usual for one in group.members) for group in groups]))
+    lengths = np.array([median(one.usual for one in group.members) for group in groups])
+    odds = _count_tests(series) / share_by_length(lengths)
     for cut in find_cuts(np.transpose([group.combine(table) for group in groups]), odds):
         if abs(cut.change) < max(log1p(options.min_group_percent / 100), 1e-9):
             continue
@@ -190,12 +194,31 @@ def _describe_job(series: Sequence[Series], cuts: dict[str | None, Cut], table: 
     """`series` are the job's total and then its steps. `cuts` has those that showed the shift, by step."""
     total, cut = series[0], cuts.get(None) or next(iter(cuts.values()))
     before, after = _measure_sides(total, cut, table)
-    job = ShiftedJob(key=total.history.key, name=total.history.job.name, before=before, after=after)
+    job = ShiftedJob(
+        key=total.history.key,
+        name=total.history.job.name,
+        before=before,
+        after=after,
+        spread=_measure_spread(total, cut, table),
+    )
     # A step that was added took no time before.
-    steps = {one.step: np.nan_to_num(_measure_sides(one, cut, table)).tolist() for one in series[1:]}
-    changes = {step: new - old for step, (old, new) in steps.items() if None in cuts or step in cuts}
-    step = max(changes, key=lambda step: changes[step] * cut.change, default=None)
-    if step is None or (None in cuts and changes[step] / (after - before) <= 0.5):
+    steps = {one: np.nan_to_num(_measure_sides(one, cut, table)).tolist() for one in series[1:]}
+    changes = {one: new - old for one, (old, new) in steps.items() if None in cuts or one.step in cuts}
+    step = max(changes, key=lambda one: changes[one] * cut.change, default=None)
+    if step is None or (None in cuts and changes[step] * cut.change <= (after - before) * cut.change / 2):
         return job
-    after = after if None in cuts else max(before + sum(changes.values()), 0)
-    return replace(job, after=after, step=step, step_before=steps[step][0], step_after=steps[step][1])
+    return replace(
+        job,
+        after=after if None in cuts else max(before + sum(changes.values()), 0),
+        step=step.step,
+        step_before=steps[step][0],
+        step_after=steps[step][1],
+        step_spread=_measure_spread(step, cut, table),
+    )
+
+
+def _measure_spread(series: Series, cut: Cut, table: Floats) -> float:
+    """The standard deviation of its log durations at the old level, as their mean deviation gives it."""
+    values = table[cut.before, series.column]
+    values = values[~np.isnan(values)]
+    return float(np.sqrt(np.pi / 2) * np.abs(values - np.median(values)).mean()) if len(values) else 0

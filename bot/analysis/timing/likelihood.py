@@ -28,9 +28,9 @@ DEGREES_OF_FREEDOM = 3
 # A run is blurred by these shares of the difference from run to run and of the root mean square, and by some seconds.
 BLUR_OF_DIFFERENCE, BLUR_OF_SPREAD, BLUR_SECONDS = 0.45, 0.14, 2
 # Pushes share some of their luck, such as a cold cache, so each counts for this much beside the next.
-PUSH_DISCOUNT = 0.7
+PUSH_DISCOUNT = 0.8
 # Bounds on what earlier pushes can say: the next one may bring a slowdown, or mend one.
-CARRIED = (0.2, 100)
+CARRIED = (0.2, 28)
 RANGE_TAIL = 0.02
 
 
@@ -40,13 +40,15 @@ class Prior(NamedTuple):
     factor: float
     width: float
 
-    def distribution(self) -> Floats:
-        sizes = SLOWDOWNS[1:]
-        density = _student(np.log(sizes / np.log(self.factor)) / self.width) / sizes
-        return np.append(0, density / density.sum())
+    def distribute(self, pushes: Indices) -> Floats:
+        """A row for each count of pushes. More of them can show a smaller slowdown, so the bump moves down."""
+        counts, rows = np.unique(pushes, return_inverse=True)
+        sizes, typical = SLOWDOWNS[1:], np.log(self.factor) / np.sqrt(counts[:, None])
+        density = _student(np.log(sizes / typical) / self.width) / sizes
+        return np.pad(density / density.sum(1, keepdims=True), [(0, 0), (1, 0)])[rows]
 
 
-JOB_PRIOR, GROUP_PRIOR = Prior(1.7, 0.27), Prior(1.27, 0.5)
+JOB_PRIOR, GROUP_PRIOR = Prior(1.73, 0.27), Prior(1.27, 0.5)
 
 
 class Limits(NamedTuple):
@@ -64,7 +66,8 @@ def find_limits(fit: Fit, columns: Indices, prior: Prior, odds: Floats, seconds:
     """
     spectrum = _smooth_history(fit.residuals[:, columns], fit.weights[:, columns], seconds)
     usual = np.maximum(np.fft.irfft(spectrum), 1e-14)
-    slowdowns = prior.distribution() * _weigh_earlier_pushes(usual, fit.pushes[:-1, columns])
+    earlier = fit.pushes[:-1, columns]
+    slowdowns = prior.distribute(count_known(earlier) + 1) * _weigh_earlier_pushes(usual, earlier)
     slowed = np.fft.irfft(spectrum * np.fft.rfft(slowdowns, TRANSFORM_SIZE))
 
     # Past the padding's middle, the transform wraps around to what lies below the grid.
