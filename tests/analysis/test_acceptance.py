@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from pydantic import TypeAdapter
 
 from bot.analysis.acceptance import Accepted, accept_findings, apply_accepted
 from tests.builders import NOW, artifact, history, job, jobs, recorded_jobs, run, section
@@ -69,3 +70,65 @@ def test_grown_artifact_returns_when_it_grows_again_or_goes_missing(later, retur
 def test_missing_artifact_stays_accepted_as_the_baseline_moves_on():
     baseline = [replace(past, artifacts=[artifact(f"packages-{past.number}")]) for past in history(jobs())]
     assert not after_accepting(report(jobs(), baseline[:-1]), report(jobs(), baseline)).has_findings
+
+
+def builds(macos, ubuntu):
+    return [job("build", seconds=60 * macos, labels=["macos"]), job("build", seconds=60 * ubuntu, labels=["ubuntu"])]
+
+
+def test_accepting_a_job_on_one_runner_does_not_accept_its_namesake():
+    baseline = history(builds(20, 5))
+    later = after_accepting(report(builds(40, 5), baseline), report(builds(40, 35), baseline))
+    assert [one.labels for one in later.slow_jobs] == [["ubuntu"]]
+
+
+def test_an_acceptance_stored_without_labels_still_holds():
+    stored = TypeAdapter(list[Accepted]).validate_json(
+        '[{"kind": "job", "name": "build", "amount": 2400, "by": "ada"}]'
+    )
+    found = report(builds(40, 5), history(builds(20, 5)))
+    assert found.has_findings and not apply_accepted(found, stored).has_findings
+
+
+def versioned(version, seconds=600):
+    return [job(f"test (linux, {version})", seconds=seconds), job(f"test (mac, {version})", seconds=600)]
+
+
+@pytest.mark.parametrize(
+    ("accepted_as", "baseline"),
+    [
+        ("v1", history(versioned("v1"))),
+        ("v2", history(versioned("v1"))),
+        ("v1", history(versioned("v1"), newest=20) + history(versioned("v3"), 10)),
+    ],
+    ids=["renamed by the pull request", "renamed twice", "renamed on the base branch"],
+)
+def test_an_acceptance_follows_a_job_that_is_renamed(accepted_as, baseline):
+    first = report(versioned(accepted_as, 1200), history(versioned("v1")))
+    assert not after_accepting(first, report(versioned("v3", 1200), baseline)).has_findings
+    assert after_accepting(first, report(versioned("v3", 2400), baseline)).has_findings
+
+
+@pytest.mark.parametrize(("compiling", "testing", "returns"), [(700, 610, False), (20, 950, True)])
+def test_an_accepted_step_goes_by_its_own_time_in_an_erratic_job(compiling, testing, returns):
+    def build(compiling, testing):
+        return [job("build", seconds=compiling + testing, steps=dict(compile=compiling, test=testing))]
+
+    baseline = [run(build([70, 640, 95, 910, 300][age % 5], 400 + age % 7), age) for age in range(1, 31)]
+    later = after_accepting(report(build(70, 600), baseline), report(build(compiling, testing), baseline))
+    assert later.has_findings == returns
+
+
+@pytest.mark.parametrize(
+    ("later", "returns"),
+    [
+        (dict(soak=9500), False),
+        (dict(renamed=9000), False),
+        (dict(soak=14000), True),
+        (dict(soak=9000, fuzz=1900), True),
+    ],
+)
+def test_added_work_stays_accepted_until_it_grows(later, returns):
+    added = [job(name, seconds=seconds) for name, seconds in later.items()]
+    timing = after_accepting(report([*jobs(), job("soak", seconds=9000)]), report([*jobs(), *added])).timing
+    assert (timing.has_findings, timing.added_work_accepted_by) == (returns, None if returns else "maintainer")

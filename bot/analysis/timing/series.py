@@ -9,6 +9,7 @@ import numpy as np
 
 from bot.analysis.jobs.matching import JobHistory, Pools, successes
 from bot.analysis.timing.arrays import Floats, count_known, log_seconds
+from bot.analysis.timing.levels import NEW_LEVEL_RUNS
 from bot.analysis.timing.usual import Fit
 from bot.model.options import MIN_BASELINE_RUNS
 
@@ -64,10 +65,13 @@ def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) ->
 
 def _measure_lost_steps(history: JobHistory) -> float:
     """The seconds of steps that are gone, beyond those of new ones, which may be the same under another name."""
-    now, then = history.job.steps, successes(history.past.baseline or history.past.others)[-1:]
-    before = then[0].steps if then else {}
-    gone = sum(seconds for step, seconds in before.items() if step not in now)
-    return max(gone - sum(seconds for step, seconds in now.items() if step not in before), 0)
+    now, latest = history.job.steps, successes(history.past.baseline or history.past.others)[-NEW_LEVEL_RUNS:]
+    lost = [
+        sum(past.steps[step] for step in past.steps.keys() - now.keys())
+        - sum(now[step] for step in now.keys() - past.steps.keys())
+        for past in latest
+    ]
+    return max(min(lost, default=0), 0)
 
 
 def _select_steps(history: JobHistory) -> list[str]:
