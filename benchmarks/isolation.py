@@ -13,7 +13,7 @@ from tests.harness import Bot, report
 from tests.standin.server import GitHub
 from tests.standin.world import Job, Pull, Repo
 
-BUSY_PULLS, BUSY_HISTORY = 16, 20
+BUSY_PULLS, BUSY_HISTORY = 8, 20
 REPEATS = 5
 
 

@@ -1,6 +1,6 @@
 """Hands webhooks' tasks to DBOS, after the webhooks have been answered.
 
-Enqueuing costs several times as much as storing a task. So each lane is only kept a few tasks ahead, and the rest of
+Enqueuing costs several times as much as storing a task. So each lane is only kept one task ahead, and the rest of
 a burst waits in our own table, where it costs nothing and holds up no other lane.
 """
 
@@ -12,13 +12,15 @@ import time
 from bot.queue.engine import Engine
 from bot.store import tasks
 from bot.store.database import Connection, Database
+from bot.store.tasks import WaitingLane
 
-LANE_DEPTH = 4  # a lane is topped up to this when it has fallen to half
+LANE_DEPTH = 2  # one that runs, and the next
 POLLING_SECONDS = 0.5  # for what another replica, or `ci-compare tasks`, left
 # GitHub waits ten seconds for an answer, and a backlog has no deadline. So while webhooks come faster than they can
 # be stored one by one, the lanes that are behind anyway are topped up only now and then.
 BURST_WEBHOOKS, BURST_SECONDS = 8, 0.3  # so many in one commit make a burst, which is over after this long
 BURST_TOP_UP_SECONDS = 5
+BACKLOG_TASKS = 8  # a lane in which so many wait is behind
 
 
 class Dispatcher:
@@ -40,9 +42,12 @@ class Dispatcher:
         if self._full_lanes and time.monotonic() >= self._burst_ends:
             self._wanted.set()
 
-    def _yields_to_webhooks(self, lane: str) -> bool:
+    def _room_in(self, lane: WaitingLane) -> int:
         now = time.monotonic()
-        return now < self._burst_ends and now < self._full_lanes.get(lane, -math.inf) + BURST_TOP_UP_SECONDS
+        if now >= self._burst_ends or lane.undispatched < BACKLOG_TASKS:
+            return LANE_DEPTH - lane.dispatched
+        is_due = now >= self._full_lanes.get(lane.name, -math.inf) + BURST_TOP_UP_SECONDS
+        return 1 - lane.dispatched if is_due else 0
 
     async def dispatch_when_wanted(self) -> None:
         """One round. Call it in a loop."""
@@ -50,15 +55,11 @@ class Dispatcher:
             async with asyncio.timeout(POLLING_SECONDS):
                 await self._wanted.wait()
         self._wanted.clear()
-        depths = await self._database.read(tasks.depths_of_waiting_lanes)
-        room = {
-            lane: LANE_DEPTH - depth
-            for lane, depth in depths.items()
-            if depth <= LANE_DEPTH // 2 and not self._yields_to_webhooks(lane)
-        }
+        lanes = {lane.name: self._room_in(lane) for lane in await self._database.read(tasks.waiting_lanes)}
+        room = {lane: count for lane, count in lanes.items() if count > 0}
         # Until the commit, a new task in one of the lanes with room must ask for another round.
         now = time.monotonic()
-        self._full_lanes = {lane: self._full_lanes.get(lane, now) for lane in depths.keys() - room.keys()}
+        self._full_lanes = {lane: self._full_lanes.get(lane, now) for lane in lanes.keys() - room.keys()}
         if room:
             emptied = await self._database.write(self._dispatch, room)
             self._engine.wake()

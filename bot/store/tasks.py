@@ -39,6 +39,15 @@ class Backlog:
     given_up: int
 
 
+@dataclass(frozen=True)
+class WaitingLane:
+    """A lane with tasks that DBOS has not been told of."""
+
+    name: str
+    undispatched: int
+    dispatched: int  # that are running or ready to
+
+
 _PENDING = tasks.c.given_up.is_(None)
 _DISPATCHED = tasks.c.execution > UNDISPATCHED  # unlike "!=", this can use the index
 
@@ -74,14 +83,14 @@ def store_and_remove_sample(connection: Connection) -> None:
     connection.execute(deliveries.delete().where(deliveries.c.guid == id))
 
 
-def depths_of_waiting_lanes(connection: Connection) -> dict[str, int]:
-    """For each lane with undispatched tasks, how many dispatched ones are running or ready to."""
-    lanes = connection.scalars(sa.select(tasks.c.lane).where(tasks.c.execution == UNDISPATCHED).distinct()).all()
-    if not lanes:
-        return {}
-    ready = sa.select(tasks.c.lane, sa.func.count()).where(_DISPATCHED, _PENDING, tasks.c.due <= datetime.now(UTC))
-    depths = dict(connection.execute(ready.group_by(tasks.c.lane)).tuples().all())
-    return {lane: depths.get(lane, 0) for lane in lanes}
+def waiting_lanes(connection: Connection) -> list[WaitingLane]:
+    by_lane = sa.select(tasks.c.lane, sa.func.count()).group_by(tasks.c.lane)
+    if not (waiting := connection.execute(by_lane.where(tasks.c.execution == UNDISPATCHED)).all()):
+        return []
+    ready = dict(
+        connection.execute(by_lane.where(_DISPATCHED, _PENDING, tasks.c.due <= datetime.now(UTC))).tuples().all()
+    )
+    return [WaitingLane(lane, count, ready.get(lane, 0)) for lane, count in waiting]
 
 
 def assign_executions(connection: Connection, lane: str, limit: int) -> list[StoredTask]:
