@@ -87,7 +87,7 @@ class _InstallationCredentials:
         except Refused as error:
             if "suspended" in str(error):
                 raise Suspended(str(error)) from None
-            raise
+            raise Refused(str(error)) from None  # it says nothing about the request that needed the token
         if minted.permissions != self._permissions:
             self._permissions = minted.permissions
             self.refusals.clear()

@@ -32,6 +32,10 @@ class Refused(GitHubError):
     """Asking again will not help."""
 
 
+class Forbidden(Refused):
+    """These credentials may not do that."""
+
+
 class NotFound(Refused):
     """Gone, or hidden from these credentials."""
 

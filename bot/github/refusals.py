@@ -15,16 +15,16 @@ _ID_WITHIN_REPOSITORY = re.compile(r"(?<!/repositories)(?<!/installations)/\d+(?
 
 
 class Refusals:
-    """One installation's, or the App's. It remembers those that lasted, so that each is waited for only once."""
+    """One installation's, or the App's. It remembers those that lasted, which then get just one quick retry."""
 
     def __init__(self) -> None:
         self._lasting: LRUCache[tuple[int, str], bool] = LRUCache(REMEMBERED_REFUSALS)
 
     def retry_delays(self, request: str, status: int, message: str) -> Sequence[float]:
         """How long to wait before each further try. `request` is a method and a path."""
-        if status not in (403, 404) or _PERMANENT.search(message) or _key(request, status) in self._lasting:
+        if status not in (403, 404) or _PERMANENT.search(message):
             return ()
-        return RETRY_DELAYS
+        return RETRY_DELAYS[:1] if _key(request, status) in self._lasting else RETRY_DELAYS
 
     def record_lasting(self, request: str, status: int) -> None:
         self._lasting[_key(request, status)] = True
@@ -40,5 +40,6 @@ class Refusals:
 
 
 def _key(request: str, status: int) -> tuple[int, str]:
-    """A 404 is about one object. A 403 is about a permission, and so about all objects of a kind in a repository."""
-    return status, _ID_WITHIN_REPOSITORY.sub("/ID", request) if status == 403 else request
+    """A 403 on a read is about a permission, and so about all objects of a kind. The rest are about one object."""
+    is_about_permission = status == 403 and request.startswith("GET ")
+    return status, _ID_WITHIN_REPOSITORY.sub("/ID", request) if is_about_permission else request

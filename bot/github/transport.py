@@ -12,7 +12,7 @@ import aiohttp
 import gidgethub.aiohttp
 
 from bot import metrics
-from bot.github.errors import GitHubError, NotFound, Refused, Unauthorized, Unavailable
+from bot.github.errors import Forbidden, GitHubError, NotFound, Refused, Unauthorized, Unavailable
 from bot.github.json_text import replace_unstorable_characters
 from bot.github.rate_limit import RateLimitBudget, parse_graphql_rate_limit, parse_rate_limit
 from bot.github.refusals import Refusals
@@ -150,4 +150,6 @@ class Transport(gidgethub.aiohttp.GitHubAPI):
             return Unavailable(message)
         if status == 401:
             return Unauthorized(message)
+        if status in (403, 451):
+            return Forbidden(message)
         return (NotFound if status in (404, 410) else Refused)(message)

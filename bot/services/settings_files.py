@@ -9,7 +9,7 @@ from cachetools import TTLCache
 from bot import config
 from bot.github.accounts import RepositoryName, by_name, read_file
 from bot.github.client import RepositoryClient, gather_or_cancel
-from bot.github.errors import Refused
+from bot.github.errors import Forbidden, Refused, Unavailable, Uninstalled
 
 PATH = ".github/ci-compare.yml"
 CACHE_SECONDS = 300
@@ -38,9 +38,13 @@ class SettingsFiles:
             if found is None:
                 try:
                     found = await read_file(holder, PATH, limit=config.MAX_BYTES) or b""
-                except Refused:  # no permission to read contents: the client has outwaited a passing refusal
+                except Forbidden:  # no permission to read contents: the client has outwaited a passing refusal
                     found = b""
                     refusals.append(config.Problem(name, "", "The token needs read access to contents to read it."))
+                except Uninstalled:
+                    raise
+                except Refused as error:  # the file may ask for silence, so its absence must not be assumed
+                    raise Unavailable(str(error)) from None
                 self._files[installation, holder.path] = found
             return found
 

@@ -3,6 +3,7 @@
 A webhook can come days late, after the change was undone. So nothing is deleted until GitHub confirms it.
 """
 
+import asyncio
 from collections.abc import Collection
 
 import structlog
@@ -13,6 +14,8 @@ from bot.github.errors import Unavailable, Uninstalled
 from bot.store import limits, retention
 from bot.tasks.context import BACKFILL_RESERVE, TaskContext
 from bot.tasks.kinds import Audit, PermissionsChanged, Remove, Suspend, Transfer, Uninstall
+
+SECOND_LOOK_SECONDS = 3  # the list can lag behind a repository that has just been added
 
 log = structlog.get_logger(__name__)
 
@@ -59,11 +62,16 @@ async def _forget_departed(context: TaskContext, client: Client, reported: Colle
     """It takes the installation's own list to tell: any token can read a public repository."""
     installation = context.scope.installation
     known = {scope.repository for scope in await context.read(retention.stored_scopes, installation)} | set(reported)
-    if not known:
+    if not (known and (gone := known - await _list_installed(client))):
         return
+    await asyncio.sleep(SECOND_LOOK_SECONDS)
+    if gone := gone - await _list_installed(client):
+        await context.write(retention.forget_repositories, installation, gone)
+        log.info("repositories forgotten", count=len(gone))
+
+
+async def _list_installed(client: Client) -> set[int]:
     installed = await installed_repositories(client)
     if installed is None:
         raise Unavailable("the list of the installation's repositories changed while it was read")
-    if gone := known - installed:
-        await context.write(retention.forget_repositories, installation, gone)
-        log.info("repositories forgotten", count=len(gone))
+    return installed

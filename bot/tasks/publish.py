@@ -50,7 +50,8 @@ async def publish_queued(context: TaskContext, task: Publish) -> None:
     pull = await context.read(pulls.get, context.scope, task.pull)
     if not (pull and (report := pull.queued_report)):
         return
-    if report.as_of != pull.touched:  # a command or a refresh has come since, and did not replace it
+    is_overtaken = report.as_of != pull.touched  # by a command, or by a refresh that did not replace it
+    if is_overtaken or (await context.read_config()).comment == "never":
         await context.write(_refresh_instead, context, pull, report)
         return
     try:
@@ -71,7 +72,8 @@ async def publish_queued(context: TaskContext, task: Publish) -> None:
 
 def _refresh_instead(connection: Connection, context: TaskContext, pull: PullState, report: RenderedReport) -> None:
     pulls.queue_report(connection, context.scope, pull.number, None)
-    context.enqueue(connection, Refresh.of(pull, may_create=report.create))
+    refresh = Refresh.of(pull, may_create=report.create)
+    context.enqueue(connection, refresh.model_copy(update={"after_mute": pull.muted}))
 
 
 async def _bring_up_to_date(context: TaskContext, pull: PullState, report: RenderedReport) -> bool:

@@ -30,13 +30,13 @@ async def react(context: TaskContext, command: Command) -> None:
 
 async def reply(context: TaskContext, command: Command, body: str) -> None:
     since = command.written - timedelta(seconds=1)
+    await _wait_for_turn(context, command)  # first, or the listing could be minutes old
     if not await find_own_comment(context, command.pull, command.comment, since):
-        await _wait_for_turn(context, command)
         await comments.create(context.repo, command.pull, body)
         context.commented()
         log.info("command answered", verb=command.verb)
-        if context.stored.failures:  # an earlier attempt's reply may have come through meanwhile
-            await find_own_comment(context, command.pull, command.comment, since)
+        # An attempt that was given up for lost, or a replica that was taken for dead, may have replied meanwhile.
+        await find_own_comment(context, command.pull, command.comment, since)
     await context.write(commands.set_done, context.scope, command.comment, "answered")
 
 

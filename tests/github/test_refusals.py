@@ -4,13 +4,14 @@ import asyncio
 
 import pytest
 
-from bot.github import accounts, pulls
+from bot.github import accounts, comments, pulls
 from bot.github.accounts import by_id
 from bot.github.app import App
 from bot.github.client import Client, Token, new_session
 from bot.github.errors import NotFound, RateLimited, Refused, Unavailable
 from bot.github.rate_limit import parse_graphql_rate_limit
 from bot.github.transport import Transport
+from bot.services.settings_files import SettingsFiles
 from tests.builders import github_jobs
 from tests.standin import graph
 from tests.standin.server import PEM
@@ -64,12 +65,29 @@ def test_a_missing_permission_is_waited_for_once_and_until_it_is_granted(github,
     for pull in (first, second, first):
         with pytest.raises(Refused):
             ask(pulls.get, pull.number)
-    assert 10 < sum(waits) <= 15
+    assert 10 < sum(waits[:-2]) <= 15 and sum(waits[-2:]) <= 1
 
-    fault.times = 0
+    fault.times = len(fault.hits) + 1
     ask(pulls.get, first.number)
-    github.fail("/pulls/", 403, message=FORBIDDEN)
+    github.fail("/pulls/", 403, message=FORBIDDEN, times=3)
     assert ask(pulls.get, second.number).number == second.number
+
+
+def test_a_refused_comment_says_nothing_about_another_pull_request(github, repo, ask):
+    first, second = repo.pull(), repo.pull()
+    github.fail(f"/issues/{first.number}/", 403, message=FORBIDDEN, times=99)
+    github.fail(f"/issues/{second.number}/", 403, message=FORBIDDEN, times=3)
+    with pytest.raises(Refused):
+        ask(comments.create, first.number, "text")
+    assert ask(comments.create, second.number, "text").body == "text"
+
+
+def test_settings_that_could_not_be_read_are_not_taken_for_absent(github, repo, ask):
+    repo.config, files = "comment: never", SettingsFiles()
+    github.fail(f"/{repo.id}/contents/", 422, message="Validation Failed")
+    with pytest.raises(Unavailable):
+        ask(files.read, name := accounts.RepositoryName(id=repo.id, full_name=repo.full_name))
+    assert ask(files.read, name)[0].comment == "never"
 
 
 def test_one_missing_object_says_nothing_about_the_next(github, repo, ask):

@@ -55,7 +55,7 @@ def test_without_the_contents_permission_defaults_apply_until_it_is_approved(bot
     assert report(pull).slow == 1
     refusal.hits.clear()
     bot.ask(pull, "/ci-compare")  # which reads the settings afresh
-    assert len(refusal.hits) == 2, "one request for the repository's file, and one for the organisation's"
+    assert len(refusal.hits) == 4, "two tries at the repository's file, and two at the organisation's"
 
     refusal.times, tokens = 0, len(bot.github.tokens)
     bot.handle(bot.github.installation_changed(repo.installation, "new_permissions_accepted"))
@@ -118,6 +118,16 @@ def test_late_news_of_a_departure_deletes_nothing_that_is_installed(bot, repo):
     assert sql(bot.database, "select 1 from runs where id = :id", id=run.id)
 
 
+def test_one_listing_that_lacks_a_repository_deletes_nothing(bot, repo):
+    bot.handle(repo.run(github_jobs()))
+    repo.installation.repos.remove(repo)
+    bot.send(bot.github.repositories_removed(repo.installation, [repo]))
+    wait_for(lambda: [seen for seen in bot.github.seen if "/installation/repositories" in seen.line], "the listing")
+    repo.installation.repos.append(repo)
+    bot.settle()
+    assert bot.rows("runs", repo) == 1
+
+
 def test_an_installation_that_github_does_not_know_is_forgotten_only_after_a_week(bot, repo):
     bot.handle(repo.run(github_jobs()))
     bot.github.tokens.clear()
@@ -130,13 +140,13 @@ def test_an_installation_that_github_does_not_know_is_forgotten_only_after_a_wee
 
 
 def test_work_in_flight_stores_nothing_after_a_removal(bot, repo):
-    stall = bot.github.fail("/artifacts", delay=2)
+    stall = bot.github.fail("/artifacts", delay=6)
     bot.send(repo.run(github_jobs()))
     wait_for(lambda: stall.hits, "the work to start")
     repo.installation.repos.remove(repo)
     bot.handle(bot.github.repositories_removed(repo.installation, [repo]))
     later = bot.github.install("later").repo()
-    bot.github.fail("/artifacts", delay=2)
+    bot.github.fail("/artifacts", delay=4)
     bot.handle(later.run(github_jobs()))
     assert (bot.rows("runs", repo), bot.rows("runs", later)) == (0, 1)
 
