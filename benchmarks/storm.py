@@ -11,7 +11,7 @@ from tests.harness import Bot, sql, wait_for, written
 from tests.standin.server import Delivery, GitHub
 from tests.standin.world import BOT_LOGIN, Pull
 
-DELIVERIES, KILLS, ERROR_RATE, BATCH = 2000, 10, 0.05, 20
+DELIVERIES, KILLS, ERROR_RATE, BATCH = 2000, 10, 0.05, 10
 
 
 def take_markers(pulls: list[Pull]) -> Counter:

@@ -8,7 +8,7 @@ from tests.builders import github_history, github_jobs
 from tests.standin.server import Delivery, GitHub
 from tests.standin.world import Job, Pull, Repo
 
-INSTALLATIONS, OPEN_PULLS, MERGES = 16, 8, 8
+INSTALLATIONS, OPEN_PULLS, MERGES = 12, 8, 8
 WORKFLOWS = ("Linux", "Windows")
 
 
