@@ -236,7 +236,7 @@ def test_a_workflow_is_ignored_by_name_path_or_file_name(pattern, ignored):
         ("jobs: |\n    lint\n\n    test (a, b)  \n", ["lint", "test (a, b)"]),
         ("jobs: |+\n    '*-nightly'\n    \"docs\"\n\n", ["*-nightly", "docs"]),
         ("jobs: >\n    lint*\n", ["lint*"]),
-        ("jobs:\n    - >\n      test (a,\n      b)\n    - |\n      x\n      y\n", ["test (a, b)", "x", "y"]),
+        ("jobs:\n    - >\n      test (a, b)\n    - |\n      x\n      y\n", ["test (a, b)", "x", "y"]),
         ('jobs: [“lint”, ‘docs’, „x“, «y», “z"]', ["lint", "docs", "x", "y", "z"]),  # noqa: RUF001
         ("jobs:\n    - “*-nightly”\n    - “test (a, b)”", ["*-nightly", "test (a, b)"]),
         ("jobs: lint\u00a0", ["lint"]),
@@ -246,7 +246,6 @@ def test_a_workflow_is_ignored_by_name_path_or_file_name(pattern, ignored):
         ("errors: >\n    'a' is not 'b'\n", ["'a' is not 'b'"]),
         ("errors: -Werror, again*", ["-Werror, again*"]),
         ("errors: [‘x’ was not declared*]", ["‘x’ was not declared*"]),  # noqa: RUF001
-        ("errors:\n    - |\n      Expected:\n      - 1*\n", ["Expected:\n- 1*"]),
         ("errors:\n    - a long\n      message", ["a long message"]),
     ],
 )
@@ -277,6 +276,11 @@ def test_patterns_as_people_type_them(typed, meant, newline):
         ("jobs: [“a, b”]", "curly"),
         ("jobs: “a”, “b”", "curly"),
         ("jobs:\n    - “a #1”", "curly"),
+        ("errors: [\u2018a, b\u2019]", "curly"),
+        ("jobs:\n    - >\n      lint\n      docs", "Several lines"),
+        ("errors:\n    - |\n      foo*\n      bar*", "Several lines"),
+        ("jobs: |\n    * lint", "bullet"),
+        ("jobs: |\n    [lint, docs]", "comma"),
         ("jobs: lint, docs", "comma"),
         ("jobs:\n    - lint,\n    - docs", "comma"),
         ("jobs: |\n    lint # slow", "#"),
@@ -286,6 +290,16 @@ def test_patterns_that_may_be_misread_are_named(typed, advice):
     _, problems = loaded(f"\ufeffignore:\n  {typed}\n")
     assert {problem.key for problem in problems} == {f"ignore.{typed.partition(':')[0]}"}
     assert advice in problems[0].advice
+
+
+def test_a_message_of_several_lines_is_named_and_still_applies():
+    config, [problem] = loaded("ignore:\n  errors:\n    - |\n      Expected:\n      - 1*")
+    assert (config.ignore.errors, problem.key) == (("Expected:\n- 1*",), "ignore.errors")
+
+
+def test_curly_quotes_are_dropped_around_an_apostrophe():
+    typed = "ignore:\n  errors:\n    - \u2018can\u2019t open*\u2019\n    - “Bob\u2019s*”"
+    assert valid(typed).ignore.errors == ("can\u2019t open*", "Bob\u2019s*")
 
 
 def test_a_name_that_yaml_splits_at_its_commas_is_named():

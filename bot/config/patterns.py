@@ -11,8 +11,9 @@ import yaml
 ONE_PER_LINE = 'Put each pattern on a line of its own, after a dash and a space, as in: - "lint"'
 
 _CURLY_QUOTES = "“”„‘’‚«»"  # noqa: RUF001
-_QUOTED = re.compile(rf"([{_CURLY_QUOTES}\"'])((?:(?!\1)[^{_CURLY_QUOTES}])*)[{_CURLY_QUOTES}\"']")
-_BULLETS = ("-", "–", "—", "−", "•")
+_APOSTROPHE = r"(?<=\w)’(?=\w)"  # noqa: RUF001
+_QUOTED = re.compile(rf"([{_CURLY_QUOTES}\"'])((?:(?!\1)[^{_CURLY_QUOTES}]|{_APOSTROPHE})*)[{_CURLY_QUOTES}\"']")
+_BULLETS = ("-", "–", "—", "−", "•", "* ")
 _BRACKETED = re.compile(r"^[^(]*\)|\([^)]*\)?|\[[^\]]*\]?")  # a * may stand for either end
 
 
@@ -48,7 +49,7 @@ def _explain_doubt(item: yaml.ScalarNode, patterns: list[str], *, is_list: bool,
         return "A dash or bullet is read as part of a pattern."
     if any(_has_stray_quote(pattern, are_messages=are_messages) for pattern in patterns):
         return "A curly quote is read as part of a pattern."
-    if len(lines) > len(patterns) and not (is_list and (item.style or are_messages)):
+    if len(lines) > len(patterns) and not (is_list and are_messages and item.style != "|"):
         return "Several lines are read as one pattern."
     if any(_looks_like_list(pattern, is_alone=not (is_list or are_messages)) for pattern in patterns):
         return "A comma or # is read as part of a pattern."
@@ -67,7 +68,9 @@ def _typed_lines(item: yaml.ScalarNode) -> list[str]:
 
 
 def _has_stray_quote(pattern: str, *, are_messages: bool) -> bool:
-    """Compilers put single curly quotes in their messages."""
+    """Compilers put single curly quotes in their messages, in pairs."""
+    if pattern.count("‘") > pattern.count("’"):  # noqa: RUF001
+        return True
     quotes = "“”„" if are_messages else _CURLY_QUOTES
     return pattern.startswith(tuple(quotes)) or (
         pattern.endswith(tuple(quotes)) and sum(map(pattern.count, quotes)) == 1
@@ -76,4 +79,10 @@ def _has_stray_quote(pattern: str, *, are_messages: bool) -> bool:
 
 def _looks_like_list(pattern: str, *, is_alone: bool) -> bool:
     """Commas within brackets part a matrix job's values."""
-    return pattern.endswith(",") or " #" in pattern or (is_alone and "," in _BRACKETED.sub("", pattern))
+    is_bracketed_list = pattern.startswith("[") and pattern.endswith("]") and "," in pattern
+    return (
+        is_bracketed_list
+        or pattern.endswith(",")
+        or " #" in pattern
+        or (is_alone and "," in _BRACKETED.sub("", pattern))
+    )
