@@ -15,7 +15,7 @@ from tests.standin.server import PEM
 
 DEPLOY = Path(__file__).parent.parent / "deploy"
 CADDYFILE = (DEPLOY / "Caddyfile").read_text()
-INGRESSES = [yaml.safe_load(file.read_text()) for file in sorted(DEPLOY.glob("kubernetes/*ingress.yaml"))]
+INGRESS = yaml.safe_load((DEPLOY / "kubernetes" / "ingress.yaml").read_text())
 
 
 def caddy_patterns():
@@ -23,7 +23,7 @@ def caddy_patterns():
 
 
 def ingress_patterns():
-    rules = [rule for ingress in INGRESSES for rule in ingress["spec"]["rules"][0]["http"]["paths"]]
+    rules = INGRESS["spec"]["rules"][0]["http"]["paths"]
     below = [f"{rule['path'].rstrip('/')}/*" for rule in rules if rule["pathType"] == "Prefix"]
     return [rule["path"] for rule in rules] + below
 
@@ -41,4 +41,4 @@ def test_every_route_is_public_but_the_metrics_and_probes(patterns):
 def test_the_proxies_pass_the_largest_webhook():
     megabytes = MAX_BODY_BYTES // 2**20
     assert f"max_size {megabytes}MiB" in CADDYFILE
-    assert set(INGRESSES[-1]["metadata"]["annotations"].values()) == {f"{megabytes}m"}
+    assert set(INGRESS["metadata"]["annotations"].values()) == {f"{megabytes}m"}

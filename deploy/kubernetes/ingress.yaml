@@ -1,4 +1,4 @@
-# Where GitHub delivers webhooks. Probes and metrics stay inside the cluster.
+# The public paths are listed one by one, because a prefix of / would expose /metrics and the probes too.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -15,10 +15,13 @@ spec:
     - host: ci-compare.example.com
       http:
         paths:
-          - path: /webhook
-            pathType: Exact
-            backend:
-              service:
-                name: ci-compare
-                port:
-                  name: http
+          - { path: /webhook, pathType: Exact, backend: &bot { service: { name: ci-compare, port: { name: http } } } }
+          # The dashboard and the JSON API. Delete the rest of the file to expose /webhook alone.
+          - { path: /, pathType: Exact, backend: *bot }
+          - { path: /api, pathType: Prefix, backend: *bot }
+          - { path: /auth, pathType: Prefix, backend: *bot }
+          - { path: /flaky, pathType: Prefix, backend: *bot }
+          - { path: /orgs, pathType: Prefix, backend: *bot }
+          - { path: /repos, pathType: Prefix, backend: *bot }
+          - { path: /shifts, pathType: Prefix, backend: *bot }
+          - { path: /static, pathType: Prefix, backend: *bot }

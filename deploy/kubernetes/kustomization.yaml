@@ -13,7 +13,6 @@ images:
     newTag: 0.1.0
 
 resources:
-  - dashboard-ingress.yaml # delete this line to expose /webhook alone
   - deployment.yaml
   - disruption-budget.yaml
   - ingress.yaml
