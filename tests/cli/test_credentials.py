@@ -28,7 +28,8 @@ def compare(terminal, github):
 def test_a_file_cannot_redirect_the_token_in_the_environment(compare, terminal, github):
     for lines in ["", "GH_TOKEN=", "GH_TOKEN=${GH_TOKEN}", 'GITHUB_TOKEN="x${GH_TOKEN}"']:
         assert f"would send GH_TOKEN to {github.url}, so nothing was sent" in compare(lines).failure
-    assert f"export {API}" in compare("GH_TOKEN=its-own", github.url + "/${HOME}").failure
+    refusal = compare("GH_TOKEN=its-own", github.url + "/${GH_TOKEN}").failure
+    assert f"export {API}" in refusal and TOKEN not in refusal
     assert "nothing was sent" in terminal("backtest", "acme/engine").failure
     assert github.seen == []
 

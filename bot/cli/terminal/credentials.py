@@ -27,7 +27,11 @@ def choose_token(api: str) -> Token:
     file = dotenv_values(settings.ENV_FILE, interpolate=False, encoding="utf-8-sig")
     is_from_file = api != settings.load(GitHubSettings, env_file=None).github_api_url
     is_spelt_out = api in {(value or "").strip().rstrip("/") for value in file.values()}
-    if is_from_file and is_spelt_out and (token := _find_token(file, " of .env")):
+    if is_from_file and not is_spelt_out:  # the address is not shown, since a secret may have been expanded into it
+        raise Failure(
+            f"the .env here builds the API's address from variables, so nothing was sent; export {API_SETTING}"
+        )
+    if is_from_file and (token := _find_token(file, " of .env")):
         return token
     if not (token := _find_token(os.environ) or _find_token(file, " of .env")):
         raise Failure(
