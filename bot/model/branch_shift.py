@@ -21,7 +21,7 @@ Blame = Literal[
 ]
 
 BLAME_SENTENCES: dict[Blame, str] = {
-    "pull": "This pull request's own runs were as slow before it merged.",
+    "pull": "The merged pull request's own runs already showed this slowdown.",
     "no-merge": "No pull request was merged when it began.",
     "not-slow-before": "The pull requests that merged then were not slow before they merged.",
     "no-runs": "The pull requests that merged then have no runs of these jobs to go by.",

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from bot.analysis.artifacts import listing_may_lag
-from bot.analysis.baseline import History, Pool
+from bot.analysis.baseline import History, Pool, pool_of
 from bot.config import Config
 from bot.github import pools
 from bot.github.client import RepositoryClient, gather_or_cancel
@@ -65,6 +65,17 @@ def with_earlier_artifacts(run: Run, before: Run | None) -> Run:
     return replace(run, artifacts=[*run.artifacts, *expired])
 
 
+def _logs_to_read(history: Sequence[RunSummary]) -> dict[int, int]:
+    """By run. A branch's latest failure is what a pull request may inherit, so it is read in full.
+
+    The failures just before it, and those that a re-run may have cured, are sampled. Older ones are no evidence.
+    """
+    failed = sorted((one.run for one in history if one.run.conclusion == "failure"), key=lambda run: run.started)
+    sampled = [*failed[-FAILED_RUNS_WITH_LOGS:], *(one.run for one in history if one.run.attempt > 1)]
+    in_full = [run for run in failed if pool_of(run)][-1:]
+    return {run.id: MAX_LOGS_IN_BACKFILL for run in sampled} | {run.id: MAX_LOGS for run in in_full}
+
+
 @dataclass(frozen=True)
 class RunRepository:
     storage: Storage
@@ -90,8 +101,8 @@ class RunRepository:
             return run
         return await add_causes(self.repo, run, next(iter(await self.load([run])), None), max_logs=max_logs)
 
-    async def fetch(self, summaries: Sequence[RunSummary], *, under_review: bool = False) -> int:
-        """Store those that are not stored yet, and return their number. A second call does only the rest.
+    async def fetch(self, summaries: Sequence[RunSummary], *, under_review: bool = False) -> None:
+        """Store those that are not stored yet. A second call does only the rest.
 
         Runs that are `under_review`, and not mere history, are fetched again if they are stored only in part.
         """
@@ -100,25 +111,14 @@ class RunRepository:
         if not self.receives_webhooks:  # then no timer has taken a second look at their artifacts
             stored = {id: run for id, run in stored.items() if not listing_may_lag(run)}
         wanted = [one for one in summaries if not is_up_to_date(stored.get(one.run.id), one.run)]
-        failed = sorted((one.run for one in summaries if one.run.conclusion == "failure"), key=lambda run: run.started)
-        latest_failures = {run.id for run in failed[-FAILED_RUNS_WITH_LOGS:]}
+        max_logs = {one.run.id: MAX_LOGS for one in summaries} if under_review else _logs_to_read(summaries)
         slots = asyncio.Semaphore(PARALLEL_RUNS)
         errors: list[Unavailable] = []
-
-        def max_logs(run: Run) -> int:
-            """In history, causes matter only in the latest failures, and where a re-run may have cured them."""
-            return (
-                MAX_LOGS
-                if under_review
-                else MAX_LOGS_IN_BACKFILL
-                if run.id in latest_failures or run.attempt > 1
-                else 0
-            )
 
         async def fetch_one(summary: RunSummary) -> None:
             async with slots:
                 try:
-                    run = await self.download(summary, max_logs=max_logs(summary.run))
+                    run = await self.download(summary, max_logs=max_logs.get(summary.run.id, 0))
                     await self.storage.write(self.save, run)
                 except NotFound:  # deleted since it was listed
                     pass
@@ -128,7 +128,6 @@ class RunRepository:
         await gather_or_cancel(*map(fetch_one, wanted))
         if errors:
             raise PartlyFetched(errors, len(summaries))
-        return len(wanted)
 
     async def list_pool(self, pool: Pool, run: Run, days: int, count: int) -> list[RunSummary]:
         """What GitHub has in the pool that `run` can be compared with."""

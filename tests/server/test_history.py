@@ -7,6 +7,7 @@ import pytest
 
 from tests.builders import github_history, github_jobs, recorded_github_jobs, slowed
 from tests.harness import on_sqlite_only, report, sql, written
+from tests.standin.world import Job
 
 
 def test_history_is_fetched_once_and_past_cancelled_runs(bot, repo):
@@ -103,3 +104,14 @@ def test_a_base_branchs_first_run_fetches_its_history_and_a_topic_branchs_does_n
     *_, on_topic = github_history(repo, github_jobs(), 5, branch="topic")
     bot.handle(on_main, on_topic)
     assert bot.rows("runs", repo) == 13
+
+
+@on_sqlite_only
+def test_the_latest_failure_of_a_fetched_baseline_is_read_in_full(bot, repo):
+    names = ["alpha", "beta", "gamma", "delta", "epsilon", "zeta"]
+    red = [Job(name, 300, "failure", output=f"FAILED tests/test_{name}.py::test_it - KeyError") for name in names]
+    repo.config = "comment: always"
+    github_history(repo, red)
+    pull = repo.pull()
+    bot.handle(pull.run(red))
+    assert (report(pull).marker["failed_new"], report(pull).marker["failed_inherited"]) == (0, 6)
