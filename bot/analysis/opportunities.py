@@ -82,48 +82,6 @@ Opportunity = DecisiveJob | GrownStep | MissedCache | NearTimeout | FlakyJob
 InStep = TypeVar("InStep", GrownStep, MissedCache)
 
 
-def find_decisive_jobs(runs: Sequence[Mapping[int, Job]], runs_per_week: float) -> list[DecisiveJob]:
-    """A run's wait is decided by the job that spends longest as the only one queued or running.
-
-    That time is what a faster job would save. The last job to end would not do: it is often a gate that takes seconds.
-    """
-    decided = defaultdict(list)
-    for jobs in runs:
-        if alone := _measure_time_alone(jobs):
-            series = max(alone, key=alone.__getitem__)
-            decided[series].append((jobs[series], alone[series]))
-    return [
-        DecisiveJob(
-            series=series,
-            jobs=[own[-1][0].name],
-            weekly_seconds=sum(seconds for _, seconds in own) / len(runs) * runs_per_week,
-            example_url=own[-1][0].url,
-            decided=len(own),
-            out_of=len(runs),
-            alone_seconds=median(seconds for _, seconds in own),
-        )
-        for series, own in decided.items()
-        if len(own) > 1 and len(runs) >= MIN_BASELINE_RUNS
-    ]
-
-
-def _measure_time_alone(jobs: Mapping[int, Job]) -> dict[int, float]:
-    events = []
-    for series, job in jobs.items():
-        if job.started:
-            start = job.started.timestamp()
-            events += [(start - job.queued, series), (start + job.seconds, series)]
-    alone: dict[int, float] = defaultdict(float)
-    active: set[int] = set()
-    previous = 0.0
-    for time, series in sorted(events):
-        if len(active) == 1:
-            alone[next(iter(active))] += time - previous
-        active ^= {series}
-        previous = time
-    return alone
-
-
 def find_grown_steps(samples: Sequence[JobSample]) -> list[GrownStep]:
     """Steps whose latest runs are clearly longer than their first in the period. A matrix gives one entry a step."""
     return [

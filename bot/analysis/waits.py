@@ -20,25 +20,36 @@ class AttemptOutcome:
     run_started: datetime  # of the run's first attempt
     finished: datetime
 
+    @property
+    def seconds(self) -> float:
+        return max((self.finished - self.run_started).total_seconds(), 0)
+
 
 def measure_green_waits(attempts: Iterable[AttemptOutcome]) -> list[GreenWait]:
-    """For each commit on which every workflow succeeded: the longest time that one took to do so, re-runs included.
+    """For each commit on which every run succeeded: the longest time that one took to do so, re-runs included.
 
-    Each workflow is timed from its own start, since a label can start one days after the push.
+    Each run is timed from its own start, since a label can start one days after the push. Attempts are oldest first.
     """
-    commits: dict[tuple[str, str], dict[int, AttemptOutcome | None]] = defaultdict(dict)
+    commits: dict[tuple[str, str], dict[int, AttemptOutcome]] = defaultdict(dict)
     for attempt in attempts:
-        first_green = commits[attempt.branch, attempt.sha]
-        if attempt.conclusion != "skipped" and not first_green.get(attempt.workflow_id):
-            first_green[attempt.workflow_id] = attempt if attempt.conclusion == "success" else None
+        runs = commits[attempt.branch, attempt.sha]
+        if attempt.run_id not in runs or runs[attempt.run_id].conclusion != "success":
+            runs[attempt.run_id] = attempt
 
     waits = []
-    for first_green in commits.values():
-        if first_green and all(first_green.values()):
-            longest = max(filter(None, first_green.values()), key=lambda green: green.finished - green.run_started)
-            seconds = (longest.finished - longest.run_started).total_seconds()
-            waits.append(GreenWait(longest.run_started, max(seconds, 0), longest.run_id, longest.attempt > 1))
+    for runs in commits.values():
+        green = [run for run in runs.values() if run.conclusion == "success"]
+        if green and not any(_keeps_commit_red(run, green) for run in runs.values()):
+            longest = max(green, key=lambda run: run.seconds)
+            waits.append(GreenWait(longest.run_started, longest.seconds, longest.run_id, longest.attempt > 1))
     return waits
+
+
+def _keeps_commit_red(run: AttemptOutcome, green: Sequence[AttemptOutcome]) -> bool:
+    """A cancelled run is made good by a longer one of its workflow. A shorter one may have run only a gate."""
+    if run.conclusion == "cancelled":
+        return not any(other.workflow_id == run.workflow_id and other.seconds >= run.seconds for other in green)
+    return run.conclusion not in ("success", "skipped")
 
 
 def percentile(values: Sequence[float], percent: int) -> float:

@@ -36,6 +36,7 @@ class ListedFlake:
 class RepositoryUsage:
     full_name: str
     first_day: date | None  # of its recorded history
+    complete_from: date | None  # before it, runs of the selection are taken to be missing
     days: Sequence[DailyUsage]
     previous: Usage | None  # None if the history does not cover the previous period
 

@@ -10,6 +10,7 @@ from bot.model.period import Period
 
 K = TypeVar("K", bound=Hashable)
 
+FAILED = ("failure", "timed_out")
 PULL_REQUESTS = ""  # as a branch: the runs of pull requests and of the merge queue
 
 

@@ -51,9 +51,12 @@ def sum_days_by_runner(
     ]
 
 
-def find_first_day(connection: Connection, scope: Scope) -> date | None:
-    """When the repository's recorded history begins."""
-    first: date | None = connection.scalar(sa.select(sa.func.min(job_daily.c.day)).where(scope.owns(job_daily)))
+def find_first_day(connection: Connection, scope: Scope, branch: str | None = None) -> date | None:
+    """When the recorded history of the repository, or of one branch, begins."""
+    query = sa.select(job_daily.c.day).where(
+        scope.owns(job_daily), sa.true() if branch is None else job_daily.c.branch == branch
+    )
+    first: date | None = connection.scalar(query.order_by(job_daily.c.day).limit(1))
     return first
 
 

@@ -164,8 +164,8 @@ def make_storefront(github, installation):
 def make_billing(github, installation):
     billing = History(github, installation.repo("billing", private=True), billing_jobs)
     billing.repo.config = "prices:\n  gpu: 0.05\n"
-    for days_ago in list_times(0.7):
-        billing.push(days_ago)
+    for index, days_ago in enumerate(list_times(0.6)):
+        billing.push(days_ago) if index % 6 else billing.merge(days_ago)
     billing.run_pull(billing.repo.pull(), billing_jobs(0), 0.1)
     return billing
 

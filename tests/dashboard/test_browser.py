@@ -22,7 +22,7 @@ from tests.standin.payloads import WEB
 from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Job
 
-MARKUP = '<img src=x onerror=alert(1)><a href="https://evil.example">x</a></script>{{7*7}}%{x}'
+MARKUP = '<img src=x onerror=alert()><a href="https://evil.example">x</a></script>{{77*77}}%{x}'
 HOSTILE_JOB, FORMULA = f"evil {MARKUP}\u202e\0", '=HYPERLINK("https://evil.example")'
 FLAKY = "FAILED tests/test_pay.py::test_card - TimeoutError: <b>no answer</b>"
 ENGINE = "/repos/acme/engine"
@@ -190,7 +190,7 @@ def test_every_page_is_sound_keeps_the_selection_and_fits_a_phone(tab):
         ("Flaky causes", FLAKY),
         ("Pull requests", "The bot commented"),
         ("#2", "Threshold"),
-        ("Shifts", "as slow before it merged"),
+        ("Shifts", "before it merged"),
         ("#1", "Slower since it merged"),
         ("build", "cured it"),
     ]:
@@ -275,8 +275,11 @@ def test_each_lack_of_data_is_explained(server):
     for path, status, words in [
         ("/repos/acme/idle/", 200, "No runs yet"),
         ("/repos/acme/idle/fix-first", 200, "No runs yet"),
-        ("/repos/acme/idle/shifts", 200, "None found"),
-        ("/repos/acme/idle/flaky", 200, "None found"),
+        ("/repos/acme/idle/shifts", 200, "No runs yet"),
+        ("/repos/acme/idle/flaky", 200, "No runs yet"),
+        ("/repos/acme/secret/shifts", 200, "None found"),
+        ("/repos/acme/secret/flaky", 200, "None found"),
+        ("/repos/acme?branch=gone", 200, "No runs in this selection"),
         ("/repos/acme/idle/pulls", 200, "None in this period"),
         ("/repos/acme/secret", 200, "Too little data"),
         ("/repos/acme/secret/fix-first", 200, "too little data"),
@@ -286,9 +289,9 @@ def test_each_lack_of_data_is_explained(server):
         (f"{ENGINE}/jobs/{'9' * 19}", 404, "no such job"),
         (f"{ENGINE}/nothing", 404, "no page at this address"),
         (f"{ENGINE}?csv=nothing", 404, "no such table"),
-        (f"{ENGINE}?days=0", 400, "days: "),
-        (f"{ENGINE}?heat=x", 400, "heat: "),
-        (f"{ENGINE}?branch=%00", 400, "branch: "),
+        (f"{ENGINE}?days=0", 400, "“days” must be a whole number"),
+        (f"{ENGINE}?heat=x", 400, "“heat” must be one of"),
+        (f"{ENGINE}?branch=%00", 400, "“branch” must be"),
     ]:
         answer, text, headers = visitor.get(path)
         assert (answer, words in text) == (status, True), path

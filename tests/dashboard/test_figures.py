@@ -9,7 +9,9 @@ import pytest
 
 from bot import Annotation, compare, read_cause
 from bot.analysis.cost import estimate_run_cost, price_or_list_price
+from bot.analysis.decisive_jobs import find_decisive_jobs
 from bot.analysis.heat_map import lay_out_matrices
+from bot.analysis.waits import AttemptOutcome, measure_green_waits
 from bot.config import Config
 from bot.model.branch_shift import BranchShift, Merge
 from bot.model.identity import JobKey
@@ -75,7 +77,8 @@ def test_time_cost_and_waits_add_up(connection):
             job("export", seconds=60, labels=["self-hosted"]),
         ]
 
-    save(connection, jobs(305), 55)
+    save(connection, jobs(305), 55, event="pull_request", branch="old")
+    save(connection, jobs(305), 200)  # as a backfill of the baseline leaves it
     save(connection, jobs(), 1)
     save(connection, jobs(100, conclusion="cancelled"), 2, conclusion="cancelled", event="pull_request", branch="topic")
     rerun(connection, save(connection, jobs(200, conclusion="failure"), 3), jobs()[0])
@@ -95,7 +98,7 @@ def test_time_cost_and_waits_add_up(connection):
     pulls = describe_repository(connection, ENGINE, replace(TWO_WEEKS, branch=PULL_REQUESTS))
     assert [one.usage.seconds for one in pulls.jobs] == [120, 100, 60]
     assert list_branches(connection, ENGINE, TWO_WEEKS) == ["main"]
-    # Its history covers only a part of the 21 days before, and would make everything look as if it had grown.
+    # Pull requests cover only a part of the 21 days before, so everything would look as if it had grown.
     assert summarise_usage(connection, ENGINE, Selection(Period.last_days(21, NOW))).previous is None
 
 
@@ -104,6 +107,30 @@ def test_a_commit_waits_for_its_slowest_workflow_and_is_green_only_if_all_are(co
         save(connection, [job("build", seconds=300)], age)
         save(connection, [job("docs", seconds=900, conclusion=conclusion)], age, workflow_id=2, id=age)
     assert [wait.seconds for wait in describe_repository(connection, ENGINE, TWO_WEEKS).waits] == [900]
+
+
+@pytest.mark.parametrize(
+    ("other", "seconds", "waits"),
+    [("success", 1800, [1800]), ("failure", 1800, []), ("cancelled", 1800, []), ("cancelled", 5, [12])],
+)
+def test_a_run_of_only_a_gate_does_not_stand_for_its_commit(other, seconds, waits):
+    def outcome(id, conclusion, seconds):
+        times = dict(run_started=NOW, finished=NOW + timedelta(seconds=seconds))
+        return AttemptOutcome(run_id=id, attempt=1, workflow_id=1, branch="", sha="a", conclusion=conclusion, **times)
+
+    assert [
+        wait.seconds for wait in measure_green_waits([outcome(1, "success", 12), outcome(2, other, seconds)])
+    ] == waits
+
+
+def test_each_stage_of_matrices_decides_its_part_of_the_wait():
+    jobs = [
+        *(job(f"build ({system})", seconds=500 + n, started=NOW) for n, system in enumerate(("linux", "windows"))),
+        *(job(f"test ({n})", seconds=900 + n, started=NOW + timedelta(seconds=501)) for n in range(20)),
+        job("gate", seconds=5, started=NOW + timedelta(seconds=1420)),
+    ]
+    found = find_decisive_jobs([dict(enumerate(jobs))] * 8, runs_per_week=10)
+    assert [(*one.jobs, one.weekly_seconds) for one in found] == [("build (windows)", 5010), ("test (19)", 9190)]
 
 
 def test_what_to_fix_first_finds_each_kind_with_its_hours(connection):

@@ -18,10 +18,10 @@ from bot.store.database import Connection
 from bot.store.history import series_id
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
-from bot.store.totals import USUAL_OVER_RUNS, median_of_latest
+from bot.store.totals import median_of_latest
 
 MAX_EXECUTIONS, MAX_STEP_DAYS, MAX_FAILURES = 2000, 90, 50
-MAX_RANGES = 20
+RUNS_PER_RANGE, MAX_RANGES = 30, 20
 
 
 def describe_job(
@@ -64,7 +64,7 @@ def describe_job(
 
 def _estimate_usual_ranges(successes: Sequence[Execution], shift_times: Sequence[datetime]) -> list[UsualRange]:
     """The band in stretches of runs. None reaches across a shift."""
-    stretch = max(USUAL_OVER_RUNS, len(successes) // MAX_RANGES)
+    stretch = max(RUNS_PER_RANGE, len(successes) // MAX_RANGES)
     ranges = []
     for _, level in groupby(successes, key=lambda execution: bisect_right(shift_times, execution.started)):
         runs = list(level)

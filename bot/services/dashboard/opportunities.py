@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from bot.analysis.decisive_jobs import find_decisive_jobs
 from bot.analysis.opportunities import (
     DecisiveJob,
     FlakyJob,
     JobSample,
     Opportunity,
-    find_decisive_jobs,
     find_grown_steps,
     find_jobs_near_timeout,
     find_missed_caches,

@@ -9,7 +9,7 @@ from bot.analysis.cost import price_or_list_price
 from bot.analysis.waits import measure_green_waits
 from bot.model.dashboard import RepositoryDetails, RepositoryUsage
 from bot.model.period import Period
-from bot.model.usage import DailyUsage, GreenWait, JobUsage, Selection, Usage, sum_usage
+from bot.model.usage import PULL_REQUESTS, DailyUsage, GreenWait, JobUsage, Selection, Usage, sum_usage
 from bot.services import history
 from bot.store import usage
 from bot.store.database import Connection
@@ -21,10 +21,14 @@ UNCOVERED_SHARE = 0.1  # a history that starts this far into a period still cove
 
 def summarise_usage(connection: Connection, repository: StoredRepository, selection: Selection) -> RepositoryUsage:
     first_day = usage.find_first_day(connection, repository.scope)
-    is_comparable = _covers(first_day, selection.period.previous)
+    # Baselines are fetched from long before the App was installed, but hardly any runs of pull requests are.
+    latest_to_begin = PULL_REQUESTS if selection.branch is None else selection.branch
+    complete_from = usage.find_first_day(connection, repository.scope, latest_to_begin) or first_day
+    is_comparable = _covers(complete_from, selection.period.previous)
     return RepositoryUsage(
         full_name=repository.full_name,
         first_day=first_day,
+        complete_from=complete_from,
         days=list_daily_usage(connection, repository, selection),
         previous=sum_usage(list_daily_usage(connection, repository, selection.previous)) if is_comparable else None,
     )

@@ -18,6 +18,7 @@ PAGES = {
     _ORGANISATION: handlers.show_organisation,
     _ORGANISATION + "/shifts": handlers.show_shifts,
     _ORGANISATION + "/flaky": handlers.show_flakes,
+    "/repos/{owner}": handlers.show_organisation,
     _REPOSITORY: handlers.show_repository,
     _REPOSITORY + "/fix-first": handlers.show_opportunities,
     _REPOSITORY + "/shifts": handlers.show_shifts,

@@ -10,6 +10,7 @@ from bot.render.html.pages.opportunities import build_opportunities_page
 from bot.render.html.pages.organisation import build_organisation_page
 from bot.render.html.pages.pulls import build_pull_page, build_pulls_page
 from bot.render.html.pages.repository import build_repository_page
+from bot.render.html.pages.states import build_no_runs_page
 from bot.services.dashboard.findings import describe_pull, list_flakes, list_pulls, list_shifts
 from bot.services.dashboard.job import describe_job
 from bot.services.dashboard.opportunities import rank_opportunities
@@ -37,11 +38,17 @@ async def show_opportunities(visit: Visit) -> Callable[[], Page]:
 
 
 async def show_shifts(visit: Visit) -> Callable[[], Page]:
-    return partial(build_shifts_page, await visit.read_all(list_shifts), visit.period, visit.at)
+    if not (shifts := await visit.read_all(list_shifts)) and (no_runs := await _explain_if_no_runs(visit, "Shifts")):
+        return no_runs
+    return partial(build_shifts_page, shifts, visit.period, visit.at)
 
 
 async def show_flakes(visit: Visit) -> Callable[[], Page]:
-    return partial(build_flakes_page, await visit.read_all(list_flakes), visit.period, visit.at)
+    if not (flakes := await visit.read_all(list_flakes)) and (
+        no_runs := await _explain_if_no_runs(visit, "Flaky causes")
+    ):
+        return no_runs
+    return partial(build_flakes_page, flakes, visit.period, visit.at)
 
 
 async def show_job(visit: Visit) -> Callable[[], Page]:
@@ -60,10 +67,18 @@ async def show_pull(visit: Visit) -> Callable[[], Page]:
     details = await visit.reader.read(describe_pull, visit.repository, int(visit.path_parameters["number"]))
     if not details:
         raise NoSuchPage(
-            "The bot is silent because it has no record of this pull request. None of its runs has finished "
-            "since the App was installed, or they are past the retention."
+            "The bot is silent because it has no record of this pull request. None of its runs finished while "
+            "it was open and the App was installed, or they are past the retention."
         )
     return partial(build_pull_page, details, visit.repository.url, visit.at)
+
+
+async def _explain_if_no_runs(visit: Visit, title: str) -> Callable[[], Page] | None:
+    """Without runs, "none found" would pass missing data off as healthy."""
+    repositories = await visit.read_each(summarise_usage)
+    if any(repository.days for repository in repositories):
+        return None
+    return partial(build_no_runs_page, title, repositories, visit.period, visit.at)
 
 
 async def show_no_such_page(_visit: Visit) -> Callable[[], Page]:

@@ -49,7 +49,7 @@ class PageServer:
             try:
                 parameters = Parameters.model_validate(dict(request.query))
             except ValidationError as error:
-                faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+                faults = " ".join(_explain_parameter(str(fault["loc"][0])) for fault in error.errors())
                 return _refuse(
                     400,
                     person,
@@ -99,6 +99,10 @@ class PageServer:
 
         async with self._rendering:
             return await asyncio.to_thread(respond)
+
+
+def _explain_parameter(name: str) -> str:
+    return f"“{name}” must be {Parameters.model_fields[name].description}."
 
 
 def _download_table(page: Page, name: str) -> web.Response:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field
 
 from bot.model.period import Period
 from bot.model.usage import PULL_REQUESTS, Selection
@@ -26,17 +26,12 @@ Query = Callable[[Connection, StoredRepository, Selection], T]
 class Parameters(BaseModel):
     """Unknown ones are ignored, since mail and chat programs add their own to links."""
 
-    days: int = Field(DEFAULT_DAYS, ge=1, le=MAX_DAYS)
-    branch: str = Field("", max_length=255, pattern=r"^[^\x00-\x20]*$")
-    heat: str = ""
+    days: int = Field(DEFAULT_DAYS, ge=1, le=MAX_DAYS, description=f"a whole number from 1 to {MAX_DAYS}")
+    branch: str = Field("", max_length=255, pattern=r"^[^\x00-\x20]*$", description="a branch's name, or :pulls")
+    heat: str = Field(
+        "", pattern=f"^({'|'.join(MEASURES)})$", description=f"one of {', '.join(filter(None, MEASURES))}"
+    )
     csv: str = ""
-
-    @field_validator("heat")
-    @classmethod
-    def _check_measure(cls, name: str) -> str:
-        if name not in MEASURES:
-            raise ValueError(f"it must be one of {', '.join(filter(None, MEASURES))}")
-        return name
 
 
 def locate(request: web.Request, parameters: Parameters) -> Location:

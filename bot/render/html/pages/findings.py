@@ -6,6 +6,7 @@ from typing import TypeVar
 from bot.model.branch_shift import BLAME_SENTENCES
 from bot.model.dashboard import ListedFlake, ListedShift
 from bot.model.period import Period
+from bot.model.shift import Shift, ShiftedJob
 from bot.render.figures import day
 from bot.render.html.cells import (
     change_cell,
@@ -26,8 +27,8 @@ Listed = TypeVar("Listed", ListedShift, ListedFlake)
 
 FULL_PAGE_ROWS = 50
 SHIFT_NOTE = (
-    "A shift is a lasting change in how long jobs take on a base branch. Before and after are per job. "
-    "Weekly figures are at the present rate of runs."
+    "A shift is a lasting change in how long jobs take on a base branch. "
+    "Weekly figures are for all its jobs, at their present rate of runs on all branches."
 )
 NO_SHIFTS = (
     "None found. Only base branches have shifts, and finding one takes several runs before it and several after."
@@ -59,17 +60,22 @@ def tabulate_shifts(
     name: str = "shifts",
     visible_rows: int = 10,
     brief: bool = False,
+    of_one_job: bool = False,
 ) -> Table[ListedShift]:
     """A `brief` table leaves out why a pull request is to blame, or none is."""
+
+    def moved(listed: ListedShift) -> Shift | ShiftedJob:
+        return listed.job if of_one_job else listed.found.shift
+
     columns: list[Column[ListedShift]] = [
         Column("Began", lambda shift: day_cell(shift.found.began, shift.found.run_url), "label", on_phone=False),
         *_repository_column(at, ListedShift),
         Column("Jobs", lambda shift: _jobs_cell(shift, at), "text"),
         Column("Step", lambda shift: Cell(name_shifted_steps(shift.found.shift)), "text", on_phone=False),
         Column("Branch", lambda shift: Cell(shift.found.branch), "label", on_phone=False),
-        Column("Before", lambda shift: duration_cell(shift.found.shift.before), unit="seconds", on_phone=False),
-        Column("After", lambda shift: duration_cell(shift.found.shift.after), unit="seconds", on_phone=False),
-        Column("Change", lambda shift: change_cell(shift.found.shift.after, shift.found.shift.before), unit="%"),
+        Column("Before", lambda shift: duration_cell(moved(shift).before), unit="seconds", on_phone=False),
+        Column("After", lambda shift: duration_cell(moved(shift).after), unit="seconds", on_phone=False),
+        Column("Change", lambda shift: change_cell(moved(shift).after, moved(shift).before), unit="%"),
         Column("A week", _weekly_time_cell, unit="seconds", on_phone=False),
         Column("Est. cost", _weekly_cost_cell, unit="USD a week", on_phone=False),
         Column("Commits", _commits_cell, "label", on_phone=False),
@@ -77,7 +83,8 @@ def tabulate_shifts(
     ]
     if not brief:
         columns.append(Column("Evidence", _evidence_cell, "detail"))
-    note = "" if brief else f"{SHIFT_NOTE} {COST_NOTE}"
+    whose = "this job's" if of_one_job else "the mean of its jobs"
+    note = "" if brief else f"{SHIFT_NOTE} Before and after are {whose}. {COST_NOTE}"
     return Table(name, title, columns, shifts, NO_SHIFTS, note, visible_rows)
 
 

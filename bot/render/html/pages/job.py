@@ -7,7 +7,7 @@ from bot.model.dashboard import JobDetails, ListedShift
 from bot.model.failures import StoredFailure
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
-from bot.model.usage import Execution
+from bot.model.usage import FAILED, Execution
 from bot.render.figures import duration, percent_change
 from bot.render.html.cells import change_cell, count_cell, duration_cell, time_cell
 from bot.render.html.charts import Chart, RunKind, RunPoint, ShiftMark, chart_runs
@@ -18,8 +18,6 @@ from bot.render.html.pages.findings import tabulate_shifts
 from bot.render.html.pages.usage import chart_stacked_time, describe_period, list_usage_figures
 from bot.render.html.tables import Cell, Column, Table
 from bot.render.text import join_with_dots, pluralise
-
-FAILED = ("failure", "timed_out")
 
 
 def build_job_page(details: JobDetails, period: Period, at: Location) -> Page:
@@ -42,7 +40,7 @@ def build_job_page(details: JobDetails, period: Period, at: Location) -> Page:
         *_note_gaps(details),
         Figures([usual, *list_usage_figures(job.usage, None, noun="run"), queued]),
         _chart_executions(details, period, at),
-        *([tabulate_shifts("Shifts", details.shifts, at)] if details.shifts else []),
+        *([tabulate_shifts("Shifts", details.shifts, at, of_one_job=True)] if details.shifts else []),
         _chart_steps(details, period),
         _tabulate_failures(details),
         _tabulate_executions(details),

@@ -12,7 +12,7 @@ from bot.render.html.cells import hours_cell
 from bot.render.html.labels import name_jobs
 from bot.render.html.layout import Page
 from bot.render.html.location import Location
-from bot.render.html.pages.states import explain_no_runs
+from bot.render.html.pages.states import build_no_runs_page
 from bot.render.html.pages.usage import describe_period
 from bot.render.html.tables import Cell, Column, Ranking
 from bot.render.text import pluralise
@@ -40,7 +40,7 @@ def build_opportunities_page(
     opportunities: Sequence[Opportunity], usage: RepositoryUsage, period: Period, at: Location
 ) -> Page:
     if not usage.days:
-        return Page(TITLE, [explain_no_runs(usage.first_day, at)], describe_period(period))
+        return build_no_runs_page(TITLE, [usage], period, at)
     columns: list[Column[_Entry]] = [
         Column("Kind", lambda entry: Cell(entry.kind)),
         Column("Job", lambda entry: Cell(name_jobs(entry.found.jobs), url=at.job_url(entry.found.series))),
@@ -58,9 +58,13 @@ def build_opportunities_page(
 def _explain(found: Opportunity) -> tuple[str, str]:
     match found:
         case DecisiveJob():
+            waited = (
+                f"for a median of {duration(found.alone_seconds)} in {found.decided} of {found.out_of} green commits"
+            )
+            if len(found.jobs) == 1:
+                return "Decides the wait", f"Nothing but this job, or its matrix, was at work {waited}."
             return "Decides the wait", (
-                f"It decided the wait in {found.decided} of {found.out_of} green commits. "
-                f"It was then the only job still at work for a median of {duration(found.alone_seconds)}."
+                f"Nothing but their matrix was at work {waited}. These jobs ended last, most often “{found.jobs[0]}”."
             )
         case GrownStep():
             return "Step grew", (

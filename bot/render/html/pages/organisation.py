@@ -7,10 +7,10 @@ from bot.model.dashboard import ListedFlake, ListedShift, RepositoryUsage
 from bot.model.period import Period
 from bot.model.usage import Usage, sum_usage
 from bot.render.html.cells import change_cell, cost_cell, count_cell, failure_rate_cell, hours_cell
-from bot.render.html.layout import Block, Figure, Figures, Message, Page
+from bot.render.html.layout import Block, Figure, Figures, Page
 from bot.render.html.location import Location
 from bot.render.html.pages.findings import tabulate_flakes, tabulate_shifts
-from bot.render.html.pages.states import explain_no_runs
+from bot.render.html.pages.states import build_no_runs_page
 from bot.render.html.pages.usage import (
     COST_NOTE,
     chart_stacked_time,
@@ -22,11 +22,6 @@ from bot.render.html.pages.usage import (
 from bot.render.html.tables import Cell, Column, Table
 
 HIGHLIGHTS = 5
-NO_REPOSITORIES = Message(
-    "No repositories to show",
-    "This page lists the repositories that GitHub gives you access to, once the App has seen a run finish in them. "
-    "Ask an owner for access, or to install the App. Any other public one is at /repos/OWNER/REPO.",
-)
 
 
 class Row(NamedTuple):
@@ -43,11 +38,8 @@ def build_organisation_page(
 ) -> Page:
     owners = {repository.full_name.partition("/")[0] for repository in repositories}
     title = owners.pop() if len(owners) == 1 else at.owner or "All repositories"
-    if not repositories:
-        return Page(title, [NO_REPOSITORIES])
-    first_day = min(filter(None, (repository.first_day for repository in repositories)), default=None)
     if not any(repository.days for repository in repositories):
-        return Page(title, [explain_no_runs(first_day, at)], describe_period(period))
+        return build_no_runs_page(title, repositories, period, at)
 
     rows = sorted((Row(one, sum_usage(one.days)) for one in repositories), key=lambda row: -row.total.seconds)
     total = sum((usage for _, usage in rows), Usage())
@@ -61,11 +53,11 @@ def build_organisation_page(
     slowdown_note = f"{hours_cell(weekly).text} more a week" if slowdowns else ""
     largest_shifts = sorted(shifts, key=lambda shift: -abs(shift.found.weekly_seconds))
     blocks: list[Block] = [
-        *([] if comparable else [note_short_history(first_day, at)]),
+        *([] if comparable else [note_short_history(min(filter(None, (one.complete_from for one in repositories))))]),
         Figures(
             [
                 *list_usage_figures(total, compared),
-                Figure("Lasting slowdowns found", str(len(slowdowns)), note=slowdown_note),
+                Figure("New lasting slowdowns", str(len(slowdowns)), note=slowdown_note),
             ]
         ),
         _tabulate_repositories(rows, at),
@@ -94,5 +86,5 @@ def _tabulate_repositories(rows: Sequence[Row], at: Location) -> Table[Row]:
         Column("Jobs run", lambda row: count_cell(row.total.runs), on_phone=False),
         Column("Failed", lambda row: failure_rate_cell(row.total), unit="% of jobs", on_phone=False),
     ]
-    note = f"Changes are against the {at.days} days before, for repositories whose history covers those. {COST_NOTE}"
+    note = f"Changes are against the period before, for repositories whose history covers it. {COST_NOTE}"
     return Table("repositories", "Repositories", columns, rows, note=note, visible_rows=15)

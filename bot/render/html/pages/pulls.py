@@ -9,6 +9,7 @@ from bot.model.dashboard import PullDetails
 from bot.model.evaluation import ArtifactVerdict, ErrorVerdict, Evaluation, JobVerdict, WorkflowEvaluation
 from bot.model.identity import JobKey, normalise_labels
 from bot.model.period import Period
+from bot.model.usage import FAILED
 from bot.render.figures import date_and_time, duration, size
 from bot.render.html.cells import change_cell, count_cell, day_cell, duration_cell, time_cell
 from bot.render.html.layout import Block, Figure, Figures, Link, Notice, Page
@@ -98,7 +99,7 @@ def build_pull_page(details: PullDetails, repository_url: str, at: Location) -> 
 
 
 def _name_verdict(job: JobVerdict) -> str:
-    return "failed" if job.verdict == "unjudged" and job.conclusion == "failure" else job.verdict
+    return "failed" if job.verdict == "unjudged" and job.conclusion in FAILED else job.verdict
 
 
 def _count_verdicts(evaluation: Evaluation) -> Figures:
@@ -123,12 +124,13 @@ def _tabulate_jobs(workflow: WorkflowEvaluation, series: Mapping[JobKey, int], a
         Column("Change", _change_cell, unit="%", on_phone=False),
         Column("Usual range", _usual_range_cell, on_phone=False),
         Column("Threshold", lambda job: duration_cell(job.threshold_seconds), unit="seconds"),
-        Column("Reason", lambda job: Cell(REASONS.get(job.reason, job.reason), tone="muted"), "text", on_phone=False),
+        Column("Reason", lambda job: Cell(REASONS.get(job.reason, job.reason), tone="muted"), "detail"),
     ]
     note = (
         f"Compared with {pluralise(workflow.baseline_runs, 'run')} of {workflow.baseline} and "
         f"{pluralise(workflow.other_pull_runs, 'other pull request')}. The band is the usual range, and the red line "
-        "the threshold, from which a job alone is a finding. Jobs that slow down together can be one below it."
+        "the threshold, from which its total alone is a finding. "
+        "Below that, a slower step or several slower jobs can be one."
     )
     jobs = sorted(workflow.jobs, key=rank)
     return Table(

@@ -42,7 +42,7 @@ def build_repository_page(details: RepositoryDetails, url: str, period: Period, 
     runners = sorted(sum_usage_by(usage.days, lambda day: day.labels).items(), key=lambda runner: -runner[1].seconds)
     time, cost, failures = list_usage_figures(total, (total, usage.previous) if usage.previous else None)
     blocks: list[Block] = [
-        *_note_gaps(details, at),
+        *_note_gaps(details),
         Figures([time, cost, *_list_wait_figures(details), failures]),
         SideBySide([_chart_runner_time(days, period), _chart_cost(days, period)]),
         SideBySide(
@@ -57,11 +57,11 @@ def build_repository_page(details: RepositoryDetails, url: str, period: Period, 
         _tabulate_workflows(details.jobs),
         _tabulate_jobs(details.jobs, at),
     ]
-    against = f", against the {at.days} days before" if usage.previous else ""
+    against = ", against the period before" if usage.previous else ""
     return Page(usage.full_name, blocks, describe_period(period) + against, link)
 
 
-def _note_gaps(details: RepositoryDetails, at: Location) -> list[Notice]:
+def _note_gaps(details: RepositoryDetails) -> list[Notice]:
     most = max(job.usage.successes for job in details.jobs)
     if most < MIN_BASELINE_RUNS:
         return [
@@ -70,7 +70,7 @@ def _note_gaps(details: RepositoryDetails, at: Location) -> list[Notice]:
                 f"The totals hold, but it takes {MIN_BASELINE_RUNS} runs to know what is usual."
             )
         ]
-    return [] if details.usage.previous else [note_short_history(details.usage.first_day, at)]
+    return [] if details.usage.previous else [note_short_history(details.usage.complete_from)]
 
 
 def _list_wait_figures(details: RepositoryDetails) -> list[Figure]:

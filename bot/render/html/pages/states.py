@@ -1,15 +1,31 @@
 """Pages for when there is nothing to show."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from bot.model.dashboard import RepositoryUsage
+from bot.model.period import Period
 from bot.render.html.layout import PERIOD_CHOICES, Message, Page
 from bot.render.html.location import Location
-from bot.render.html.pages.usage import format_day
+from bot.render.html.pages.usage import describe_period, format_day
+
+NO_REPOSITORIES = Message(
+    "No repositories to show",
+    "This page lists the repositories that GitHub gives you access to, once the App has seen a run finish in them. "
+    "Ask an owner for access, or to install the App. Any other public one is at /repos/OWNER/REPO.",
+)
 
 
 def build_message_page(title: str, text: str, link: tuple[str, str] | None = None) -> Page:
     return Page(title, [Message(title, text, link)])
+
+
+def build_no_runs_page(title: str, repositories: Sequence[RepositoryUsage], period: Period, at: Location) -> Page:
+    if not repositories:
+        return Page(title, [NO_REPOSITORIES])
+    first_day = min(filter(None, (repository.first_day for repository in repositories)), default=None)
+    return Page(title, [explain_no_runs(first_day, at)], describe_period(period))
 
 
 def explain_no_runs(first_day: date | None, at: Location) -> Message:

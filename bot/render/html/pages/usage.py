@@ -10,7 +10,6 @@ from bot.render.figures import day as day_of
 from bot.render.html.cells import change_cell, cost_cell, failure_rate_cell, format_hours
 from bot.render.html.charts import PALETTE, Chart, DailySeries, chart_days, choose_time_unit
 from bot.render.html.layout import Figure, Notice
-from bot.render.html.location import Location
 from bot.render.html.tables import Column
 from bot.render.text import pluralise
 
@@ -72,6 +71,6 @@ def chart_stacked_time(
     return chart_days(title, series, period, choose_time_unit(longest), stacked=True, note=note)
 
 
-def note_short_history(first_day: date | None, at: Location) -> Notice:
-    since = f"The recorded history begins on {format_day(first_day)}, so there" if first_day else "There"
-    return Notice(f"{since} are no {at.days} days before this period to compare its totals with.")
+def note_short_history(complete_from: date | None) -> Notice:
+    when = f"before {format_day(complete_from)}" if complete_from else "earlier"
+    return Notice(f"Runs from {when} may be missing, so totals are not compared with the period before.")
