@@ -68,7 +68,7 @@ def settings_problems(problems: Sequence[Problem]) -> str:
     lines = [f"- {_problem(problem)}" for problem in problems[:MOST_PROBLEMS]]
     if len(problems) > MOST_PROBLEMS:
         lines.append(f"- and {len(problems) - MOST_PROBLEMS:,} more")
-    return "\n".join(["**Some settings were ignored:**", *lines])
+    return "\n".join(["**Some settings need attention:**", *lines])
 
 
 def _note(title: str, subjects: str) -> str:
