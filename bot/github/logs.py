@@ -20,8 +20,7 @@ _CONTENT_RANGE = re.compile(r"bytes \d{1,15}-\d{1,15}/(\d{1,15})")
 
 async def fetch_log_tail(repo: RepositoryClient, job_id: int, *, is_enough: Callable[[str], bool]) -> str:
     """Reads backwards, a window at a time, until the text `is_enough`, is the whole log, or reaches `MAX_BYTES`."""
-    client = repo.client.without_retrying_refusals()  # the job was listed a moment ago, with the same permission
-    link = await client.get_redirect(repo.path + "/actions/jobs/{id}/logs", id=job_id)
+    link = await repo.client.get_redirect(repo.path + "/actions/jobs/{id}/logs", id=job_id)
     try:
         return await _read_backwards(repo.client.session, URL(link, encoded=True), is_enough)
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:  # whose message may hold the signed link

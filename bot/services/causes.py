@@ -3,8 +3,11 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from weakref import WeakValueDictionary
 
 import structlog
 
@@ -27,6 +30,11 @@ PARALLEL_LOGS = 4
 LOGS_TIMEOUT_SECONDS = 30
 # A log can appear a moment after its job has finished.
 LATE_LOG_AGE, LATE_LOG_RETRY_SECONDS = timedelta(minutes=2), (1, 2)
+
+# Parsing a log can take a second. It has its own threads, so that reports never queue behind it for the default
+# ones, and each installation uses one at a time.
+_PARSERS = ThreadPoolExecutor(max_workers=4, thread_name_prefix="log-parser")
+_parser_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
 async def add_causes(repo: RepositoryClient, run: Run, stored: Run | None = None, *, max_logs: int = MAX_LOGS) -> Run:
@@ -87,4 +95,7 @@ async def _fetch_cause(repo: RepositoryClient, job: Job, slots: asyncio.Semaphor
     failed_at = estimate_failure_time(job)
     async with slots:
         tail = await fetch_log_tail(repo, job.id, is_enough=lambda text: reaches_failure(text, failed_at))
-        return await asyncio.to_thread(read_cause, tail, failed_at=failed_at)
+        # An installation's clients, and only those, share one allowance of requests.
+        async with _parser_locks.setdefault(id(repo.client.allowance), asyncio.Lock()):
+            parse = partial(read_cause, tail, failed_at=failed_at)
+            return await asyncio.get_running_loop().run_in_executor(_PARSERS, parse)

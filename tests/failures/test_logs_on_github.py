@@ -1,11 +1,13 @@
 """Which logs are fetched, and how much of each, against the stand-in and its storage."""
 
 import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
-from bot.github import runs
+from bot.github import refusals, runs
 from bot.github.accounts import by_id
 from bot.github.client import Client, Token, new_session
 from bot.github.details import fetch_run
@@ -25,10 +27,12 @@ def repo(github):
 
 
 @pytest.fixture
-def collect(github, repo):
+def collect(github, repo, monkeypatch):
+    monkeypatch.setattr(refusals, "RETRY_DELAYS", (0, 0))
+
     async def collect(run, stored=None, **options):
         async with new_session() as session:
-            api = by_id(Client(session, github.url, Token("token")), repo.id)
+            api = by_id(Client(session, github.url, Token("token"), refusals=refusals.Refusals()), repo.id)
             return await causes.add_causes(api, await fetch_run(api, await runs.get(api, run.id)), stored, **options)
 
     return lambda *args, **options: asyncio.run(collect(*args, **options))
@@ -95,6 +99,43 @@ def test_a_log_that_cannot_be_had_costs_only_its_cause(github, repo, collect, mo
     github.storage.hangs = True
     monkeypatch.setattr(causes, "LOGS_TIMEOUT_SECONDS", 0.1)
     assert first_lines(collect(repo.run([failed("a")])).jobs) == [None]
+
+
+def test_a_passing_refusal_is_outlasted_and_a_lasting_one_is_waited_for_once(github, repo, collect, monkeypatch):
+    monkeypatch.setattr(causes, "PARALLEL_LOGS", 1)
+    github.fail("/logs", 403)
+    assert first_lines(collect(repo.run([failed("a")], hours_ago=3)).jobs) == [SUM]
+    lasting = github.fail("/logs", 403, times=100)
+    assert first_lines(collect(repo.run([failed(name) for name in "abcde"], hours_ago=3)).jobs) == [None] * 5
+    assert len(lasting.hits) == 5 + len(refusals.RETRY_DELAYS)
+
+
+def test_logs_that_are_slow_to_parse_hold_up_no_other_installation(github, repo, monkeypatch):
+    red, other = repo.run([failed(f"a{n}", LINK) for n in range(8)]), repo.run([failed("b")])
+    parsing, released, read_cause = threading.Event(), threading.Event(), causes.read_cause
+
+    def read_slowly(text, **options):
+        if LINK in text:
+            parsing.set()
+            assert released.wait(10)
+        return read_cause(text, **options)
+
+    async def add_causes(session, run):
+        api = by_id(Client(session, github.url, Token("token")), repo.id)
+        return await causes.add_causes(api, await fetch_run(api, await runs.get(api, run.id)))
+
+    async def race():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2))
+        async with new_session() as session:
+            slow = asyncio.create_task(add_causes(session, red))
+            await asyncio.to_thread(parsing.wait, 10)
+            quick = await add_causes(session, other)
+            await asyncio.to_thread(released.set)
+            return quick, await slow
+
+    monkeypatch.setattr(causes, "read_cause", read_slowly)
+    quick, slow = asyncio.run(race())
+    assert first_lines([*quick.jobs, *slow.jobs]) == [SUM, *[LINK] * 8]
 
 
 def test_a_log_that_is_late_is_asked_for_again(github, repo, collect, monkeypatch):
