@@ -131,6 +131,14 @@ def test_a_cause_that_a_rerun_cured_is_flaky_in_that_job_alone(fail):
     assert kinds(compare(run([failed("a", f"{SOCKET.format(5000)}\n{ROUNDING}")]), [], others=others)) == (1, 0, 0)
 
 
+@pytest.mark.parametrize(("attempts", "is_flaky"), [("x", True), ("xx", False), ("xy", True), ("xx.", True)])
+def test_a_cause_that_outlasts_its_own_reruns_is_new(attempts, is_flaky):
+    before = [replace(past.jobs[0], attempt=n) for n, past in enumerate(main(attempts), 1)]
+    now = run([failed("test")], attempt=len(before) + 1, superseded_jobs=before)
+    report = compare(now, [], others=[rerun(failed("test"), job("test"), 1)])
+    assert kinds(report) == ((0, 0, 1) if is_flaky else (1, 0, 0))
+
+
 def test_neither_a_push_nor_a_rerun_that_failed_too_makes_it_flaky():
     assert kinds(compare(run([failed("test")]), [], earlier=main("x."))) == (1, 0, 0)
     assert kinds(compare(run([failed("test")]), [], others=[rerun(failed("test"), failed("test"), 1)])) == (1, 0, 0)
@@ -185,6 +193,9 @@ LATER = NOW - timedelta(hours=2)
         (failed("all-green", "", seconds=3), True),
         (failed("wrap up", "Some of the required jobs failed", seconds=3), True),
         (annotated("check", "One or more jobs failed or were cancelled", seconds=3), True),
+        (failed("ci-ok", "Some of the required jobs failed", seconds=40), True),
+        (failed("queue", "error: some jobs failed to drain", seconds=40), False),
+        (failed("lint", "error: required check 'license' failed for src/new.py", seconds=3), False),
         (failed("spelling", "", seconds=3), False),
         (failed("spelling", "", seconds=3, started=LATER, queued=3600), False),
         (failed("publish", None, seconds=3, started=LATER), False),

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from bot import read_cause
 from bot.analysis.failures import output as output_module
-from bot.analysis.failures.causes import LONGEST_LINE, is_explained_by
+from bot.analysis.failures.causes import is_explained_by
 from bot.analysis.failures.excerpt import EXCERPT_LINES
+from bot.analysis.failures.faults import LONGEST_LINE
 from bot.analysis.failures.redaction import redact
 from bot.analysis.failures.signals import LONGEST_EXAMINED, classify_line
 
@@ -81,6 +82,16 @@ def test_a_cause_far_above_the_end_is_found():
     assert read_cause(log(f"--- FAIL: TestSync (0.31s)\nFAIL\n{chatter}")).lines[0] == "--- FAIL: TestSync (0.31s)"
 
 
+RAISED = 'Traceback (most recent call last):\n  File "{}", line 3, in {}\n    assert ok\nAssertionError'
+GO_TEST = "--- FAIL: TestA (0s)\n    a_test.go:3: bad\nFAIL\tx/a\t0.1s\n"
+MYPY_HOOK = "mypy.......Failed\n- hook id: mypy\na.py:3: error: bad\n"
+UNFORMATTED = "".join(f"would reformat m{n}.py\n" for n in range(12))
+
+
+def differing(template, one, other):
+    return template.format(one), template.format(other)
+
+
 @pytest.mark.parametrize(
     ("one", "other"),
     [
@@ -88,6 +99,15 @@ def test_a_cause_far_above_the_end_is_found():
         ("Error: listen EADDRINUSE :::3000", "Error: listen EADDRINUSE :::41002"),
         ("OSError: no route to ('10.0.0.4', 4001)", "OSError: no route to ('10.1.7.9', 5512)"),
         ("error: dial tcp [::1]:4001: refused", "error: dial tcp [::1]:39112: refused"),
+        ("OSError: ('localhost', 40311) is in use", "OSError: ('localhost', 52907) is in use"),
+        ("OSError: ('::1', 40311, 0, 0) is in use", "OSError: ('::1', 52907, 0, 0) is in use"),
+        ("error: no route to fe80::1c2b:3aff:fe4d:1", "error: no route to fd00::2"),
+        ("error: no /tmp/build/x81hfa.json", "error: no /tmp/build/k2j9aa.json"),
+        ("error: late at 1766000000.123", "error: late at 1766000999.456"),
+        ("error: late at 10:31 AM", "error: late at 2:02:59 PM"),
+        ("error: request 1234567 was lost", "error: request 7654321 was lost"),
+        ("a.c:1:1: error: no x\na.c:1:1: error: no x", "a.c:7:1: error: no x"),
+        (RAISED.format("/home/runner/work/a/a/a.py", "check"), RAISED.format("D:\\a\\a\\a\\a.py", "check")),
         ("[gw0] [ 12%] FAILED t.py::test_a", "[gw3] [ 97%] FAILED t.py::test_a"),
         ("FAIL [ 9.875s] (12/396) a::b", "FAIL [ 10.001s] (396/396) a::b"),
         ("#12 3.41 error: no /tmp/tmpa8x1/lib.so", "#9 17.2 error: no /tmp/tmpzzqq/lib.so"),
@@ -111,6 +131,20 @@ def failing_tests(count):
         ("Please run the formatter on:\na.js", "Please run the formatter on:\nb.js"),
         ("fatal: no tags\nthe download timed out", "fatal: no tags\nthe checksum is invalid"),
         ("FAILED t.py::test_a", "FAILED t.py::test_a\nb.c:1:1: error: no such type"),
+        (GO_TEST, f"b/b.go:12:2: undefined: foo\n{GO_TEST}"),
+        (GO_TEST, f"{GO_TEST}FAIL\tx/b [build failed]"),
+        (GO_TEST, f"{GO_TEST}panic: test timed out after 10m0s"),
+        (MYPY_HOOK, f"black......Failed\n- hook id: black\n{MYPY_HOOK}"),
+        (UNFORMATTED, f"would reformat new.py\n{UNFORMATTED}"),
+        (RAISED.format("a.py", "check"), RAISED.format("a.py", "verify")),
+        ("a.ts(3,1): error TS2304: no x", "a.ts(3,1): error TS2304: no x\na.ts(9,1): error TS2304: no x"),
+        differing("=== RUN   TestA\n    a_test.go:3: {}\n--- FAIL: TestA (0s)", "got 1", "nil map"),
+        differing("● adds\n  expect(received).toBe(expected)\n  Expected: 3\n  Received: {}", 4, "undefined"),
+        differing("│ Error: Unsupported argument\n│\n│   on a.tf line 2, in b:\n│    2:   {} = 1", "acls", "nme"),
+        differing("TypeError: no x\n    at run (/src/{}.js:3:1)", "a", "b"),
+        differing("FAILED t.py::test_a[{}]", 1000000, 9999999),
+        differing("FAILED t.py::test_a - assert {} == 1", 1000000, 2500000),
+        differing("ERROR: No matching distribution found for a=={}", "1.2.3.4", "9.9.9.9"),
         *((failing_tests(count), failing_tests(count + 1)) for count in (1, 20, 60, 260)),
     ],
     ids=lambda text: text[-20:],
@@ -132,6 +166,13 @@ SECRET = "x7Qp" * 9
         "postgres://:x7Qp@db/a",
         "https://a.example/b?sv=1&sig=x7Qp%2F",
         "https://hooks.slack.com/services/T0/B0/x7Qp",
+        *("https://me@corp.example:x7Qp@h", "https://u:x7Qp@***/a", "https://u:1234/x7Qp@h", "https://x7Qp@h"),
+        *(r"https:\/\/u:x7Qp@h", "https%3A%2F%2Fu%3Ax7Qp%40h", "u:x7Qp@tcp(db:3306)/a", "https://h/a?pass=x7Qp"),
+        *(f"{name}=x7Qp" for name in ("SECRET_KEY_BASE", "STRIPE_KEY", "DB_PASS", "MY_TOKEN_V2", "_auth")),
+        *('"token" : "x7Qp"', r"{\"password\":\"x7Qp\"}", r'{"secret": "a\" x7Qp"}', '{"signingKey": "x7Qpx7Qp"}'),
+        *(':password => "x7Qp"', "<password>x7Qp</password>", "password:x7Qp", r"a\nghp_x7Qpaaaaaaaaaaaa"),
+        *("['twine', '--password', 'x7Qp']", "mysql -uroot -px7Qp", "sshpass -p x7Qp", "['curl', '-u', 'me:x7Qp']"),
+        *("Authorization: ApiKey x7Qp", "Cookie: a=b; session=x7Qp", "{'Authorization': 'Digest a, b=x7Qp'}"),
         "Authorization: Basic x7Qp",
         "DB_PASSWORD=x7Qp",
         '{"client_secret": "a x7Qp"}',
@@ -159,6 +200,9 @@ def test_secrets_are_redacted(text):
         "FAILED tests/test_token.py::test_password_reset - assert token == 3",
         "no commit 9fceb02d0ae598e95dc970b74767f19372d61af8 at git@github.com:acme/engine.git",
         "tests/cases/fourslash/codeFixMissingTypeAnnotationOnExports52",
+        "FAILED t.py::test_a[sort_key=a] - KeyError: 'b@example.com'",
+        "test cookie::parse ... FAILED",
+        "cannot pull node:20@sha256:abc or ssh://git@example.com/a",
         "GET https://registry.example.com:8443/@acme/ui",
     ],
 )

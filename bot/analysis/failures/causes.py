@@ -9,16 +9,15 @@ from posixpath import basename
 
 from bot.analysis.failures.annotations import full_message, identify_annotation, is_at_cap
 from bot.analysis.failures.excerpt import EXCERPT_LINES, choose_lines
-from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, digest, fingerprint
+from bot.analysis.failures.faults import LONGEST_LINE, find_fault_lines, identify_faults, show_line
+from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, digest
 from bot.analysis.failures.log_lines import read_failed_step
 from bot.analysis.failures.output import Output
-from bot.analysis.failures.redaction import cut_between_words, redact
-from bot.analysis.failures.signals import Signal, classify_line, strip_prefix
+from bot.analysis.failures.signals import Signal, classify_line
 from bot.model.annotation import Annotation
 from bot.model.cause import Cause
 from bot.model.run import Job, Step
 
-LONGEST_LINE = 300
 MAX_FAULTS, MAX_FAULT_LINES = 40, 200
 
 _DIGITS = re.compile(r"\d++")
@@ -28,21 +27,13 @@ def read_cause(log: str, *, failed_at: datetime | None = None) -> Cause:
     """The cause in a failed job's log, or in the end of one. `failed_at` is about when the failed step ended."""
     output = Output(read_failed_step(log, failed_at))
     chosen = choose_lines(output)
-
-    def shown(index: int) -> str:
-        text = redact(cut_between_words(output.lines[index].text.strip(), 2 * LONGEST_LINE))
-        return text if len(text) <= LONGEST_LINE else text[: LONGEST_LINE - 1] + "…"
-
-    faults: dict[str, str] = {}
-    fault_lines = list(dict.fromkeys(_find_faults(output, chosen)))
-    for index in fault_lines[:MAX_FAULT_LINES]:
-        lines = [shown(line) for line in (index, *output.find_context(index))]
-        faults.setdefault(digest("\n".join(fingerprint(strip_prefix(line)) for line in lines)), lines[0])
+    fault_lines = find_fault_lines(output, chosen)
+    faults = identify_faults(output, fault_lines[:MAX_FAULT_LINES])
     if rest := fault_lines[MAX_FAULT_LINES:]:  # too many to take apart, but they must still make a difference
         faults[digest(_DIGITS.sub("", "".join(sorted(output.lines[index].text for index in rest))))] = ""
     if not faults:  # only the last output, which reads best as it was printed
         chosen.sort()
-    return _make_cause(map(shown, chosen), faults, truncated=bool(rest))
+    return _make_cause((show_line(output.lines[index].text) for index in chosen), faults, truncated=bool(rest))
 
 
 def find_cause(job: Job) -> Cause | None:
@@ -91,22 +82,6 @@ def estimate_failure_time(job: Job) -> datetime | None:
     if not (step and job.finished and step.name in job.steps):
         return None
     return job.finished - timedelta(seconds=sum(job.steps[name] for name in names[names.index(step.name) + 1 :]))
-
-
-def _find_faults(output: Output, chosen: Sequence[int]) -> list[int]:
-    """The lines that tell this failure from another, the most telling first."""
-    telling = [index for index in chosen if output.signal(index) >= Signal.MENTION]
-    if not telling:
-        return []
-    first = output.signal(telling[0])
-    # Failed tests and errors in code all count, shown or not. Other errors may be what passing tests print.
-    listed = {Signal.FAILED_TEST, Signal.DIAGNOSTIC} | ({first} & {Signal.LOCATED})
-    everywhere = [index for index in output.candidates if output.signal(index) in listed]
-    if first in listed:
-        return [*(index for index in telling if output.signal(index) in listed), *everywhere]
-    # Any other line may be one that every run prints, so the rest of the excerpt has to agree too.
-    around = [index for index in chosen if output.signal(index) in (Signal.PLAIN, Signal.WARNING)]
-    return [*telling, *everywhere, *(around if first < Signal.ERROR else ())]
 
 
 def _make_cause(lines: Iterable[str], faults: Mapping[str, str], *, truncated: bool = False) -> Cause:

@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 
 # Stored with fingerprints. Raise it with any change to what they ignore, or to which lines of a log count as faults.
-FINGERPRINT_VERSION = 1
+FINGERPRINT_VERSION = 2
 
 # GitHub's runner cuts messages here too.
 LONGEST_MESSAGE = 4096
@@ -18,27 +18,35 @@ TERMINAL_CODE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b
 
 _IN_NAME = r"""[^\s'"`:,;()/]"""
 _TEMPORARY_FOLDER = r"(?:[a-z]:)?(?:/[\w.~-]++){0,8}?/(?:_?te?mp|var/folders(?:/[\w+-]++){1,2}?/t|var/folders)/"
+_RANDOM_FILE = r"[\w-]{0,40}?(?:\d[a-z]|\d{4})[\w-]{0,40}+\.(?!(?:[ch](?:c|pp)?|py|rs|go|[jt]s|java|rb)\b)"
+_HOST = r"(?:localhost|[\d.]{7,15}|[0-9a-f]{0,4}:[0-9a-f:]{2,35}|[\w.-]{1,80}\.(?:com|net|org|io|local|internal))"
 _WEEKDAY, _MONTH = "(?:mon|tue|wed|thu|fri|sat|sun)", "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 
 # What differs between two sightings of one error, in the order of removal. A group named `kept` is only context.
 # Other numbers stay, since they may be all that tells `test_parse[1]` from `test_parse[2]`, or E501 from E502.
 _VOLATILE = {
-    # A file further down keeps its name: it may be the source that a build unpacked there.
+    # A file further down keeps its name, unless that looks random: it may be the source that a build unpacked there.
     "temporary path": rf"(?:(?<![\w./~-])|(?<= -[il])|(?<=file://)){_TEMPORARY_FOLDER}"
-    rf"(?:(?:{_IN_NAME}++/)++(?={_IN_NAME}+\.[a-z])|(?:{_IN_NAME}|/)*+)",
+    rf"(?:(?:{_IN_NAME}++/)++(?!{_RANDOM_FILE})(?={_IN_NAME}+\.[a-z])|(?:{_IN_NAME}|/)*+)",
     "workspace": r"(?:/(?:home|users)/runner/work|/__w|\b[a-z]:/a)/[\w.-]++/[\w.-]++/",
     "temporary name": r"\btmp(?:(?=[a-z_]{0,7}\d)\w{6,10}|[a-z]\w{7}|\.\w{10})\b",
     "uuid": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
+    "host and port as a pair": rf"\(['\"]{_HOST}['\"], \d{{2,5}}\b",
+    "bare IPv6 address": r"(?<![\w:.\[])(?:::1(?::\d{2,5})?|(?=[0-9a-f:]{0,36}::|(?:[0-9a-f]{1,4}:){7})"
+    r"(?=[a-f]{0,3}\d)[0-9a-f]{4}(?:::?[0-9a-f]{1,4}){1,7}(?:%\w++)?)(?!:?\w)",
     "date": r"\b\d{4}[-/]\d\d[-/]\d\d(?:[t ]\d\d:\d\d(?::\d\d)?(?:[.,]\d++)?(?:z|[+-]\d\d:?\d\d)?)?",
     "compact date": r"(?<!\d)20\d{6}[t_-]\d{4,6}z?(?!\d)",
     "written date": rf"\b(?:{_WEEKDAY},? )?(?:{_MONTH} \d\d?,?|\d\d? {_MONTH})(?: [\d:]{{8}})?(?: utc)?(?: 20\d\d)?\b",
-    "time": r"\b\d\d?:\d\d:\d\d(?:[.,]\d++)?\b",
+    "time": r"\b\d\d?:\d\d(?::\d\d(?:[.,]\d++)?(?: ?[ap]m)?| ?[ap]m)\b",
+    "epoch time": r"(?<![\w.])(?<!\w\[)1[5-9]\d{8}(?:\d{3}){0,3}(?:\.\d++)?\b",
     "duration": r"(?<![\w.])(?<!\w\[)"
     r"(?:\d++(?:\.\d++)? ?(?:[nuµm]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?) ?){1,3}\b",
     "memory address": r"\b0x(?![8c]00[0-9a-f]{5}\b)[0-9a-f]{5,}+\b",  # but not Windows' error codes
     "short address": r"\b(?P<kept>(?:at|address) )0x[0-9a-f]++\b",
-    "hash or id": r"\b(?=[a-f]*+\d)[0-9a-f]{7,}+\b",
-    "network address": r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d++|', \d++)?\b|(?<![\w:])(?:::)?:\d{4,5}\b"
+    "hash or id": r"\b(?<!\w\[)(?=[a-f]*+\d)(?!\d{7,9}\b)[0-9a-f]{7,}+\b",  # but not a test's parameter
+    "short id": r"(?P<kept>(?:id|\b(?:run|job|build|request|commit|sha|seed))[ :=#/]{1,2})\d{7,9}\b",
+    "network address": r"\b(?<![=~<>]=)(?<!version )\d{1,3}(?:\.\d{1,3}){3}(?::\d++|', \d++)?\b"
+    r"|(?<![\w:])(?:::)?:\d{4,5}\b"
     r"|\[[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}\]:\d++",
     "place in a test run": r"\[ {0,2}\d++%\]|\( *+\d++/\d++\)|^\d++(?:\)|/\d++) |(?<=^not ok )\d++|\d++ mb heap size",
     "line of a file": r"(?<![\w./-])(?P<kept>[\w-]*+[./][\w./-]*+)(?::\d++(?:-\d++)?){1,2}(?!\w|\.\d)",

@@ -8,6 +8,8 @@ from bot.analysis.failures.signals import Signal, classify_line
 from bot.model.run import Job
 
 LONGEST_GATE_SECONDS = 120
+# Too short to check out a repository and do any work on it.
+LONGEST_IDLE_SECONDS = 10
 
 _GATE_NAME = re.compile(
     r"(?i)(?<![a-z])(?:gate|alls?[ _-]?(?:green|good|done|jobs|checks|tests)|required|conclusion|results?"
@@ -15,10 +17,11 @@ _GATE_NAME = re.compile(
 )
 _ABOUT_OTHER_JOBS = re.compile(
     r"(?i)\b(?:(?:required|needed|upstream|dependent|previous|some|all|more)\b.{0,30}\bjobs?\b"
-    r"|needs\b\W.{0,80}(?:result|fail)|(?:required|upstream) checks?"
+    r"|needs\b\W.{0,80}(?:result|fail)|(?:required|upstream) (?:checks|check (?:has )?failed)"
     r"|jobs\b.{0,40}\b(?:failed|cancell?ed|did not (?:succeed|pass)))"
     r"|\"result\": \"failure\""
 )
+_FILE = re.compile(r"\w/[\w-]++\.[a-z]")
 _FAIL_FAST = "The strategy configuration was canceled"
 
 
@@ -45,12 +48,14 @@ def _is_gate(job: Job, failed: Sequence[Job]) -> bool:
     faults = list(cause.faults.values()) if cause else []
     if any(classify_line(line) >= Signal.EXCEPTION for line in faults):
         return False
-    if any(_ABOUT_OTHER_JOBS.search(line) for line in faults or (cause.lines if cause else ())):
-        return True
+    lines = faults or (cause.lines if cause else ())
+    blames_others = any(_ABOUT_OTHER_JOBS.search(line) and not _FILE.search(line) for line in lines)
     # Created, and not merely started, afterwards: any job may have to wait for a runner.
     waited = any(_was_created_after(job, other) for other in failed if other is not job)
     named = _GATE_NAME.search(job.name) is not None
     silent = cause is not None and not faults  # a log that could not be read may have said anything
+    if blames_others:
+        return named or waited or job.seconds <= LONGEST_IDLE_SECONDS
     return named + waited + silent >= 2
 
 

@@ -17,6 +17,8 @@ from bot.model.run import Job, Run
 
 # One other pull request may have made the same mistake, or be stacked on this one.
 LEAST_OTHER_PULLS = 2
+# A flaky job may well fail its first re-run. After this many, another is not likely to pass.
+FUTILE_RERUNS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,7 @@ class FailureJudge:
         outcome = self._find_outcome(job, cause)
         if outcome.evidence == "fails-alike":
             return JudgedFailure(job, cause, "inherited", outcome)
-        cures = self._count_cures(job, cause) if cause else 0
+        cures = self._count_cures(job, cause) if cause and not self._survives_reruns(job, cause) else 0
         return JudgedFailure(job, cause, "flaky" if cures else "new", outcome, cures)
 
     def _find_outcome(self, job: Job, cause: Cause | None) -> Outcome:
@@ -120,6 +122,17 @@ class FailureJudge:
         if not (cause and cause.faults and theirs and theirs.faults):
             return Outcome("fails", other)
         return Outcome("fails-alike" if is_explained_by(cause, [theirs]) else "fails-differently", other, theirs)
+
+    def _survives_reruns(self, job: Job, cause: Cause) -> bool:
+        """Whether the job's last attempts in this very run all had one of the faults that it has now."""
+        before = [
+            past
+            for past in self._home.run.superseded_jobs
+            if (past.name, past.labels) == (job.name, job.labels) and (past.succeeded or has_failed(past))
+        ]
+        causes = [self._cause_of(past) if has_failed(past) else None for past in before[-FUTILE_RERUNS:]]
+        lasting = set(cause.faults).intersection(*(past.faults if past else () for past in causes))
+        return len(causes) == FUTILE_RERUNS and bool(lasting)
 
     def _count_cures(self, job: Job, cause: Cause) -> int:
         labels = normalise_labels(job.labels)

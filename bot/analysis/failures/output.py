@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from bot.analysis.failures.fingerprint import fingerprint
 from bot.analysis.failures.log_lines import Line
@@ -13,8 +14,17 @@ NEAR_LINES, MAX_DISTANT_LINES = 400, 2000
 MAX_BLOCK_LINES = 150
 MAX_DETAILS = 2
 
-_TELLING_WORD = re.compile(r"fail|error|fatal|exception|panic|assert|not ok|^\s*+(?:[●✕✗✘×✖]|\d+\) |e  |\[-\]|___)")
+_TELLING_WORD = re.compile(
+    r"fail|error|fatal|exception|panic|assert|not ok|segmentation|would reformat|^diff |^\[warn|\.\w++:\d++:\d++: "
+    r"|^\s*+(?:[●✕✗✘×✖]|\d+\) |e  |\[-\]|___)"
+)
 _BARE_POSITION = re.compile(r"\s++\d++:\d++ ")
+_CARET = re.compile(r"\s*+\^-++\^? \S")
+_RAISED_WARNING = re.compile(r"[\w.]{1,200}Warning: ")
+_GO_VERDICT = re.compile(r"\s*+--- FAIL: (\S++)")
+_PYTHON_FRAME = re.compile(r'File "(?:[^"]*[/\\])?([^"/\\]++)", line \d++(.*)')
+_PLACE_BELOW = re.compile(r"[\s│]*+(?:at|on) (?:.*?[\s(/\\])?([\w.-]+\.[a-z]++)(?::\d| line \d++(.*))")
+_LIBRARY = re.compile(r"-packages[/\\]|[/\\][Ll]ib[/\\]python|hostedtoolcache|node_modules|node:|<frozen")
 _ENDS_BLOCK = (Signal.FAILED_TEST, Signal.PASSED, Signal.SUMMARY, Signal.EXIT)
 
 
@@ -32,6 +42,8 @@ class Output:
     def signal(self, index: int) -> Signal:
         if index not in self._signals:
             signal = classify_line(self.lines[index].text)
+            if _RAISED_WARNING.match(self.lines[index].text) and any(map(_PYTHON_FRAME.match, self._traceback(index))):
+                signal = Signal.EXCEPTION
             vague = signal in (Signal.PLAIN, Signal.MENTION, Signal.COMPLAINT)
             self._signals[index] = Signal.ERROR if vague and self.lines[index].annotated else signal
         return self._signals[index]
@@ -46,9 +58,12 @@ class Output:
     def find_context(self, index: int) -> list[int]:
         """The lines that complete this one: its file's name, a test's assertion, or indented details."""
         if _BARE_POSITION.match(self.lines[index].text):
-            above = range(index - 1, max(index - MAX_BLOCK_LINES, -1), -1)
-            return [line for line in above if not self.lines[line].text.startswith(" ")][:1]
-        assertion = self._find_assertion(index) if self.signal(index) == Signal.FAILED_TEST else None
+            return [line for line in self._above(index) if not self.lines[line].text.startswith(" ")][:1]
+        if _CARET.match(self.lines[index].text):
+            return [line for line in self._above(index) if self.lines[line].text.startswith("In ")][:1]
+        assertion = None
+        if self.signal(index) == Signal.FAILED_TEST:
+            assertion = self._find_message_above(index) or self._find_assertion(index)
         context = [] if assertion is None else [assertion]
         while len(context) < MAX_DETAILS and self._continues(last := context[-1] if context else index):
             context.append(last + 1)
@@ -58,6 +73,42 @@ class Output:
         """What the assertion on this line expected, and what it got."""
         below = range(index + 1, min(index + 3, len(self.lines)))
         return [line for line in below if self.signal(line) == Signal.VALUE]
+
+    def describe_place(self, index: int) -> str:
+        """Where the project's own code raised this error. Folders are left out, since they differ between runners."""
+        traceback = self._traceback(index)
+        for position, text in enumerate(traceback):
+            if (frame := _PYTHON_FRAME.match(text)) and not _LIBRARY.search(text):
+                source = traceback[position - 1] if position else ""
+                return " ".join([*frame.groups(), "" if _PYTHON_FRAME.match(source) else source])
+        below = [line.text[:LONGEST_EXAMINED] for line in self.lines[index + 1 : index + 5]]
+        for text, source in zip(below, [*below[1:], ""], strict=False):
+            if (place := _PLACE_BELOW.match(text)) and not _LIBRARY.search(text):
+                return " ".join([place[1], place[2], source]) if place[2] else place[1]
+        return ""
+
+    def _above(self, index: int) -> range:
+        return range(index - 1, max(index - MAX_BLOCK_LINES, -1), -1)
+
+    def _traceback(self, index: int) -> list[str]:
+        """The indented lines above this one, the nearest first."""
+        texts = (self.lines[line].text[:LONGEST_EXAMINED] for line in self._above(index))
+        return [text.strip() for text in takewhile(lambda text: text.startswith("  "), texts)]
+
+    def _find_message_above(self, test: int) -> int | None:
+        """`go test -v` prints a test's messages under the line that starts it, and so before its verdict."""
+        verdict, message = _GO_VERDICT.match(self.lines[test].text), None
+        if not verdict:
+            return None
+        for index in self._above(test):
+            text = self.lines[index].text
+            if text.startswith("=== "):
+                if message and text.endswith(f" {verdict[1]}"):
+                    return message
+                message = None
+            elif not message and text.startswith(" ") and Signal.LOCATED <= self.signal(index) < Signal.FAILED_TEST:
+                message = index
+        return None
 
     def _find_assertion(self, test: int) -> int | None:
         for index in range(test + 1, min(test + MAX_BLOCK_LINES, len(self.lines))):

@@ -7,27 +7,45 @@ from collections.abc import Iterable, Iterator
 MASK = "***"
 
 _SECRET_NAME = (
-    r"(?:token|secret|passw(?:or)?d|passphrase|pwd|credentials?|(?:api|access|private|account|secret)[_-]?key)"
+    r"(?:token|secret|passw(?:or)?d|passphrase|pwd|credentials?|(?:api|access|private|account|secret)[ _-]?key"
+    r"|\b_auth|(?-i:_(?:KEY|PASS|PW|PAT|AUTH)|(?:TOKEN|SECRET|PASSWORD|_KEY|_PASS)_[A-Z\d_]{1,30}+))"
 )
+# Names such as `sort_key` and `token_count` are often harmless, so only a long value is taken for a secret.
+_DOUBTFUL_NAME = rf"(?:{_SECRET_NAME}|[_.-]key|(?-i:[a-z]Key)|(?<![a-z])(?:pass|auth))(?:[_-][\w-]{{1,30}}+)?"
+_QUOTE = r"""(?:\\{0,3}["'])"""  # JSON within JSON escapes it
+_QUOTED = r"""(?:\\++"[^"]*+"?|"(?:\\.|[^"\\])*+"?|\\*+'[^']*+'?)"""
+_ASSIGNS = rf"(?:{_QUOTE}?\]? {{0,8}}(?:=>|:=|=(?!=))|{_QUOTE} {{0,8}}:) {{0,8}}+"
+_NEXT_ARGUMENT = rf"(?: {{1,8}}+|{_QUOTE}, ?)"  # on a command line, or in a list
+_VALUE = rf"(?:{_QUOTED}|[^\s&;,]++)"
+_HOST_AND_PORT = r"(?:(?:localhost|[\w-]++\.[\w.-]++|\[[\w:]++\]):\d{1,5}\\?/|[\w-]++:\d{1,5}/@)"
+
 # A group holds the context before the secret.
 _SECRETS = {
     "private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*+",
-    "login in a URL": r"(://)(?:[^\s/@:]{0,200}+:(?!\d{1,5}/)(?:(?!://)\S){1,600}|[^\s/@:]{16,600})(?=@[\w\[])",
-    "signed link": r"(?i:([?&][\w-]{0,30}?(?:sig|signature|key|auth|code|jwt)=)[^\s&\"']++)",
+    "login in a URL": rf"(?i:(:\\{{0,3}}/\\{{0,3}}/|%3A%2F%2F)(?!git@|{_HOST_AND_PORT})"
+    r"(?:[^\s/:]{0,200}+:(?:(?!://)\S){1,600}|[^\s/]{1,600})(?=@|%40))",
+    "login without a scheme": r"(?i:(?<![^\s\"'=(])([\w.-]{1,60}(?::|%3A))[^\s@:/\[]{1,200}"
+    r"(?=(?:@|%40)(?!sha\d)[a-z][\w-]*+[.:(]))",
+    "signed link": r"(?i:([?&][\w-]{0,30}?(?:sig|signature|key|auth|code|jwt|pass|pw)=)[^\s&\"']++)",
     "webhook": r"(hooks\.slack\.com/\w{1,12}/|discord(?:app)?\.com/api/webhooks/)[\w/-]++",
-    "header": r"(?i:(\b(?:authorization|cookie)[\"']?[:=] {0,4}[\"']?(?:(?:bearer|basic|token) )?)"
-    r"[^\s\"']++)",
+    "header": rf"(?i:(\b(?:authorization|cookie)(?:{_ASSIGNS}|{_QUOTE}, ?(?={_QUOTE})))(?:b?{_QUOTED}|.++)"
+    r"|(\b(?:authorization|cookie):(?!:) ?).++)",
     "bearer token": r"(\b[Bb]earer )[\w.~+/=-]{12,}+",
-    "token with a known prefix": r"(?<![A-Za-z0-9])(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|dckr_pat_"
+    "token with a known prefix": r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|dckr_pat_"
     r"|(?:npm|hf)_(?=[A-Za-z0-9]{30})|pypi-Ag|[sr]k_(?:live|test)_|sk-(?=[\w-]{20})"
     r"|AIza|ya29\.|SG\.|hvs\.|eyJ)[\w.-]{12,}+"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "assignment": rf"(?i:({_SECRET_NAME}(?:[\"']? ?=(?!=) ?|[\"']: ?))"
-    r"(?:\"[^\"]*+\"|'[^']*+'|[^\s&;,]++))",
-    # After a bare colon, prose is likelier: "Unexpected token: punc".
-    "setting": rf"(?i:({_SECRET_NAME}: )(?=\S{{0,60}}\d|\S{{16}})\S{{6,}}+|(\bpassword: )\S++)",
-    "option": rf"(?i:((?<!-)--[\w-]{{0,30}}?{_SECRET_NAME} "
-    r"|(?:-u|--user) [\w.@-]{1,60}:|\blogin .{0,80}?-p )\S++)",
+    "assignment": rf"(?i:({_SECRET_NAME}{_ASSIGNS}){_VALUE})",
+    "doubtful assignment": rf"(?i:({_DOUBTFUL_NAME}{_ASSIGNS})(?={_QUOTE}?+[^\s&;,\"')\]]{{8}}){_VALUE})",
+    "element": rf"(?i:(<[\w:-]{{0,30}}?{_SECRET_NAME}>)[^<]++(?=</))",
+    # After a bare colon or a space, prose is likelier: "Unexpected token: punc".
+    "setting": rf"(?i:({_SECRET_NAME}:(?!:) ?)(?=\S{{0,60}}\d|\S{{16}})\S{{6,}}+|(\bpassword:(?!:) ?){_VALUE})",
+    "mention": r"(?i:(\b(?:token|password|secret) )(?=[a-z]{0,60}\d)(?=\d{0,60}[a-z])[a-z\d]{10,}+\b)",
+    "option": rf"(?i:((?<!-)--[\w-]{{0,30}}?(?:{_SECRET_NAME}|(?<=-)(?:pass|key|auth)){_NEXT_ARGUMENT})(?!-){_VALUE})",
+    "login option": rf"((?:-u|--user)(?:=|{_NEXT_ARGUMENT})?{_QUOTE}?[\w.@-]{{1,60}}:)\S++",
+    "short option": rf"((?:\b(?:login|sshpass|mysql\w{{0,8}}|mariadb|mongo\w{{0,8}})\b.{{0,80}}?[ '\"]-p"
+    rf"|\bredis-cli\b.{{0,80}}?[ '\"]-a){_NEXT_ARGUMENT}?){_VALUE}",
 }
 _SECRET_PATTERNS = [re.compile(pattern) for pattern in _SECRETS.values()]
 
@@ -59,4 +77,7 @@ def without_private_keys(lines: Iterable[str]) -> Iterator[str]:
 
 def _looks_random(word: str) -> bool:
     """Base64 changes case every other character, unlike a long name. A hash in hex has one case, and stays."""
-    return word not in (word.lower(), word.upper()) and len(word) < 3 * len(_SYLLABLE.findall(word))
+    if word in (word.lower(), word.upper()):
+        return False
+    like_aws_key = len(word) == 40 and sum(map(str.isupper, word)) > len(word) / 3
+    return like_aws_key or len(word) < 3 * len(_SYLLABLE.findall(word))

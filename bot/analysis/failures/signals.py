@@ -59,7 +59,8 @@ _NOISE = _any_of(
     r"^(?:\$|\++) ",  # a command, as a shell traces it
     r"^(?:Downloading|Downloaded|Compiling|Checking|Collecting|Installing|Requirement already) ",
     r"exited with 0\.$",
-    r"(?i:^(?!.{0,200}\b[1-9]\d{0,6} (?:errors?|fail)).{0,200}\b(?:0|no) (?:errors?|failures?|failed)\b)",
+    r"(?i:^(?!.{0,200}\b(?:[1-9]\d{0,6} (?:errors?|fail)|expect|want|assert|should))"
+    r".{0,200}\b(?:0|no) (?:errors?|failures?|failed)\b)",
     r"\b0 vulnerabilities",
     r"(?i:^(?!.{0,200}(?:errors?|failures?|failed)[:=] {0,8}[1-9]).{0,200}\b(?:errors?|failures?|failed)[:=] {0,8}0\b)",
     # Advice that follows every failure.
@@ -69,6 +70,7 @@ _NOISE = _any_of(
     r"\] (?:-> )?\[Help \d\]|After correcting the problems|mvn <(?:goals|args)>",
     r"^npm (?:ERR!|error)(?:$| (?:code|errno|path|syscall|command|argv|node|npm|workspace|location|Lifecycle) )",
     r"^npm (?:ERR!|error) {1,8}(?:This is|Failed at|If you|Please|Make sure|not with|Tell the|You can|There is|/)",
+    r"^npm (?:ERR!|error) {1,8}(?:For a full report|Fix the upstream|this command with|to accept an|node_modules/)",
     r"^npm (?:ERR!|error) \S{1,100}@\S{1,40} \S{1,60}: `|\bELIFECYCLE\b",
 )
 _FRAME = _any_of(
@@ -107,6 +109,7 @@ _FAILED_TEST = _any_of(
     r"\*\*\*(?:Failed|Timeout|Exception)|^\d{1,5} - \S{1,200} \((?:Failed|Timeout|SEGFAULT|Subprocess)",  # CTest
     r"^\[ERROR\] {2,4}\w{1,200}[.>]\S{1,200}:\d",  # Maven
     r"^Failed \S.{0,300} \[[<\d ms]{1,16}\]$",  # .NET
+    r"^[\w:]{1,200}#test_.{1,300}:$",  # Minitest
     r"^rspec \./|^\w{1,80}:\w{1,80} failed on line \d",
 )
 _DIAGNOSTIC = _any_of(
@@ -115,6 +118,7 @@ _DIAGNOSTIC = _any_of(
     r"\berror(?:\[[\w-]{1,30}\]:| [A-Z]{1,6}\d{3,5}:)",  # with a code: E0308, TS2322, CS1002
     r"^\d{1,6}:\d{1,4} {1,8}error ",  # below the file's name
     r"^CMake Error|undefined reference to",
+    r"^npm (?:ERR!|error) (?:ERESOLVE |Found: |peer\w{0,8} \S.{0,200} from )",
 )
 _VALUE = _any_of(r"(?i:^(?:E {1,20}|[-+] )?(?:expected|received|actual|left|right|got|want|but was) {0,8}: )")
 _WARNING = _any_of(
@@ -125,7 +129,8 @@ _EXCEPTION = _any_of(
     r"(?:[A-Za-z](?:Error|Exception|Failure)|Assertion)(?: \[\w{1,40}\])?[:)] (?!null|undefined|false)\S",
     r"^[\w.]{1,200}(?:Error|Exception)(?:$| at )|^Exception in thread",
     r"^E {2,}+\S|^Failure/Error:|^expect\(.{1,100}\)\.\w|^Assert\.\w{1,40}\(\) Failure",
-    r"(?i:assert(?:ion)? .{0,200}failed|assertion failed|\bexpected\b.{1,200}\b(?:but|got|to (?:be|equal))\b)",
+    r"(?i:assert(?:ion)? .{0,200}failed|assertion failed|failed asserting)",
+    r"(?i:\bexpected\b.{1,200}\b(?:but|got|to (?:be|equal))\b)",
     r"panicked at|^panic: |Fatal Python error|Sanitizer: |\bKilled\b",
     r"(?i:segmentation fault|core dumped|out of memory|no space left)",
 )
@@ -169,10 +174,20 @@ _FORMS = {
 # These are known by how they start, whatever words their message has.
 _UNMISTAKABLE = {
     Signal.FAILED_TEST: _any_of(r"^(?:FAILED|ERROR) \S{1,300}::|^--- FAIL: |^● (?!Console)\S"),
-    Signal.EXCEPTION: _any_of(r"^E {3}[\w.]{1,200}: "),
+    Signal.EXCEPTION: _any_of(r"^E {3}[\w.]{1,200}: ", r"^[\w.]{0,200}Assertion\w{0,20}Error(?: \[\w{1,40}\])?: \S"),
+    Signal.ERROR: _any_of(r"^curl: \(\d{1,3}\) "),
+    Signal.LOCATED: _any_of(r"^\^-{0,300}\^? SC\d{4}\b"),  # ShellCheck
     Signal.COMPLAINT: _any_of(r"^(?:\[warn\] )?Code style issues"),
     Signal.DIAGNOSTIC: _any_of(rf"^\S{{1,300}}{_PLACE}:? (?:- )?(?:fatal )?error\b", r"^\d{1,6}:\d{1,4} {1,8}error "),
 }
+
+_NAMED_EXCEPTION = re.compile(r"[\w.]{1,200}(?:Error|Exception): \S")
+# Whatever else failed, each of these is one more failure: of a package, a hook, a task, a file or the whole process.
+_SEPARATE_FAILURE = _any_of(
+    r"^FAIL\s++\S++\s++(?:[\d.]++s|\[\w++ failed\])$|\.{3}Failed$|^> Task \S{1,200} FAILED",
+    r"^(?:panic|fatal error|Fatal Python error): |Sanitizer: |Segmentation fault|\(core dumped\)",
+    r"^(?:[Ww]ould reformat|Diff in |diff --git )|^\[warn\] \S{1,300}$",
+)
 
 
 def strip_prefix(text: str) -> str:
@@ -184,9 +199,22 @@ def strip_prefix(text: str) -> str:
 def classify_line(text: str) -> Signal:
     text = strip_prefix(text)
     start = text[:LONGEST_EXAMINED]
-    forms = (*_UNMISTAKABLE.items(), *_FORMS.items())
-    signal = next((signal for signal, form in forms if form.search(start)), Signal.PLAIN)
-    if signal < Signal.DIAGNOSTIC and _EXIT.search(text[-60:]):
+    if unmistakable := _match_form(start, _UNMISTAKABLE):
+        return unmistakable
+    signal = _match_form(start, _FORMS)
+    ends_in_exit_code = signal < Signal.DIAGNOSTIC and _EXIT.search(text[-60:])
+    if _NAMED_EXCEPTION.match(start) and signal < Signal.DIAGNOSTIC:
+        # One that reports a command's exit code weighs less than what the command itself said.
+        return Signal.COMPLAINT if ends_in_exit_code else Signal.EXCEPTION
+    if ends_in_exit_code:
         # A long error that ends so at least says which command it was.
         return Signal.SUMMARY if signal >= Signal.ERROR and len(text) > 80 else Signal.EXIT
     return signal
+
+
+def is_separate_failure(text: str) -> bool:
+    return _SEPARATE_FAILURE.search(strip_prefix(text[:LONGEST_EXAMINED])) is not None
+
+
+def _match_form(text: str, forms: dict[Signal, re.Pattern[str]]) -> Signal:
+    return next((signal for signal, form in forms.items() if form.search(text)), Signal.PLAIN)
