@@ -110,7 +110,7 @@ def _find_single_movements(series: Sequence[Series], table: Floats, options: Opt
 
 def _find_group_movements(series: Sequence[Series], table: Floats, options: Options) -> Iterator[Movement]:
     long = [one for one in series if one.usual >= MIN_MEMBER_SECONDS]
-    groups = [group for group in list_groups(long) if group.kind == "likely" or not (group.value or group.step)]
+    groups = [group for group in list_groups(long) if not group.value]
     if not groups:
         return
     lengths = np.array([median(one.usual for one in group.members) for group in groups])

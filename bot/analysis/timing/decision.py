@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import exp, log, log1p
+from math import exp, log1p
 from statistics import median
 from typing import NamedTuple
 
@@ -26,15 +26,16 @@ class Strictness(NamedTuple):
 
 STRICTNESS: dict[Sensitivity, Strictness] = {
     "quiet": Strictness(odds=40, beyond_record=2.3),
-    "normal": Strictness(odds=13, beyond_record=1.4),
+    "normal": Strictness(odds=14, beyond_record=1.4),
     "eager": Strictness(odds=5, beyond_record=1.2),
 }
 # The odds grow with the number of series to this power. It is below 1 because their false alarms come together.
 BUDGET_EXPONENT = 0.7
-# A series gets less of the budget if it is shorter than this, the total of a job with steps, or an unlikely group.
+# A series gets less of the budget if it is shorter than this, or is the total of a job with steps. So do most groups.
 FULL_SHARE_SECONDS, TOTAL_SHARE = 400, 0.1
-GROUP_SHARES = {"likely": 0.6, "unlikely": 0.02}
-SPIKE_MARGIN = 2.5
+GROUP_SHARES = {"step": 1, "matrix": 0.6, "other": 0.01}
+# A workflow has spikes if some job's longest run is this far beyond its next longest, as a log ratio.
+MIN_SPIKE = 0.2
 # No run is called slower for less than this, nor a group that gained less than a minute in all.
 MIN_SHIFT, MIN_GROUP_SECONDS = 0.05, 60
 
@@ -76,7 +77,7 @@ def find_thresholds(series: Sequence[Series], fit: Fit, tests: float, options: O
 def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Options) -> list[GroupVerdict]:
     """Each group is held against its own history, so thirty siblings on a bad day count as one observation."""
     groups = list_groups(series)
-    counts = Counter((group.kind, bool(group.step)) for group in groups)
+    counts = Counter(group.kind for group in groups)
     table, ends = np.vstack(values), np.cumsum([len(pool) for pool in values])
     combined = {group: group.combine(table) for group in groups if _may_have_moved(group)}
     groups = [group for group, own in combined.items() if count_known(own[: ends[1], None]) >= MIN_BASELINE_RUNS]
@@ -85,7 +86,7 @@ def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Optio
     pools = Pools(*np.split(np.transpose([combined[group] for group in groups]), ends[:3]))
     fit = fit_usual(pools)
     lengths = np.array([median(one.usual for one in group.members) for group in groups])
-    tests = np.array([counts[group.kind, bool(group.step)] for group in groups])
+    tests = np.array([counts[group.kind] for group in groups])
     shares = share_by_length(lengths) * [GROUP_SHARES[group.kind] for group in groups]
     odds = STRICTNESS[options.sensitivity].odds * tests**BUDGET_EXPONENT / shares
     limits = find_limits(fit, np.arange(len(groups)), GROUP_PRIOR, odds, lengths * [len(one.members) for one in groups])
@@ -114,18 +115,18 @@ def share_by_length(seconds: Floats) -> Floats:
 def _find_ceilings(series: Sequence[Series], fit: Fit, options: Options) -> Floats:
     """The duration from which each job is slower however noisy it is: doubled, and well beyond its longest run.
 
-    "Well beyond" is further where other jobs of the workflow have had lone spikes. Steps have no ceiling.
+    "Well beyond" is much further in a workflow that has spikes. Steps have no ceiling.
     """
     usual, is_total = np.exp(fit.usual), np.array([not one.step for one in series])
     second, first = np.sort(np.nan_to_num(fit.residuals), axis=0)[-2:]
     spike = (first - second).max(where=is_total & (usual >= 2 * MIN_SECONDS), initial=0)
-    margin = max(log(STRICTNESS[options.sensitivity].beyond_record), SPIKE_MARGIN * spike)
+    margin = STRICTNESS[options.sensitivity].beyond_record * (max(3, exp(2 * spike)) if spike > MIN_SPIKE else 1)
     records = usual * np.exp(first + np.maximum(fit.shared, 0))
     worst_steps: dict[object, float] = defaultdict(float)
     for one in series:
         worst_steps[one.history] += records[one.column] if one.step else 0
     records = np.maximum(records, [worst_steps[one.history] for one in series])
-    doubled = np.maximum(usual + np.maximum(usual, 2 * options.min_job_seconds), exp(margin) * records)
+    doubled = np.maximum(usual + np.maximum(usual, 2 * options.min_job_seconds), margin * records)
     return np.where(is_total, np.minimum(doubled, (options.always_factor or np.inf) * usual), np.inf)
 
 
@@ -145,7 +146,7 @@ def _choose_explanations(candidates: Sequence[GroupVerdict]) -> Iterator[GroupVe
     for n, verdict in enumerate(ranked):
         group = verdict.group
         # A whole matrix or step is judged by itself, even on a day when the whole run is slow.
-        rivals = (one for one in chosen if group.kind == "unlikely" or not members[group] <= members[one.group])
+        rivals = (one for one in chosen if group.kind == "other" or not members[group] <= members[one.group])
         taken = {series for rival in rivals for series in rival.moved}
         if moved := find_moved(group, [one for one in group.members if one not in taken], verdict.shift):
             # If a wider group is slower and this part of it is the better explanation, the finding is this part's.

@@ -36,9 +36,9 @@ class Group:
         return self.members[0].step
 
     @property
-    def kind(self) -> Literal["likely", "unlikely"]:
+    def kind(self) -> Literal["step", "matrix", "other"]:
         """Most slowdowns of several jobs hit a matrix or a step. Most bad days hit a whole run or one platform."""
-        return "likely" if not self.value and (self.family or self.step) else "unlikely"
+        return "other" if self.value else "step" if self.step else "matrix" if self.family else "other"
 
     def combine(self, table: Floats) -> Floats:
         """The group's own series, as log ratios to its members' usual durations."""

@@ -48,7 +48,7 @@ class Prior(NamedTuple):
         return np.pad(density / density.sum(1, keepdims=True), [(0, 0), (1, 0)])[rows]
 
 
-JOB_PRIOR, GROUP_PRIOR = Prior(1.73, 0.27), Prior(1.27, 0.5)
+JOB_PRIOR, GROUP_PRIOR = Prior(1.8, 0.27), Prior(1.27, 0.5)
 
 
 class Limits(NamedTuple):
