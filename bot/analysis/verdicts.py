@@ -34,6 +34,7 @@ def summarise_report(report: Report, source: Source) -> WorkflowEvaluation:
 def _job_verdicts(report: Report) -> list[JobVerdict]:
     timings = {id(timing.job): timing for timing in report.timing.jobs}
     accepted = {id(timing.job) for change in report.timing.changes if change.accepted_by for timing in change.jobs}
+    by_step = {id(timing.job): change for change in report.timing.changes if change.step for timing in change.jobs}
     added = set(map(id, report.timing.added_work))
     failures = {id(job): f"failed-{group.kind}" for group in report.failures for job in (*group.jobs, *group.gates)}
 
@@ -45,7 +46,7 @@ def _job_verdicts(report: Report) -> list[JobVerdict]:
         return (timing.level or ("usual" if timing.judged else "unjudged")) if timing else "unjudged"
 
     def verdict(job: Job) -> JobVerdict:
-        timing = timings.get(id(job))
+        timing, change = timings.get(id(job)), by_step.get(id(job))
         without_timing = failures.get(id(job), job.conclusion) if report.run.has_result else "run-without-result"
         return JobVerdict(
             name=job.name,
@@ -58,6 +59,8 @@ def _job_verdicts(report: Report) -> list[JobVerdict]:
             usual_seconds=timing.usual if timing else None,
             usual_range=timing.usual_range if timing else None,
             threshold_seconds=timing.slower_from if timing else None,
+            step=change.step if change else None,
+            step_change_seconds=change.step_seconds if change else None,
         )
 
     return list(map(verdict, report.run.jobs))

@@ -52,6 +52,8 @@ class JobVerdict:
     usual_seconds: float | None = None
     usual_range: tuple[float, float] | None = None
     threshold_seconds: float | None = None  # the duration from which the job alone is a finding
+    step: str | None = None  # the step that accounts for most of its change
+    step_change_seconds: float | None = None  # for jobs that moved together, their mean
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -12,6 +12,7 @@ K = TypeVar("K", bound=Hashable)
 
 FAILED = ("failure", "timed_out")
 PULL_REQUESTS = ""  # as a branch: the runs of pull requests and of the merge queue
+PULL_REQUESTS_PARAMETER = ":pulls"  # the same in an address; no branch can have a colon in its name
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +100,11 @@ class GreenWait:
     seconds: float
     run_id: int  # the run that took longest
     was_rerun: bool
+
+
+def parse_branch(parameter: str | None) -> str | None:
+    """The `branch` of an address, as that of a `Selection`."""
+    return PULL_REQUESTS if parameter == PULL_REQUESTS_PARAMETER else parameter or None
 
 
 def sum_usage(days: Iterable[DailyUsage]) -> Usage:

@@ -1,6 +1,7 @@
 """What jobs took over a period."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from statistics import median
 
 import sqlalchemy as sa
@@ -64,20 +65,32 @@ _LATEST_SUCCESSES_ON_BRANCH = _LATEST_SUCCESSES.where(job_runs.c.branch == sa.bi
 
 
 def median_of_latest(
-    connection: Connection, scope: Scope, series: int, period: Period, branch: str | None
+    connection: Connection,
+    scope: Scope,
+    series: int,
+    period: Period,
+    branch: str | None,
+    shifted: datetime | None = None,
 ) -> float | None:
-    """The median of the job's latest successes in the period."""
+    """The median of the job's latest successes in the period. If it has `shifted`, of those since then, if any."""
     query = _LATEST_SUCCESSES if branch is None else _LATEST_SUCCESSES_ON_BRANCH
-    values = scope.columns | dict(series=series, since=period.start, until=period.end, branch=branch)
-    latest = connection.scalars(query, values).all()
-    return float(median(latest)) if latest else None
+    for since in filter(None, [shifted, period.start]):
+        values = scope.columns | dict(series=series, since=since, until=period.end, branch=branch)
+        if latest := connection.scalars(query, values).all():
+            return float(median(latest))
+    return None
 
 
 def usual_seconds(
-    connection: Connection, scope: Scope, job: JobTotals, period: Period, branch: str | None = None
+    connection: Connection,
+    scope: Scope,
+    job: JobTotals,
+    period: Period,
+    branch: str | None = None,
+    shifted: datetime | None = None,
 ) -> float | None:
     """Once the period's runs are pruned, the mean of its successes stands in for their median."""
-    if (latest := median_of_latest(connection, scope, job.series, period, branch)) is not None:
+    if (latest := median_of_latest(connection, scope, job.series, period, branch, shifted)) is not None:
         return latest
     return job.success_seconds / job.successes if job.successes else None
 

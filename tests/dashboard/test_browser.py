@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import json
 import re
 import subprocess
 from dataclasses import replace
@@ -149,9 +150,10 @@ def test_from_the_comment_through_sign_in_to_the_verdicts_and_out_again(tab, ser
     tab.sign_in("maintainer", f"{ENGINE}/pulls/2")
     assert tab.address == f"{ENGINE}/pulls/2"
     assert tab.texts(".verdict")[0].startswith("The bot commented")
-    name, verdict, took, _, usual_range, threshold, _ = tab.texts("tbody tr:first-child td")[:7]
+    name, verdict, took, _, usual_range, threshold, reason = tab.texts("tbody tr:first-child td")[:7]
     assert (name, verdict, took) == ("build", "slower", "1h")
     assert " – " in usual_range and threshold
+    assert f"“{MARKUP}” +3" in reason
     assert MARKUP in tab.text and "sha256:abab" in tab.text
     assert "silent because it found nothing" in tab.open(f"{ENGINE}/pulls/3")
 
@@ -190,7 +192,7 @@ def test_every_page_is_sound_keeps_the_selection_and_fits_a_phone(tab):
         ("Flaky causes", FLAKY),
         ("Pull requests", "The bot commented"),
         ("#2", "Threshold"),
-        ("Shifts", "before it merged"),
+        ("Shifts", "already showed this slowdown"),
         ("#1", "Slower since it merged"),
         ("build", "cured it"),
     ]:
@@ -198,7 +200,7 @@ def test_every_page_is_sound_keeps_the_selection_and_fits_a_phone(tab):
         check(words)
 
 
-def test_a_jobs_chart_links_runs_and_shifts_and_follows_the_colour_scheme(tab):
+def test_a_jobs_chart_links_runs_and_shifts_and_follows_the_colour_scheme(tab, server):
     def background():
         return tab.chromium.execute_script("return document.querySelector('.plot').layout.paper_bgcolor")
 
@@ -207,6 +209,9 @@ def test_a_jobs_chart_links_runs_and_shifts_and_follows_the_colour_scheme(tab):
     tab.follow("build")
     tab.assert_sound()
     assert "usual range" in tab.texts(".legend li")
+    assert tab.texts(".figures strong")[0].startswith(("19m", "20m"))  # most of its runs are from before the shift
+    [build, *_] = json.loads(Visitor(server, "maintainer").get(f"/api{ENGINE}/jobs?branch=:pulls")[1])["jobs"]
+    assert (build["name"], build["runs"]) == ("build", 3)
     mark = tab.all(".annotation text a")[0]
     assert mark.text.startswith("#1 +") and f"{ENGINE}/pulls/1?" in mark.get_attribute("outerHTML")
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+from bot.model.usage import PULL_REQUESTS_PARAMETER
 from bot.render.html.charts import Chart
-from bot.render.html.location import PULL_REQUESTS_PARAMETER, Location
+from bot.render.html.location import Location
 from bot.render.html.tables import Cell, Table
 from bot.render.html.templating import render_template
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote, urlencode
 
 DEFAULT_DAYS = 30
-PULL_REQUESTS_PARAMETER = ":pulls"  # no branch can have a colon in its name
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -13,6 +13,7 @@ from bot.model.usage import Execution, JobUsage, Selection, sum_usage
 from bot.services.dashboard.findings import describe_shift
 from bot.services.dashboard.sampling import sample_evenly
 from bot.services.dashboard.usage import list_daily_usage
+from bot.services.history import find_latest_shifts
 from bot.store import failures, shifts, usage
 from bot.store.database import Connection
 from bot.store.history import series_id
@@ -49,8 +50,8 @@ def describe_job(
             name=stored.name,
             labels=stored.labels,
             usage=sum_usage(list_daily_usage(connection, repository, selection, series)),
-            usual_seconds=median_of_latest(connection, scope, series, period, selection.branch),
-            previous_usual_seconds=median_of_latest(connection, scope, series, period.previous, selection.branch),
+            usual_seconds=_find_usual_seconds(connection, scope, series, selection),
+            previous_usual_seconds=_find_usual_seconds(connection, scope, series, selection.previous),
         ),
         executions=executions,
         usual_ranges=_estimate_usual_ranges(baseline, sorted(found.began for found in own_shifts)),
@@ -60,6 +61,11 @@ def describe_job(
             connection, scope, series, since=period.start, until=period.end, branch=selection.branch, limit=MAX_FAILURES
         ),
     )
+
+
+def _find_usual_seconds(connection: Connection, scope: Scope, series: int, selection: Selection) -> float | None:
+    shifted = find_latest_shifts(connection, scope, selection.period, selection.branch).get(series)
+    return median_of_latest(connection, scope, series, selection.period, selection.branch, shifted)
 
 
 def _estimate_usual_ranges(successes: Sequence[Execution], shift_times: Sequence[datetime]) -> list[UsualRange]:

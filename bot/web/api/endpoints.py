@@ -49,7 +49,7 @@ async def list_repositories(caller: Caller, asked: Paged) -> replies.Repositorie
 async def list_jobs(caller: Caller, asked: OfHistory) -> replies.Jobs:
     """A repository's jobs, most runner time first."""
     scope = await caller.scope_of(asked)
-    found, count = await caller.reader.read(history.list_jobs, scope, asked.period, asked.branch, asked.window)
+    found, count = await caller.reader.read(history.list_jobs, scope, asked.period, asked.stored_branch, asked.window)
     entries = [
         replies.JobEntry(**vars(job.totals), runner_seconds=job.totals.seconds, usual_seconds=job.usual_seconds)
         for job in found
@@ -68,7 +68,7 @@ async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
     """The causes of failure that re-runs have cured, most wasted runner time first."""
     scope, period = await caller.scope_of(asked), asked.period
     found = await caller.reader.read(
-        failures.flaky_causes, scope, since=period.start, until=period.end, branch=asked.branch
+        failures.flaky_causes, scope, since=period.start, until=period.end, branch=asked.stored_branch
     )
     workflows = await caller.reader.read(repositories.workflow_names, scope)
     entries = [

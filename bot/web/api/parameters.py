@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bot.model.branch_shift import ShiftKind
 from bot.model.period import Period
+from bot.model.usage import parse_branch
 
 MAX_DAYS, MAX_PER_PAGE = 3650, 1000
 
@@ -34,7 +35,11 @@ class OfHistory(InRepository, Paged):
     days: int = Field(30, ge=1, le=MAX_DAYS)
     """The period: today and the days before it, in UTC."""
     branch: str | None = Field(None, min_length=1, max_length=255, pattern=r"^[^\x00-\x20]+$")
-    """Only the push and scheduled runs of this branch. By default all runs count, pull requests' too."""
+    """Only the push and scheduled runs of this branch, or with `:pulls` those of pull requests. By default all."""
+
+    @property
+    def stored_branch(self) -> str | None:
+        return parse_branch(self.branch)
 
     @property
     def period(self) -> Period:

@@ -45,7 +45,7 @@ class PageServer:
             if missing := self._settings.missing_for_sign_in:
                 return _explain_missing_settings(request, missing)
             if not (person := await signed_in(request)):
-                return _ask_to_sign_in(request)
+                return _ask_to_sign_in(request, self._settings)
             try:
                 parameters = Parameters.model_validate(dict(request.query))
             except ValidationError as error:
@@ -71,7 +71,7 @@ class PageServer:
             visit = Visit(at, request.match_info, select(at), repositories, self._reader)
             return await self._serve(visit, person, handler, parameters.csv)
         except NotSignedIn:
-            return _ask_to_sign_in(request)
+            return _ask_to_sign_in(request, self._settings)
         except NotVisible:
             text = "There is no such repository, or GitHub does not show it to you, or the App is not installed on it."
             return _refuse(404, person, at.to_owner(""), "Not found", text, ("See your repositories", "/"))
@@ -121,8 +121,9 @@ def _refuse(
     return page_response(render_page(build_message_page(title, text, link), at, person.login), status)
 
 
-def _ask_to_sign_in(request: web.Request) -> web.Response:
-    link = "Sign in with GitHub", f"/auth/login?{urlencode({'next': request.path_qs})}"
+def _ask_to_sign_in(request: web.Request, settings: Settings) -> web.Response:
+    """At the public address: GitHub returns there, and a cookie set under another host name would not follow."""
+    link = "Sign in with GitHub", f"{settings.public_url}/auth/login?{urlencode({'next': request.path_qs})}"
     return message_response(200 if request.path == "/" else 401, "Sign in", PURPOSE, link)
 
 

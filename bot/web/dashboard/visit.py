@@ -10,8 +10,8 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.model.period import Period
-from bot.model.usage import PULL_REQUESTS, Selection
-from bot.render.html.location import DEFAULT_DAYS, PULL_REQUESTS_PARAMETER, Location
+from bot.model.usage import Selection, parse_branch
+from bot.render.html.location import DEFAULT_DAYS, Location
 from bot.render.html.pages.heat_maps import MEASURES
 from bot.services.access import Access
 from bot.services.reader import Reader
@@ -77,5 +77,4 @@ async def list_visible_repositories(access: Access, token: str, at: Location) ->
 
 
 def select(at: Location) -> Selection:
-    branch = PULL_REQUESTS if at.branch == PULL_REQUESTS_PARAMETER else at.branch or None
-    return Selection(Period.last_days(at.days, datetime.now(UTC)), branch)
+    return Selection(Period.last_days(at.days, datetime.now(UTC)), parse_branch(at.branch))

@@ -10,7 +10,7 @@ from bot.model.evaluation import ArtifactVerdict, ErrorVerdict, Evaluation, JobV
 from bot.model.identity import JobKey, normalise_labels
 from bot.model.period import Period
 from bot.model.usage import FAILED
-from bot.render.figures import date_and_time, duration, size
+from bot.render.figures import date_and_time, duration, signed_duration, size
 from bot.render.html.cells import change_cell, count_cell, day_cell, duration_cell, time_cell
 from bot.render.html.layout import Block, Figure, Figures, Link, Notice, Page
 from bot.render.html.location import Location
@@ -124,7 +124,7 @@ def _tabulate_jobs(workflow: WorkflowEvaluation, series: Mapping[JobKey, int], a
         Column("Change", _change_cell, unit="%", on_phone=False),
         Column("Usual range", _usual_range_cell, on_phone=False),
         Column("Threshold", lambda job: duration_cell(job.threshold_seconds), unit="seconds"),
-        Column("Reason", lambda job: Cell(REASONS.get(job.reason, job.reason), tone="muted"), "detail"),
+        Column("Reason", _reason_cell, "detail"),
     ]
     note = (
         f"Compared with {pluralise(workflow.baseline_runs, 'run')} of {workflow.baseline} and "
@@ -136,6 +136,11 @@ def _tabulate_jobs(workflow: WorkflowEvaluation, series: Mapping[JobKey, int], a
     return Table(
         f"jobs-{workflow.workflow_id}", f"{workflow.workflow}: jobs", columns, jobs, note=note, visible_rows=15
     )
+
+
+def _reason_cell(job: JobVerdict) -> Cell:
+    step = job.step and f"“{job.step}” {signed_duration(job.step_change_seconds or 0)}"
+    return Cell(join_with_dots(REASONS.get(job.reason, job.reason), step or ""), tone="muted")
 
 
 def _change_cell(job: JobVerdict) -> Cell:
