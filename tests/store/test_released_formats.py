@@ -13,7 +13,7 @@ from bot.tasks.kinds import KINDS
 from tests.harness import report, sql
 from tests.store.snapshot import FOLDER, restore, world
 
-RELEASED = ["0001"]
+RELEASED = ["0001", "0004"]
 SCOPE = Scope(1, 2)
 
 
@@ -40,10 +40,20 @@ def test_everything_is_there_and_queued_work_gets_done(revision, backend, databa
     assert [(one.name, one.by) for one in findings] == [("build", "maintainer"), ("no such thing", "maintainer")]
     assert muted == [1]
     kinds = {KINDS[task.kind].model_validate_json(task.payload).kind for task in queued}
-    assert kinds == {"answer", "audit", "backfill", "collect", "command", "refresh"}
+    assert {kind.removeprefix("pull_") for kind in kinds} >= {
+        "answer",
+        "audit",
+        "backfill",
+        "collect",
+        "command",
+        "refresh",
+    }
 
     # GitHub has long forgotten these runs, so the report can only come from what was stored.
     repo = world(github)
     sql(database, "delete from replicas")  # as after a clean stop
-    new_bot(RETENTION_DAYS=3650).start().settle()
+    bot = new_bot(RETENTION_DAYS=3650).start()
+    bot.settle()
     assert report(repo.pulls[1]).slow == 1
+    assert {job["name"]: job["runs"] for job in bot.query(repo, "jobs?days=3650")["jobs"]}["check"] == 1
+    assert bot.query(repo, "pulls/1")["silent_because"] is None
