@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from math import ceil
 
+from cachetools import LRUCache
 from pydantic import AwareDatetime, BaseModel
 
 from bot.github.client import RepositoryClient, gather_or_cancel
@@ -15,6 +17,9 @@ from bot.model.run import Job, Run, Step
 MAX_JOBS = 2000
 PAGE_SIZES = (50, 25, 10)  # for some runs a large page fails every time
 NEVER_STARTED = ("skipped", "cancelled")  # such a job may have no runner or steps either
+
+# How many jobs each workflow's last run had. If that took two pages, both are asked for at once.
+_job_counts: LRUCache[tuple[str, int], int] = LRUCache(10_000)
 
 
 class ListedStep(BaseModel):
@@ -126,9 +131,13 @@ async def _list_jobs(repo: RepositoryClient, run: Run, size: int) -> JobListing:
     async def page(number: int) -> JobPage:
         return await repo.client.get(JobPage, f"{repo.path}/actions/runs/{run.id}{path}", per_page=size, page=number)
 
-    first = await page(1)
+    workflow = repo.path, run.workflow_id
+    expected = _job_counts.get(workflow, 0)
+    pages: list[JobPage] = await gather_or_cancel(*map(page, range(1, 3 if expected > size else 2)))
+    first = pages[0]
     wanted = min(first.total_count, MAX_JOBS * run.attempt)
-    pages: list[JobPage] = [first, *await gather_or_cancel(*map(page, range(2, -(-wanted // size) + 1)))]
+    pages += await gather_or_cancel(*map(page, range(len(pages) + 1, ceil(wanted / size) + 1)))
+    _job_counts[workflow] = first.total_count // run.attempt
     listed = list({job.id: job for page in pages for job in page.jobs}.values())
     jobs = of_attempt(listed, run.attempt)
     finished = [job for job in jobs if job.status == "completed"]
