@@ -1,13 +1,15 @@
 """What must hold for any history, and how often the model is right on seeded ones."""
 
+import json
 import random
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot import Job, Options, compare
+from bot.analysis.changepoints import find_shifts
 from bot.analysis.timing import estimate_usual_range
 from bot.render.durations import changes_table
 from tests.builders import history, jobs, noisy, run, slow_names, slowed, timing_of
@@ -122,3 +124,33 @@ def test_the_usual_range_of_a_bare_series_follows_its_latest_level():
     low, high = estimate_usual_range([1200 + n % 5 * 10 for n in range(20)] + [600 + n % 5 * 5 for n in range(10)])
     assert 540 < low < 600 and 620 < high < 690
     assert estimate_usual_range([600] * 7) is None
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 10**6))
+@pytest.mark.filterwarnings("error")
+def test_any_history_gives_finite_figures(seed):
+    """Jobs and steps that come and go, fail, take no time or take days, and runs that shift at any moment."""
+    dice = random.Random(seed)
+    gaps, wild = dice.choice([0, 0.1, 0.5]), dice.choice([0, 0.05, 0.5])
+    levels = {name: dice.choice([0, 20, 300]) for name in [*MATRIX, "docs"]}
+
+    def build_run(age):
+        if dice.random() < 0.1:
+            levels.update({name: dice.choice([0, 20, 300, 900]) for name in dice.sample(sorted(levels), 4)})
+        built = []
+        for name in (name for name in levels if dice.random() >= gaps):
+            seconds = dice.choice([0, 1, 4e5]) if dice.random() < wild else levels[name] * dice.uniform(1, 1.05)
+            steps = {step: seconds / 2 for step in "abc" if dice.random() >= gaps}
+            conclusion = dice.choice(["failure", "timed_out", "skipped"]) if dice.random() < gaps else "success"
+            built.append(Job(name=name, seconds=seconds, steps=steps, conclusion=conclusion))
+        return run(built, age, event=dice.choice(["push", "push", "schedule"]))
+
+    *runs, now = (build_run(age) for age in range(60, -1, -1))
+    baseline = runs[: dice.choice([0, 5, 40])]
+    timing = compare(now, baseline, others=runs[40:55], stacked_on=runs[55:56], earlier=runs[56:]).timing
+    figures = [(one.usual, one.usual_range, one.slower_from) for one in timing.jobs]
+    figures += [(one.extra, one.history, one.step_seconds, one.step_history) for one in timing.changes]
+    figures += [astuple(one) for one in find_shifts(runs, Options())]
+    json.dumps(figures, allow_nan=False)
+    changes_table("Slower", timing.changes)

@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 
 from bot.analysis.timing.arrays import Floats, Indices
-from bot.analysis.timing.levels import find_levels, measure_loss, measure_noise
+from bot.analysis.timing.levels import MAX_LOSS, find_levels, measure_loss, measure_noise
 from bot.analysis.timing.likelihood import weigh_shifted_runs
 from bot.model.options import MIN_BASELINE_RUNS
 
@@ -48,7 +48,7 @@ def find_cuts(values: Floats, odds: Floats) -> Iterator[Cut]:
             ):
                 losses = measure_loss((series - old) / noise[column]) - measure_loss((series - new) / noise[column])
                 costs = np.append(0, losses.cumsum()[:-1])
-                costs[: before[0] + 1] = costs[after[-1] + 1 :] = np.inf
+                costs[: before[0] + 1] = costs[after[-1] + 1 :] = MAX_LOSS * len(series)
                 yield Cut(column, before, after, float(new - old), costs)
 
 

@@ -26,14 +26,14 @@ class Strictness(NamedTuple):
 
 STRICTNESS: dict[Sensitivity, Strictness] = {
     "quiet": Strictness(odds=40, beyond_record=2.3),
-    "normal": Strictness(odds=14, beyond_record=1.4),
+    "normal": Strictness(odds=15, beyond_record=1.4),
     "eager": Strictness(odds=5, beyond_record=1.2),
 }
 # The odds grow with the number of series to this power. It is below 1 because their false alarms come together.
 BUDGET_EXPONENT = 0.7
 # A series gets less of the budget if it is shorter than this, or is the total of a job with steps. So do most groups.
 FULL_SHARE_SECONDS, TOTAL_SHARE = 400, 0.1
-GROUP_SHARES = {"step": 1, "matrix": 0.6, "other": 0.01}
+GROUP_SHARES = {"step": 1.3, "matrix": 0.65, "other": 0.01}
 # A workflow has spikes if some job's longest run is this far beyond its next longest, as a log ratio.
 MIN_SPIKE = 0.2
 # No run is called slower for less than this, nor a group that gained less than a minute in all.

@@ -3,8 +3,10 @@
 This is optimal partitioning with a capped loss (Fearnhead and Rigaill, "Changepoint detection in the presence
 of outliers"): a run costs more the further it is from its level, up to a cap, and each cut has a price.
 """
+# mypy: warn-return-any=False
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bot.analysis.timing.arrays import Floats, count_known, count_later, mean_where, successive_differences
 
@@ -35,7 +37,7 @@ def find_levels(values: Floats) -> Floats:
     prices = np.where(may_cut, CUT_PRICE, np.inf).astype(np.float32)
 
     # For each candidate level, the cheapest way to be at it after this run, and the run at which that stretch began.
-    cost = np.where(np.isnan(values), np.inf, 0).astype(np.float32)
+    cost: NDArray[np.floating] = np.where(np.isnan(values), np.inf, 0).astype(np.float32)
     began = np.zeros(values.shape, dtype=np.intp)
     best, best_began = np.zeros_like(began), np.zeros_like(began)
     candidates, cheapest = np.nan_to_num(scaled), np.zeros_like(cost[0])

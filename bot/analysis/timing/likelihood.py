@@ -30,7 +30,7 @@ BLUR_OF_DIFFERENCE, BLUR_OF_SPREAD, BLUR_SECONDS = 0.45, 0.14, 2
 # Pushes share some of their luck, such as a cold cache, so each counts for this much beside the next.
 PUSH_DISCOUNT = 0.8
 # Bounds on what earlier pushes can say: the next one may bring a slowdown, or mend one.
-CARRIED = (0.2, 28)
+CARRIED = (0.1, 28)
 RANGE_TAIL = 0.02
 
 
