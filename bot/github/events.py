@@ -4,9 +4,8 @@ import hmac
 from collections.abc import Mapping
 from urllib.parse import parse_qs
 
-import gidgethub
-from gidgethub import sansio
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field, ValidationError
+from pydantic_core import from_json
 
 from bot.github.accounts import Repository, RepositoryName, User
 from bot.github.json_text import replace_unstorable_characters
@@ -105,25 +104,32 @@ def read(headers: Mapping[str, str], body: bytes) -> tuple[str, Event | None]:
     framing = ("content-type", "x-github-event", "x-github-delivery")
     if missing := [name for name in framing if not headers.get(name)]:
         raise Malformed(f"the {missing[0]} header is missing")
-    frame = {name: headers[name] for name in framing}
-    try:
-        if frame["content-type"].lower().startswith(FORM):  # one field holds the JSON
-            frame["content-type"], body = "application/json", parse_qs(body.decode())["payload"][0].encode()
-        delivery = sansio.Event.from_http(frame, replace_unstorable_characters(body))
-    except (gidgethub.BadRequest, LookupError, RecursionError, ValueError):
-        raise Malformed("the body is not JSON") from None
-    guid = delivery.delivery_id
+    content_type, name, guid = (headers[name] for name in framing)
     if not (guid.isascii() and len(guid) <= MAX_GUID_LENGTH):
         raise Malformed("the x-github-delivery header is not a guid")
-    if not isinstance(delivery.data, dict):
-        raise Malformed("the body is not a JSON object")
-    kind, actions = INTERESTING.get(delivery.event, (Event, ()))
-    if actions and "action" not in delivery.data:
+    data = _parse_body(content_type.lower(), body)
+    kind, actions = INTERESTING.get(name, (Event, ()))
+    if actions and "action" not in data:
         raise Malformed("action: Field required")
-    if delivery.data.get("action") not in actions:
+    if data.get("action") not in actions:
         return guid, None
     try:
-        return guid, kind.model_validate(delivery.data)
+        return guid, kind.model_validate(data)
     except ValidationError as error:
         fault = error.errors()[0]
         raise Malformed(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+
+
+def _parse_body(content_type: str, body: bytes) -> dict[str, object]:
+    """With pydantic's parser, since parsing is most of a webhook's cost and the standard library's is slower."""
+    if not content_type.startswith((FORM, "application/json")):
+        raise Malformed("the body is not JSON")
+    try:
+        if content_type.startswith(FORM):  # one field holds the JSON
+            body = parse_qs(body.decode())["payload"][0].encode()
+        data = from_json(replace_unstorable_characters(body), cache_strings="keys")
+    except (LookupError, ValueError):
+        raise Malformed("the body is not JSON") from None
+    if not isinstance(data, dict):
+        raise Malformed("the body is not a JSON object")
+    return data

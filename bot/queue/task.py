@@ -1,6 +1,6 @@
 """What the queue needs to know about a piece of work."""
 
-import uuid
+import random
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import ClassVar
@@ -52,7 +52,7 @@ class Task(BaseModel):
     def stored(self, trigger: Trigger | None = None) -> StoredTask:
         now = datetime.now(UTC)
         return StoredTask(
-            id=uuid.uuid4().hex,
+            id=f"{random.getrandbits(128):032x}",  # uuid4 makes a system call, and so loses its turn to other threads
             kind=self.kind,
             payload=self.model_dump_json(),
             installation=self.installation,
