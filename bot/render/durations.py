@@ -161,7 +161,7 @@ def _evidence(evidence: Evidence) -> str:
     return join_with_dots(
         f"slower in {evidence.slow_pushes} of {evidence.pushes} pushes" if evidence.slow_pushes > 1 else "",
         f"longer than in {shorter if evidence.longer_runs else 'any'} of the last {evidence.runs} runs"
-        if shorter
+        if shorter > evidence.longer_runs
         else "",
     )
 

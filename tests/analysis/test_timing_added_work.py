@@ -88,3 +88,24 @@ def test_what_no_longer_runs_is_named_unless_cells_were_only_swapped():
 
     assert describe(jobs()[:3]) == "**No longer run:** 12 `test` jobs and `docs` · usually 2h 21m"
     assert describe([*jobs(), *cells(16)[4:]]) == ""
+
+
+def test_a_new_name_for_a_job_that_only_some_runs_had_adds_nothing():
+    renamed = [*USUAL, replace(SOAK, name="endurance")]
+    assert not added(renamed, others=history([*USUAL, SOAK], 5))
+    assert not added(renamed, history(USUAL, newest=6) + history([*USUAL, SOAK], 1, newest=5) + history(USUAL, 4))
+
+
+def test_a_matrix_that_only_nightly_runs_had_in_full_is_added_work():
+    nightly = history([*jobs(), *cells(24)], 3, event="schedule")
+    assert len(added([*jobs(), *cells(24)], history(USUAL, newest=4) + nightly)) == 12
+
+
+def test_a_matrix_is_removed_although_the_latest_run_skipped_it():
+    skipping = run([*jobs(), job("test", seconds=0, conclusion="skipped")], 1)
+    assert len(compare(run(jobs()), [*history(USUAL, newest=2), skipping]).timing.removed) == 12
+
+
+def test_work_is_added_to_a_branch_that_is_always_red():
+    red = [*USUAL, job("broken", conclusion="failure")]
+    assert added([*red, SOAK], history(red), conclusion="failure") == ["soak"]

@@ -91,3 +91,20 @@ def test_a_stacked_pull_request_answers_only_for_what_it_adds():
     further = compare(run([*jobs(compile=3.2, docs=2), *slower, added]), baseline, stacked_on=below)
     assert slow_names(further) == {"compile", "docs"}
     assert timing_of(further, "compile").usual == pytest.approx(1800)
+
+
+def test_what_was_mended_below_is_not_blamed_on_a_pull_request_that_still_has_it():
+    below = [run(jobs(compile=2), 0.9), run(jobs(), 0.6)]
+    assert not compare(run(jobs(compile=2)), history(jobs(), newest=2), stacked_on=below).has_findings
+
+
+@pytest.mark.parametrize(("before", "now"), [(0, 900), (900, 0)])
+def test_the_other_steps_are_judged_beside_one_that_only_one_side_runs(before, now):
+    baseline = history([filtered(before, setup=300)])
+    assert not slow_names(compare(run([filtered(now, setup=300)]), baseline))
+    assert slow_names(compare(run([filtered(now, setup=700)]), baseline)) == {"web"}
+
+
+def test_runs_that_died_early_teach_nothing_to_one_that_only_lost_a_small_step():
+    baseline = history([job("test", seconds=900)], newest=9) + history([job("test", EXIT, seconds=40)], 5)
+    assert not change_rows(compare(run([job("test", EXIT, seconds=900)]), baseline))

@@ -154,3 +154,8 @@ def test_any_history_gives_finite_figures(seed):
     figures += [astuple(one) for one in find_shifts(runs, Options())]
     json.dumps(figures, allow_nan=False)
     changes_table("Slower", timing.changes)
+
+
+def test_a_doubling_after_many_clean_pushes_is_found_in_a_noisy_job():
+    reports = [judge_pushes([1] * 5 + [2], history(jobs(), 30, noise=0.08, seed=seed)) for seed in range(10)]
+    assert all(slow_names(report) == {"compile"} for report in reports)

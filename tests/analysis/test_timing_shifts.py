@@ -104,3 +104,8 @@ def test_a_pull_request_shows_a_shift_only_beyond_the_noise_and_in_its_last_push
     assert shows(1.3) and shows(1, 1, 1.3) and shows(1.15, 1.15, 1.15)
     assert not (shows() or shows(1.15) or shows(1.3, 1.3, 1) or shows_shift(shift, [run(jobs()[:1])]))
     assert sum(shows_shift(shift, [innocent]) for innocent in history(jobs(), 200, noise=0.07)) <= 4
+
+
+def test_a_return_to_a_level_from_before_a_speed_up_is_a_slowdown():
+    runs = branch((30, jobs(compile=2)), (20, jobs()), (10, jobs(compile=2)))
+    assert summarise(runs) == [(False, {"compile"}, [30]), (True, {"compile"}, [50])]

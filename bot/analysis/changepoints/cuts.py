@@ -38,17 +38,19 @@ def find_cuts(values: Floats, odds: Floats) -> Iterator[Cut]:
     for column in np.flatnonzero((levels != levels[-1]).any(0)).tolist():
         series, known = values[:, column], np.flatnonzero(~np.isnan(values[:, column]))
         stretches = np.split(known, np.flatnonzero(np.diff(levels[known, column])) + 1)
+        since = 0
         for before, after in pairwise(stretch for stretch in stretches if len(stretch) >= MIN_RUNS):
             old, new = np.median(series[before]), np.median(series[after])
             earlier = known[known < after[0]]
-            # A slowdown must stand out from earlier bad spells too. A recovery is a return to an earlier level.
-            history = series[earlier if new > old else before]
+            # A slowdown must stand out from bad spells since the last shift too. A speed-up need not.
+            history = series[earlier[earlier >= since] if new > old else before]
             if len(earlier) >= MIN_BASELINE_RUNS and _measure_evidence(history, series[after], old, new) > (
                 MIN_EVIDENCE + log(odds[column])
             ):
                 losses = measure_loss((series - old) / noise[column]) - measure_loss((series - new) / noise[column])
                 costs = np.append(0, losses.cumsum()[:-1])
                 costs[: before[0] + 1] = costs[after[-1] + 1 :] = MAX_LOSS * len(series)
+                since = after[0]
                 yield Cut(column, before, after, float(new - old), costs)
 
 

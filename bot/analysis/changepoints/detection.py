@@ -68,7 +68,7 @@ def _list_histories(runs: Sequence[Run], options: Options) -> list[JobHistory]:
             executions[key][n] = job
     on_push = select_like_runs(replace(runs[-1], event="push"), runs)[-1]
     latest = {
-        key: select_most_complete(passed)
+        key: select_most_complete(passed[-MIN_BASELINE_RUNS:])
         for key, jobs in sorted(executions.items())
         if len(passed := successes(jobs)) >= MIN_BASELINE_RUNS and not matches_any(passed[-1].name, options.ignore_jobs)
     }

@@ -21,19 +21,20 @@ MIN_RUNNER_SHARE, MIN_WAIT_SHARE = 0.25, 0.5
 WAIT_WEIGHT = 3
 
 
-def find_added_jobs(histories: Sequence[JobHistory], runs: Pools[Sequence[Run]]) -> list[Job]:
+def find_added_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Sequence[Run]]) -> list[Job]:
     """Jobs that ran, and that neither the baseline nor several other pull requests know."""
-    reference = runs.baseline or runs.others
-    if not any(run.jobs and "jobs" not in run.incomplete for run in reference):
+    reference = select_like_runs(run, runs.baseline or runs.others)
+    if not any(past.jobs and "jobs" not in past.incomplete for past in reference):
         return []
-    names = {job.name for run in [*reference, *runs.stacked_on] for job in run.jobs}
+    known = [job for past in [*reference, *runs.stacked_on] for job in past.jobs]
+    names, identities = {job.name for job in known}, set(map(id, known))
     placeholders = _find_unexpanded([*reference[-RECENT_RUNS:], *runs.stacked_on[-1:]])
     return [
         one.job
         for one in histories
         if one.job.conclusion != "skipped"
         and one.job.name not in names
-        and not any([*one.past.baseline, *one.past.stacked_on])
+        and identities.isdisjoint(map(id, [*one.past.baseline, *one.past.stacked_on]))
         and sum(map(bool, one.past.others)) < (RECENT_RUNS if runs.baseline else 1)
         and not any(stands_for(placeholder, one.job.name) for placeholder in placeholders)
     ]
@@ -44,12 +45,13 @@ def find_removed_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Seq
     whole = select_like_runs(run, _select_whole(runs.baseline or runs.others))
     if not whole or not run.jobs or "jobs" in run.incomplete:
         return []
+    fullest = max(reversed(whole[-RECENT_RUNS:]), key=lambda past: len(past.unskipped_jobs))
     names, placeholders = {job.name for job in run.jobs}, _find_placeholders(run)
     matched = {id(past) for one in histories for past in (one.past.baseline if runs.baseline else one.past.others)}
     expanded = {parse(job.name).family for job in run.jobs if parse(job.name).values}
     gone = {
         id(job)
-        for job in successes(whole[-1].jobs)
+        for job in successes(fullest.jobs)
         if job.name not in names
         and id(job) not in matched
         and not any(stands_for(placeholder, job.name) for placeholder in placeholders)
@@ -60,25 +62,35 @@ def find_removed_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Seq
         return []
     return [
         replace(one.job, seconds=median(past.seconds for past in successes(one.past.baseline) or [one.job]))
-        for one in match_jobs(whole[-1], Pools(whole, runs.others, _select_whole(runs.stacked_on)[-1:], ()))
+        for one in match_jobs(fullest, Pools(whole, runs.others, _select_whole(runs.stacked_on)[-1:], ()))
         if id(one.job) in gone
-        and all([*one.past.baseline[-RECENT_RUNS:], *one.past.stacked_on])
+        and all(one.past.stacked_on)
+        and all(
+            found or any(stands_for(placeholder, one.job.name) for placeholder in _find_placeholders(past))
+            for found, past in zip(one.past.baseline[-RECENT_RUNS:], whole[-RECENT_RUNS:], strict=True)
+        )
         # Some workflows compute a smaller matrix for pull requests.
         and (len(one.past.others) < RECENT_RUNS or any(one.past.others[-RECENT_RUNS:]))
     ]
 
 
-def judge_added_work(timing: Timing, run: Run, runs: Pools[Sequence[Run]], options: Options) -> Timing:
+def judge_added_work(
+    timing: Timing, run: Run, histories: Sequence[JobHistory], runs: Pools[Sequence[Run]], options: Options
+) -> Timing:
     """Set `added_work` if the new jobs cost enough, net of the jobs that left and of what others got shorter by."""
     history = [*runs.baseline, *runs.others]
     whole = select_like_runs(run, _select_whole(runs.baseline) or _select_whole(runs.others))
     if not timing.added or not whole or len(history) < MIN_BASELINE_RUNS:
         return timing
-    new = _select_never_seen(timing.added, run, [*history, *runs.stacked_on])
+    new = _select_never_seen(timing.added, run, [*select_like_runs(run, runs.baseline), *runs.others, *runs.stacked_on])
+    left = _list_jobs_without_trace(run, histories, runs)
     added = {id(job) for job in timing.added}
     gains = [one.job.seconds - one.usual for one in timing.jobs if one.usual and id(one.job) not in added]
     usual_total = median(_sum_seconds(past.jobs) for past in whole)
-    net = min(_sum_seconds(new), _sum_seconds(timing.added) - _sum_seconds(timing.removed) + min(fsum(gains), 0))
+    net = min(
+        _sum_seconds(new),
+        _sum_seconds(timing.added) - max(map(_sum_seconds, [timing.removed, left])) + min(fsum(gains), 0),
+    )
     if run.conclusion != "success":  # then it is not known which jobs left
         net = min(net, timing.runner_time.now - usual_total)
 
@@ -88,6 +100,8 @@ def judge_added_work(timing: Timing, run: Run, runs: Pools[Sequence[Run]], optio
         queued = timing.queue_time.now - (timing.queue_time.usual or 0) if timing.queue_time else 0
         longer_wait = max(longer_wait, timing.wait.now - usual_wait - max(queued, 0) - max([0, *gains]))
     longer_wait = min(longer_wait, _sum_seconds(new))
+    if _longest_seconds(left) > usual_wait:  # a long job that only some runs had, under a new name
+        longer_wait -= _longest_seconds(left) - usual_wait
 
     least = 60 * options.min_added_minutes
     if net > 0 and net >= max(least, MIN_RUNNER_SHARE * usual_total):
@@ -95,6 +109,28 @@ def judge_added_work(timing: Timing, run: Run, runs: Pools[Sequence[Run]], optio
     if longer_wait > 0 and longer_wait >= max(least / WAIT_WEIGHT, MIN_WAIT_SHARE * usual_wait):
         return replace(timing, added_work=new, added_seconds=max(net, 0), added_wait=longer_wait)
     return timing
+
+
+def _list_jobs_without_trace(run: Run, histories: Sequence[JobHistory], runs: Pools[Sequence[Run]]) -> list[Job]:
+    """The jobs that a new one may be a new name for. Unlike removed jobs, they need not have run every time."""
+    names, placeholders = {job.name for job in run.jobs}, _find_placeholders(run)
+    matched = {id(past) for one in histories for past in [*one.past.baseline, *one.past.others]}
+
+    def list_absent(past: Run) -> list[Job]:
+        absent = (job for job in successes(past.jobs) if job.name not in names and id(job) not in matched)
+        return [job for job in absent if not any(stands_for(placeholder, job.name) for placeholder in placeholders)]
+
+    on_branch, on_pulls = (
+        [list_absent(past) for past in pool[-MIN_BASELINE_RUNS:]]
+        for pool in (select_like_runs(run, runs.baseline), runs.others)
+    )
+    # A job of one other pull request alone is that one's own addition. One that none has is for the branch only.
+    pulls_with = Counter(job.name for absent in on_pulls for job in absent)
+    candidates = [[job for job in absent if pulls_with[job.name] > 1] for absent in on_pulls]
+    candidates += [
+        [job for job in absent if len(on_pulls) < RECENT_RUNS or pulls_with[job.name]] for absent in on_branch
+    ]
+    return max(candidates, key=_sum_seconds, default=[])
 
 
 def _select_never_seen(added: Sequence[Job], run: Run, history: Sequence[Run]) -> list[Job]:
@@ -118,7 +154,9 @@ def _select_never_seen(added: Sequence[Job], run: Run, history: Sequence[Run]) -
 
 
 def _select_whole(runs: Sequence[Run]) -> list[Run]:
-    return [run for run in runs if run.conclusion == "success" and "jobs" not in run.incomplete]
+    """The runs that show all their jobs: the green ones or, on a branch that is always red, those that were read."""
+    listed = [run for run in runs if "jobs" not in run.incomplete]
+    return [run for run in listed if run.conclusion == "success"] or listed
 
 
 def _sum_seconds(jobs: Sequence[Job]) -> float:

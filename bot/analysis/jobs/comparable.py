@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 from statistics import median
 
 from bot.analysis.jobs.matching import JobHistory, Pools, match_jobs, successes
+from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Job, Run
 
 # A step that dies under continue-on-error is listed as a success. Only this annotation tells.
@@ -12,7 +14,9 @@ EXIT_MESSAGE = "Process completed with exit code"
 # Work that is less than this share of a job makes no difference.
 MATERIAL_SHARE = 0.1
 # It takes this many runs of one kind to show that scheduled runs do something else.
-MIN_RUNS_TO_DIFFER = 3
+MIN_RUNS_TO_DIFFER = 2
+# A job that skipped most of its work is still judged on the rest, if that takes this long.
+MIN_REMAINING_SECONDS = 60
 
 
 def keep_comparable(history: JobHistory, run: Run, runs: Pools[Sequence[Run]]) -> JobHistory:
@@ -25,13 +29,26 @@ def keep_comparable(history: JobHistory, run: Run, runs: Pools[Sequence[Run]]) -
         step for step in main_steps if any(2 * past.steps.get(step, 0) > job.steps[step] for past in known)
     ]
 
+    clean = [past.seconds for past in known if not (past.annotations and has_dead_step(past))]
+    died_early = inf if is_clean else median(clean or [0]) / 2
+
+    def find_lacking(past: Job) -> list[str]:
+        lacking = _skipped_steps(past) if past.unsuccessful_steps else set()
+        if sometimes_long and not past.attempt:
+            lacking |= {step for step in sometimes_long if past.steps.get(step) == 0}
+        return [step for step in main_steps if step in lacking] if lacking else []
+
+    has_enough = sum(not find_lacking(past) for past in known) >= MIN_BASELINE_RUNS
+
     def align(past: Job | None) -> Job | None:
-        if not past or not past.succeeded or (past.annotations and is_clean and has_dead_step(past)):
+        if not past or not past.succeeded or (past.annotations and past.seconds < died_early and has_dead_step(past)):
             return None
-        if past.unsuccessful_steps and not _skipped_steps(past).isdisjoint(main_steps):
-            return None
-        if sometimes_long and not past.attempt and any(past.steps.get(step) == 0 for step in sometimes_long):
-            return None
+        if lacking := find_lacking(past):
+            if has_enough:
+                return None
+            # As if it had run those steps as this one did, so that the others are still compared.
+            steps = {step: seconds for step, seconds in past.steps.items() if step not in lacking}
+            past = replace(past, seconds=past.seconds + sum(job.steps[step] for step in lacking), steps=steps)
         return _without_steps(past, skipped) if skipped else past
 
     baseline, others = ([align(past) for past in pool] for pool in (history.past.baseline, history.past.others))
@@ -55,7 +72,8 @@ def skipped_most_work(history: JobHistory) -> bool:
     usual = median(past.seconds for past in known)
     if has_dead_step(job) and not all(map(has_dead_step, known)):
         return 2 * job.seconds < median(past.seconds for past in known if not has_dead_step(past))
-    return 2 * median(sum(past.steps.get(step, 0) for step in skipped) for past in known) > usual
+    saved = median(sum(past.steps.get(step, 0) for step in skipped) for past in known)
+    return job.seconds < MIN_REMAINING_SECONDS and 2 * saved > usual
 
 
 def jobs_without_usual_work(run: Run, baseline: Sequence[Run], others: Sequence[Run] = ()) -> list[Job]:

@@ -26,16 +26,17 @@ class Strictness(NamedTuple):
 
 STRICTNESS: dict[Sensitivity, Strictness] = {
     "quiet": Strictness(odds=40, beyond_record=2.3),
-    "normal": Strictness(odds=15, beyond_record=1.4),
+    "normal": Strictness(odds=16, beyond_record=1.4),
     "eager": Strictness(odds=5, beyond_record=1.2),
 }
 # The odds grow with the number of series to this power. It is below 1 because their false alarms come together.
 BUDGET_EXPONENT = 0.7
 # A series gets less of the budget if it is shorter than this, or is the total of a job with steps. So do most groups.
 FULL_SHARE_SECONDS, TOTAL_SHARE = 400, 0.1
-GROUP_SHARES = {"step": 1.3, "matrix": 0.65, "other": 0.01}
+GROUP_SHARES = {"step": 1.4, "matrix": 0.7, "other": 0.01}
 # A workflow has spikes if some job's longest run is this far beyond its next longest, as a log ratio.
 MIN_SPIKE = 0.2
+NEARLY_DOUBLED = 1.8
 # No run is called slower for less than this, nor a group that gained less than a minute in all.
 MIN_SHIFT, MIN_GROUP_SECONDS = 0.05, 60
 
@@ -126,13 +127,14 @@ def _find_ceilings(series: Sequence[Series], fit: Fit, options: Options) -> Floa
     for one in series:
         worst_steps[one.history] += records[one.column] if one.step else 0
     records = np.maximum(records, [worst_steps[one.history] for one in series])
-    doubled = np.maximum(usual + np.maximum(usual, 2 * options.min_job_seconds), margin * records)
+    doubled = np.maximum(np.maximum(NEARLY_DOUBLED * usual, usual + 2 * options.min_job_seconds), margin * records)
     return np.where(is_total, np.minimum(doubled, (options.always_factor or np.inf) * usual), np.inf)
 
 
 def _may_have_moved(group: Group) -> bool:
+    """A cheap test that spares most groups the rest."""
     shift = median(one.shift for one in select_long(group.members))
-    return (shift if group.step else abs(shift)) > 0.01
+    return (shift if group.step else abs(shift)) > (0.04 if group.kind == "other" else 0.01)
 
 
 def _choose_explanations(candidates: Sequence[GroupVerdict]) -> Iterator[GroupVerdict]:

@@ -30,7 +30,7 @@ BLUR_OF_DIFFERENCE, BLUR_OF_SPREAD, BLUR_SECONDS = 0.45, 0.14, 2
 # Pushes share some of their luck, such as a cold cache, so each counts for this much beside the next.
 PUSH_DISCOUNT = 0.8
 # Bounds on what earlier pushes can say: the next one may bring a slowdown, or mend one.
-CARRIED = (0.1, 28)
+CARRIED = (0.12, 28)
 RANGE_TAIL = 0.02
 
 
@@ -48,7 +48,7 @@ class Prior(NamedTuple):
         return np.pad(density / density.sum(1, keepdims=True), [(0, 0), (1, 0)])[rows]
 
 
-JOB_PRIOR, GROUP_PRIOR = Prior(1.8, 0.27), Prior(1.27, 0.5)
+JOB_PRIOR, GROUP_PRIOR = Prior(1.79, 0.27), Prior(1.27, 0.5)
 
 
 class Limits(NamedTuple):
@@ -68,6 +68,7 @@ def find_limits(fit: Fit, columns: Indices, prior: Prior, odds: Floats, seconds:
     usual = np.maximum(np.fft.irfft(spectrum), 1e-14)
     earlier = fit.pushes[:-1, columns]
     slowdowns = prior.distribute(count_known(earlier) + 1) * _weigh_earlier_pushes(usual, earlier)
+    slowdowns = np.maximum(slowdowns, CARRIED[0] * prior.distribute(np.ones(1, dtype=np.intp)))
     slowed = np.fft.irfft(spectrum * np.fft.rfft(slowdowns, TRANSFORM_SIZE))
 
     # Past the padding's middle, the transform wraps around to what lies below the grid.

@@ -9,7 +9,6 @@ import numpy as np
 
 from bot.analysis.jobs.matching import JobHistory, Pools, successes
 from bot.analysis.timing.arrays import Floats, count_known, log_seconds
-from bot.analysis.timing.levels import NEW_LEVEL_RUNS
 from bot.analysis.timing.usual import Fit
 from bot.model.options import MIN_BASELINE_RUNS
 
@@ -65,7 +64,7 @@ def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) ->
 
 def _measure_lost_steps(history: JobHistory) -> float:
     """The seconds of steps that are gone, beyond those of new ones, which may be the same under another name."""
-    now, latest = history.job.steps, successes(history.past.baseline or history.past.others)[-NEW_LEVEL_RUNS:]
+    now, latest = history.job.steps, successes(history.past.baseline or history.past.others)[-MIN_BASELINE_RUNS:]
     lost = [
         sum(past.steps[step] for step in past.steps.keys() - now.keys())
         - sum(now[step] for step in now.keys() - past.steps.keys())

@@ -46,9 +46,10 @@ def fit_usual(values: Pools[Floats]) -> Fit:
     usual = weighted_median(past, weights)
     residuals = past - usual
     spread = np.maximum(np.sqrt(np.pi / 2) * np.nansum(weights * np.abs(residuals), axis=0), MIN_SPREAD)
-    # Where the pull request below is clearly slower, this one starts from there.
-    below = np.nansum(np.where(count_later(values.stacked_on) == 0, values.stacked_on - usual, 0), axis=0)
-    usual = usual + np.where(below > spread, below, 0)
+    # Where the pull request below is slower, this one starts from there; perhaps from a push that was mended since.
+    below = values.stacked_on - usual
+    is_slower = below > spread * np.where(count_later(below) == 0, 1, 3)
+    usual = usual + below.max(0, where=is_slower, initial=0)
     return Fit(usual, spread, residuals, weights, values.earlier - usual, np.zeros_like(usual))
 
 

@@ -40,7 +40,7 @@ def judge_timing(
     reference = select_like_runs(run, baseline if len(baseline) >= MIN_BASELINE_RUNS else both)
     by_time = sorted(range(len(both)), key=lambda n: both[n].started)
     matched = match_jobs(run, runs)
-    added, removed = find_added_jobs(matched, runs), find_removed_jobs(run, matched, runs)
+    added, removed = find_added_jobs(run, matched, runs), find_removed_jobs(run, matched, runs)
 
     finished = [one for one in matched if one.job.succeeded or one.job.timed_out]
     histories = [keep_comparable(one, run, runs) for one in finished]
@@ -75,7 +75,7 @@ def judge_timing(
         wait=totals.total_wait(run, reference),
         queue_time=totals.longest_queue_time(run, reference),
     )
-    return judge_added_work(result, run, runs, options)
+    return judge_added_work(result, run, matched, runs, options)
 
 
 def _describe_job(
