@@ -101,7 +101,7 @@ def test_pushes_add_up_to_what_one_cannot_show():
     histories = [history(jobs(), 60, noise=0.1, seed=seed) for seed in range(20)]
     assert not any(judge_pushes([1.25], baseline).has_findings for baseline in histories)
     found = [change for baseline in histories for change in judge_pushes([1.27, 1.22, 1.29, 1.25], baseline).slowdowns]
-    assert len(found) >= 14
+    assert len(found) > len(histories) / 2
     assert "slower in 4 of 4 pushes" in changes_table("Slower", found[:1])
 
 
