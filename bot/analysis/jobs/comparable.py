@@ -29,8 +29,7 @@ def keep_comparable(history: JobHistory, run: Run, runs: Pools[Sequence[Run]]) -
         step for step in main_steps if any(2 * past.steps.get(step, 0) > job.steps[step] for past in known)
     ]
 
-    clean = [past.seconds for past in known if not (past.annotations and has_dead_step(past))]
-    died_early = inf if is_clean else median(clean or [0]) / 2
+    died_early = inf if is_clean else median([past.seconds for past in known if not has_dead_step(past)] or [0]) / 2
 
     def find_lacking(past: Job) -> list[str]:
         lacking = _skipped_steps(past) if past.unsuccessful_steps else set()

@@ -80,7 +80,7 @@ def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Optio
     groups = list_groups(series)
     counts = Counter(group.kind for group in groups)
     table, ends = np.vstack(values), np.cumsum([len(pool) for pool in values])
-    combined = {group: group.combine(table) for group in groups if _may_have_moved(group)}
+    combined = {group: group.combine(table) for group in _select_promising(groups)}
     groups = [group for group, own in combined.items() if count_known(own[: ends[1], None]) >= MIN_BASELINE_RUNS]
     if not groups:
         return []
@@ -131,10 +131,24 @@ def _find_ceilings(series: Sequence[Series], fit: Fit, options: Options) -> Floa
     return np.where(is_total, np.minimum(doubled, (options.always_factor or np.inf) * usual), np.inf)
 
 
-def _may_have_moved(group: Group) -> bool:
-    """A cheap test that spares most groups the rest."""
-    shift = median(one.shift for one in select_long(group.members))
-    return (shift if group.step else abs(shift)) > (0.04 if group.kind == "other" else 0.01)
+def _select_promising(groups: Sequence[Group]) -> list[Group]:
+    """Spares the model the groups that hardly moved, and the axis values of a step that moved everywhere."""
+    shifts = {group: median(one.shift for one in select_long(group.members)) for group in groups}
+    moved = [
+        group
+        for group, shift in shifts.items()
+        if (shift if group.step else abs(shift)) > (0.04 if group.kind == "other" else 0.01)
+    ]
+    whole_steps = {
+        group.step: measure_fit(group)
+        for group in moved
+        if group.kind == "step" and not group.family and find_moved(group, group.members, shifts[group])
+    }
+    return [
+        group
+        for group in moved
+        if not (group.value and group.step in whole_steps) or measure_fit(group) > whole_steps[group.step]
+    ]
 
 
 def _choose_explanations(candidates: Sequence[GroupVerdict]) -> Iterator[GroupVerdict]:
