@@ -107,7 +107,7 @@ def test_a_passing_refusal_is_outlasted_and_a_lasting_one_is_waited_for_once(git
     assert first_lines(collect(repo.run([failed("a")], hours_ago=3)).jobs) == [SUM]
     lasting = github.fail("/logs", 403, times=100)
     assert first_lines(collect(repo.run([failed(name) for name in "abcde"], hours_ago=3)).jobs) == [None] * 5
-    assert len(lasting.hits) == 5 + len(refusals.RETRY_DELAYS)
+    assert len(lasting.hits) == 1 + len(refusals.RETRY_DELAYS) + 4 * 2  # the other four get one quick retry each
 
 
 def test_logs_that_are_slow_to_parse_hold_up_no_other_installation(github, repo, monkeypatch):

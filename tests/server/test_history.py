@@ -95,7 +95,8 @@ def test_a_first_report_waits_for_a_hundred_requests_at_most_and_more_history_fo
 
     bot.github.seen.clear()
     bot.handle(repo.run(usual, hours_ago=1))
-    assert len(bot.github.seen) == 4  # two pages of jobs, annotations and artifacts; the look for shifts is free
+    # Two pages of jobs, annotations, artifacts and the branch's pull requests. The look for shifts is free.
+    assert len(bot.github.seen) == 5
 
 
 @on_sqlite_only
