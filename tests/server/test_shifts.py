@@ -92,6 +92,19 @@ def test_the_merge_is_found_without_its_webhooks_behind_a_cancelled_run_and_in_a
 
 
 @on_sqlite_only
+def test_the_merge_is_found_where_only_the_merge_queue_is_built(bot, repo):
+    dice, queued = random.Random(3), []
+    for n, factor in enumerate([1] * 20 + [SLOW] * 8):
+        pull, hours_ago = repo.pull(), 90 - 3 * n
+        pull.run(github_jobs(build=SLOW if n == 20 else 1), hours_ago=hours_ago + 2)
+        repo.runs.remove(pull.merge([], hours_ago=hours_ago - 0.5))  # it lands once its queue run has passed
+        place = dict(event="merge_group", branch=f"gh-readonly-queue/main/pr-{pull.number}-abc", sha=pull.merge_sha)
+        queued.append(repo.run(noisy(github_jobs(build=factor), dice, NOISE / 3), hours_ago=hours_ago, **place))
+    bot.handle(queued[-1])
+    assert told(repo) == [repo.pulls[20]]
+
+
+@on_sqlite_only
 @pytest.mark.parametrize("case", ["not slow before", "another pull request was slow too", "direct push"])
 def test_nobody_is_blamed_for_new_runners(bot, repo, case):
     main = Main(bot, repo)
