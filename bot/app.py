@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Coroutine
 
 import structlog
 from aiohttp import web
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from bot.failure import Failure
 from bot.github.app import App
@@ -37,6 +38,7 @@ log = structlog.get_logger(__name__)
 async def serve(settings: Settings) -> None:
     """Until SIGTERM or SIGINT. Parts stop in the reverse of the order in which they started."""
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+    threadpool_limits(1)  # our matrices are small, and NumPy's threads would only spin beside the server's own
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -67,6 +69,7 @@ async def serve(settings: Settings) -> None:
         await parts.enter_async_context(_running(*periodic.loops()))
 
         gc.freeze()  # or loading a history would have the collector walk every library's objects too
+        gc.set_threshold(50_000)  # and walk that history again and again while it is being built
         log.info("serving", host=settings.host, port=settings.port, replica=engine.replica)
         await stop.wait()
         log.info("stopping")

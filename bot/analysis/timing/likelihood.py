@@ -32,6 +32,7 @@ PUSH_DISCOUNT = 0.8
 # Bounds on what earlier pushes can say: the next one may bring a slowdown, or mend one.
 CARRIED = (0.12, 28)
 RANGE_TAIL = 0.02
+BATCH = 48  # series at a time, whose grids then fit the processor's cache
 
 
 class Prior(NamedTuple):
@@ -64,6 +65,12 @@ def find_limits(fit: Fit, columns: Indices, prior: Prior, odds: Floats, seconds:
 
     `seconds` is how long each series usually takes: rounding and set-up make a short one noisier than it may look.
     """
+    batches = [slice(start, start + BATCH) for start in range(0, len(columns), BATCH)]
+    found = [_find_limits(fit, columns[batch], prior, odds[batch], seconds[batch]) for batch in batches]
+    return Limits(*np.concatenate(found, axis=1))
+
+
+def _find_limits(fit: Fit, columns: Indices, prior: Prior, odds: Floats, seconds: Floats) -> Limits:
     spectrum = _smooth_history(fit.residuals[:, columns], fit.weights[:, columns], seconds)
     usual = np.maximum(np.fft.irfft(spectrum), 1e-14)
     earlier = fit.pushes[:-1, columns]
@@ -101,7 +108,7 @@ def weigh_shifted_runs(history: Floats, values: Floats, change: float) -> Floats
 
 
 def _student(distance: Floats) -> Floats:
-    return (1 + distance**2 / DEGREES_OF_FREEDOM) ** (-(DEGREES_OF_FREEDOM + 1) / 2)
+    return 1 / (1 + distance**2 / DEGREES_OF_FREEDOM) ** ((DEGREES_OF_FREEDOM + 1) // 2)
 
 
 def _to_grid(residuals: Floats) -> Indices:
@@ -115,8 +122,8 @@ def _smooth_history(residuals: Floats, weights: Floats, seconds: Floats) -> NDAr
     blur = np.maximum(BLUR_OF_DIFFERENCE * difference + BLUR_OF_SPREAD * spread, STEP / 2) + BLUR_SECONDS / seconds
     blur *= 1 + 2 / count_known(residuals)  # a short history may be steady by luck
 
-    histogram = np.zeros((len(blur), TRANSFORM_SIZE))
-    np.add.at(histogram, (np.arange(len(blur)), _to_grid(residuals)), weights)
+    cells = _to_grid(residuals) + TRANSFORM_SIZE * np.arange(len(blur))
+    histogram = np.bincount(cells.ravel(), weights.ravel(), TRANSFORM_SIZE * len(blur)).reshape(-1, TRANSFORM_SIZE)
     kernel = _student(STEP * np.fft.fftfreq(TRANSFORM_SIZE, 1 / TRANSFORM_SIZE) / blur[:, None])
     return np.fft.rfft(histogram) * np.fft.rfft(kernel / kernel.sum(1, keepdims=True))
 

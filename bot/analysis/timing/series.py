@@ -42,9 +42,10 @@ def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, st
         jobs = [*chain(*history.past), history.job]
         measures.append((history, None))
         columns.append([job.seconds if job else nan for job in jobs])
+        steps = [job.steps if job else {} for job in jobs]
         for step in _select_steps(history):
             measures.append((history, step))
-            columns.append([job.steps.get(step, nan) if job else nan for job in jobs])
+            columns.append([seconds.get(step, nan) for seconds in steps])
     table, ends = log_seconds(columns).T, np.cumsum([len(pool) for pool in histories[0].past])
     enough = count_known(table[: ends[1]]) >= MIN_BASELINE_RUNS
     return list(compress(measures, enough)), Pools(*np.split(table[:, enough], ends[:3]))
