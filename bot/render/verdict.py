@@ -17,6 +17,7 @@ from bot.analysis.counts import (
 )
 from bot.model.failures import FailureKind
 from bot.model.report import Report
+from bot.model.timing import Timing
 from bot.render.after_merge import after_merge_headline, count_slower_jobs
 from bot.render.durations import describe_removed_jobs
 from bot.render.figures import signed_duration
@@ -88,18 +89,25 @@ def summarise_findings(reports: Sequence[Report]) -> str:
     """The open findings in a few words, all of them the bot's own."""
     extra = sum(change.extra for report in reports for change in report.slowdowns)
     slower = any(report.slowdowns for report in reports)
-    added = sum(len(report.timing.added_work) for report in reports)
-    added_seconds = sum(report.timing.added_seconds for report in reports if report.timing.added_work)
     errors = distinct_errors(reports)
     problems = Counter(state.problem for report in reports for state in report.flagged_artifacts)
     return join_with_dots(
         f"CI got slower: {signed_duration(extra)} of runner time" if slower else "",
-        f"{pluralise(added, 'job')} added: {signed_duration(added_seconds)} of runner time" if added else "",
+        _summarise_added_work([report.timing for report in reports if report.timing.added_work]),
         pluralise(len(errors), "new repeated error" if all(errors.values()) else "repeated error") if errors else "",
         f"{pluralise(problems['expired'], 'artifact')} expired" if problems["expired"] else "",
         f"{pluralise(problems['missing'], 'artifact')} missing" if problems["missing"] else "",
         f"{pluralise(problems['grown'], 'artifact')} grew" if problems["grown"] else "",
     )
+
+
+def _summarise_added_work(timings: Sequence[Timing]) -> str:
+    """By its runner time, unless it costs more in waiting: one long job may replace several short ones."""
+    if not timings:
+        return ""
+    seconds, wait = sum(timing.added_seconds for timing in timings), max(timing.added_wait for timing in timings)
+    cost = f"{signed_duration(seconds)} of runner time" if seconds >= wait else f"{signed_duration(wait)} to the wait"
+    return f"{pluralise(sum(len(timing.added_work) for timing in timings), 'job')} added: {cost}"
 
 
 def _summarise_failures(reports: Sequence[Report]) -> str:

@@ -81,6 +81,16 @@ def test_fewer_shards_for_no_more_tests_are_not_slower(name, count, total):
     assert timing_of(report, name.format(1)).reason == "resharded"
 
 
+@pytest.mark.parametrize("labels", ["abcdef", [f"group-{letter}" for letter in "ABCDEF"]])
+def test_shards_may_be_lettered(labels):
+    def shards(count, total):
+        return [job(f"suite ({label})", seconds=total / count) for label in labels[:count]]
+
+    baseline = history([*jobs(), *shards(6, 2400)])
+    assert not compare(run([*jobs(), *shards(3, 2400)]), baseline).has_findings
+    assert len(slow_names(compare(run([*jobs(), *shards(6, 4800)]), baseline))) == 6
+
+
 def test_a_stacked_pull_request_answers_only_for_what_it_adds():
     matrix = [job(f"test ({system})", seconds=600) for system in ("linux", "mac", "windows", "bsd")]
     slower = [replace(one, seconds=690) for one in matrix]

@@ -239,6 +239,14 @@ def test_evidence_is_shed_before_findings():
     assert "some detail was left out" in body
 
 
+def test_added_work_that_only_lengthens_the_wait_says_so():
+    parts = [job(name, seconds=600) for name in ("unit", "browser", "database", "upgrade")]
+    merged = section(
+        run([job("lint", seconds=60), job("all", seconds=2400)]), history([job("lint", seconds=60), *parts])
+    )
+    assert re.fullmatch(r"1 job added: \+(29|30)m.* to the wait", headline(view(merged)))
+
+
 def test_added_work_is_a_finding_and_can_be_accepted():
     added = section(run([*jobs(), job("soak", seconds=5400)]))
     assert (marker_of(view(added)).state, marker_of(view(added)).added) == ("findings", 1)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import fsum, log
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from bot.analysis.matrix import Cell, parse_with_numbers
@@ -11,6 +12,8 @@ from bot.model.run import Run
 
 # `2`, `part2`, `2/8` or `shard 2 of 8`
 SHARD = re.compile(r"\D*(\d{1,4})(?:\W*(?:/|of)\W*\d+)?\D*")
+# `b` or `group-B`
+LETTERED_SHARD = re.compile(r"(?:.*[\W_])?([A-Za-z])")
 
 
 class Split(NamedTuple):
@@ -20,7 +23,7 @@ class Split(NamedTuple):
 
 
 def count_shards(family: Iterable[Cell]) -> int:
-    """The length of the longest axis that counts up from 0 or 1."""
+    """The length of the longest axis that counts up from 0, 1 or A."""
     axes = defaultdict(set)
     for cell in family:
         for axis, value in enumerate(cell.values):
@@ -44,7 +47,9 @@ def find_resharded_jobs(run: Run, earlier: Sequence[Run]) -> set[str]:
 
 def _counts_up(values: set[str]) -> bool:
     numbers = sorted(int(match[1]) for value in values if (match := SHARD.fullmatch(value)))
-    return any(numbers == list(range(first, first + len(values))) for first in (0, 1))
+    letters = "".join(sorted(match[1].lower() for value in values if (match := LETTERED_SHARD.fullmatch(value))))
+    is_lettered = len(letters) == len(values) and ascii_lowercase.startswith(letters)
+    return is_lettered or any(numbers == list(range(first, first + len(values))) for first in (0, 1))
 
 
 def _is_split_anew(now: Split, then: Split) -> bool:
