@@ -86,9 +86,7 @@ def test_in_a_browser_from_the_link_to_credentials_that_serve_reads(github, star
     process, link = start("--org", "acme", "--url", server)
     wait = WebDriverWait(browser, 60, poll_frequency=0.05)
     browser.get(link)
-    assert (
-        f"owned by acme, which sends its webhooks to {server}/webhook" in browser.find_element(By.TAG_NAME, "p").text
-    )
+    assert f"owned by acme, which sends its webhooks to {server}/webhook" in browser.find_element(By.TAG_NAME, "p").text
     assert "The dashboard stays off" in browser.find_element(By.CLASS_NAME, "warning").text
     browser.find_element(By.TAG_NAME, "button").click()
     wait.until(lambda page: page.find_element(By.ID, "create")).click()
