@@ -30,7 +30,7 @@ bench: .venv/dev
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 pins:
 	$(COMPILE) --output-file requirements.txt
-	$(COMPILE) --extra plot --group dev --constraint requirements.txt --output-file requirements-dev.txt
+	$(COMPILE) --group dev --constraint requirements.txt --output-file requirements-dev.txt
 
 .venv/runtime: requirements.txt requirements-dev.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("ci-compare needs Python 3.11 or later: make PYTHON=python3.11 ...")'

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.commands import Command, parse_command
+from bot.commands.parsing import Command, parse_command
 
 RUN_URL = "https://github.com/acme/my_repo/actions/runs/42/job/7?pr=1&check_suite_focus=true#step:3:1"
 

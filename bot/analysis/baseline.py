@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.analysis import merge_queue
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.run import Run
+from bot.model.run import Run, RunSummary
 
 # Events whose run can be a pull request's, in order of preference.
 PULL_EVENTS = ("pull_request", "push", "pull_request_target")
@@ -24,7 +24,7 @@ class Pool:
     kind: Literal["branch", "queue", "pulls"]
     branch: str
 
-    def holds(self, run: Run) -> bool:
+    def holds(self, run: RunSummary) -> bool:
         if not run.has_result:
             return False
         if self.kind == "pulls":
@@ -33,7 +33,7 @@ class Pool:
         return self == pool_of(run) and (self.kind == "branch" or run.conclusion == "success")
 
 
-def pool_of(run: Run) -> Pool | None:
+def pool_of(run: RunSummary) -> Pool | None:
     """Where a run of the repository itself belongs. A fork's `main` is nobody's baseline."""
     if run.fork:
         return None
@@ -59,11 +59,11 @@ class Source:
 @dataclass(frozen=True, slots=True)
 class History:
     source: Source
-    baseline: Sequence[Run]
-    others: Sequence[Run] = ()
+    baseline: Sequence[RunSummary]
+    others: Sequence[RunSummary] = ()
     # In order, with what each held: more runs in any of these could change the choice.
-    consulted: Mapping[Pool, Sequence[Run]] = field(default_factory=dict)
-    stacked_on: Sequence[Run] = ()  # the runs of the pull request that the target branch belongs to
+    consulted: Mapping[Pool, Sequence[RunSummary]] = field(default_factory=dict)
+    stacked_on: Sequence[RunSummary] = ()  # the runs of the pull request that the target branch belongs to
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,27 +75,45 @@ class Branches:
     former_default: str | None = None  # runs keep the name that their branch had
 
 
-def select_pool_runs(pool: Pool, candidates: Iterable[Run], run: Run, *, count: int, days: float) -> list[Run]:
-    """The newest `count` runs of the pool that `run` can be compared with, newest first."""
-    oldest = run.started - timedelta(days=days)
+@dataclass(frozen=True, slots=True)
+class RunQuery:
+    """Asks for a workflow's runs that started by a time."""
+
+    workflow_id: int
+    until: datetime
+    other_than: int | None = None  # a run's id
+    own_branch: tuple[int, str] | None = None  # a fork and a branch, which is not among "other pull requests"
+
+    @classmethod
+    def before(cls, run: RunSummary) -> "RunQuery":
+        return cls(run.workflow_id, run.started, run.id, (run.fork, run.branch))
+
+
+def select_pool_runs(
+    pool: Pool, candidates: Iterable[RunSummary], query: RunQuery, *, count: int, days: float
+) -> list[RunSummary]:
+    """The newest `count` runs of the pool that the query asks for, newest first."""
+    oldest = query.until - timedelta(days=days)
     eligible = (
         past
         for past in candidates
-        if past.id != run.id and past.workflow_id == run.workflow_id and oldest <= past.started <= run.started
+        if past.id != query.other_than
+        and past.workflow_id == query.workflow_id
+        and oldest <= past.started <= query.until
     )
     found = sorted(filter(pool.holds, eligible), key=lambda past: (past.started, past.id), reverse=True)
-    return _latest_of_each_pull(found, run)[:count] if pool.kind == "pulls" else _with_room_for_pushes(found, count)
+    return _latest_of_each_pull(found, query)[:count] if pool.kind == "pulls" else _with_room_for_pushes(found, count)
 
 
-def _latest_of_each_pull(newest_first: Sequence[Run], run: Run) -> list[Run]:
-    latest: dict[tuple[int, str], Run] = {}
+def _latest_of_each_pull(newest_first: Sequence[RunSummary], query: RunQuery) -> list[RunSummary]:
+    latest: dict[tuple[int, str], RunSummary] = {}
     for past in newest_first:
-        if (past.fork, past.branch) != (run.fork, run.branch) and (past.finished or past.started) <= run.started:
+        if (past.fork, past.branch) != query.own_branch and past.ended <= query.until:
             latest.setdefault((past.fork, past.branch), past)
     return list(latest.values())
 
 
-def _with_room_for_pushes(newest_first: Sequence[Run], count: int) -> list[Run]:
+def _with_room_for_pushes(newest_first: Sequence[RunSummary], count: int) -> list[RunSummary]:
     """Scheduled runs may do other work under the same job names, so an hourly schedule must not crowd out pushes."""
     scheduled = [past.id for past in newest_first if past.event == "schedule"]
     room = max(int(count * MAX_SCHEDULED_SHARE), count - (len(newest_first) - len(scheduled)))
@@ -104,21 +122,21 @@ def _with_room_for_pushes(newest_first: Sequence[Run], count: int) -> list[Run]:
 
 
 def choose_baseline(
-    run: Run, branches: Branches, runs_in: Callable[[Pool], Sequence[Run]], load: merge_queue.Loader
+    run: Run, branches: Branches, runs_in: Callable[[Pool], Sequence[RunSummary]], load: merge_queue.Loader
 ) -> History:
     """Take the first branch with enough runs, in its merge queue if that is where the work is done.
 
     Failing that, other pull requests make up the number. `load` gives the jobs of a few summaries.
     """
-    consulted: dict[Pool, Sequence[Run]] = {}
+    consulted: dict[Pool, Sequence[RunSummary]] = {}
 
-    def look(kind: Literal["branch", "queue", "pulls"], branch: str) -> Sequence[Run]:
+    def look(kind: Literal["branch", "queue", "pulls"], branch: str) -> Sequence[RunSummary]:
         pool = Pool(kind, branch)
         if pool not in consulted:
             consulted[pool] = runs_in(pool)
         return consulted[pool]
 
-    def chosen(kind: Literal["branch", "queue", "pulls"], branch: str, baseline: Sequence[Run]) -> History:
+    def chosen(kind: Literal["branch", "queue", "pulls"], branch: str, baseline: Sequence[RunSummary]) -> History:
         others = look("pulls", branch)
         if branch == branches.former_default:
             others = [*look("pulls", branches.default), *others]
@@ -128,7 +146,7 @@ def choose_baseline(
         source = Source(kind, branch, instead_of=None if branch == branches.target else branches.target)
         return History(source, baseline, others, consulted)
 
-    few: dict[str, Sequence[Run]] = {}
+    few: dict[str, Sequence[RunSummary]] = {}
     for branch in dict.fromkeys(filter(None, [branches.target, branches.default, branches.former_default])):
         since_renamed = few.get(branches.default, ()) if branch == branches.former_default else ()
         pushed = [*since_renamed, *look("branch", branch)]

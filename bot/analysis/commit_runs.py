@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from bot.analysis.baseline import PULL_EVENTS
 from bot.analysis.failures.fingerprint import fingerprint
 from bot.model.identity import JobKey, job_keys
-from bot.model.run import Job, Run
+from bot.model.run import Job, Run, RunSummary
 
+R = TypeVar("R", bound=RunSummary)
 EARLIER_PUSHES = 5
 
 
-def of_latest_commits(runs: Iterable[Run], head: str) -> list[Run]:
+def of_latest_commits(runs: Iterable[RunSummary], head: str) -> list[RunSummary]:
     """Of these summaries, the ones that `select_runs_per_commit` may choose, and so needs the jobs of."""
     return [run for commits in _by_workflow_and_commit(runs, head) for commit in commits for run in commit]
 
@@ -22,8 +24,8 @@ def select_runs_per_commit(runs: Iterable[Run], head: str, *, pulls_on_branch: i
     return [[_select(commit, pulls_on_branch) for commit in commits] for commits in _by_workflow_and_commit(runs, head)]
 
 
-def _by_workflow_and_commit(runs: Iterable[Run], head: str) -> list[list[list[Run]]]:
-    found: dict[int, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+def _by_workflow_and_commit(runs: Iterable[R], head: str) -> list[list[list[R]]]:
+    found: dict[int, dict[str, list[R]]] = defaultdict(lambda: defaultdict(list))
     for run in sorted(runs, key=lambda run: (run.started, run.id)):
         if run.event in PULL_EVENTS and (run.has_result or run.sha == head):
             found[run.workflow_id][run.sha].append(run)

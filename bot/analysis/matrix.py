@@ -14,13 +14,13 @@ MIN_NUMBERED = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
+class MatrixCell:
     family: str
     values: tuple[str, ...] = ()
 
 
 @lru_cache(maxsize=8192)
-def parse(name: str) -> Cell:
+def parse(name: str) -> MatrixCell:
     """`test (3.12, clang)`, `test [3.12 / clang]` and `test :: 3.12 :: clang` are all one cell of `test`."""
     family, values = "", [""]
     depth, after_colons, previous = 0, False, ""
@@ -41,17 +41,17 @@ def parse(name: str) -> Cell:
         else:
             family += token
         previous = token
-    return Cell(family.strip() or name, tuple(filter(None, map(str.strip, values))))
+    return MatrixCell(family.strip() or name, tuple(filter(None, map(str.strip, values))))
 
 
 @lru_cache(maxsize=8192)
-def parse_with_numbers(name: str) -> Cell:
+def parse_with_numbers(name: str) -> MatrixCell:
     """Like `parse`, but numbers outside the brackets are values too, as in `ci (linux) / shard 2`."""
     cell = parse(name)
-    return Cell(WORD_WITH_DIGIT.sub("*", cell.family), (*cell.values, *WORD_WITH_DIGIT.findall(cell.family)))
+    return MatrixCell(WORD_WITH_DIGIT.sub("*", cell.family), (*cell.values, *WORD_WITH_DIGIT.findall(cell.family)))
 
 
-def cells(names: Iterable[str]) -> dict[str, Cell]:
+def cells(names: Iterable[str]) -> dict[str, MatrixCell]:
     """The cells of one run. Several names that differ only in numbers, like `shard 1/4`, are a matrix too."""
     parsed = {name: parse(name) for name in names}
     numbered = {name: parse_with_numbers(name) for name, cell in parsed.items() if not cell.values}
@@ -59,7 +59,7 @@ def cells(names: Iterable[str]) -> dict[str, Cell]:
     return parsed | {name: cell for name, cell in numbered.items() if sizes[cell.family] >= MIN_NUMBERED}
 
 
-def varying(family: Sequence[Cell]) -> list[tuple[tuple[int, str], ...]]:
+def varying(family: Sequence[MatrixCell]) -> list[tuple[tuple[int, str], ...]]:
     """For each cell, the (axis, value) pairs that not all of its family have.
 
     GitHub leaves empty values out of a name, so where names differ in length, a position says nothing: the axis is 0.

@@ -46,7 +46,7 @@ def compare(
     The token comes from GH_TOKEN or GITHUB_TOKEN. Files need none.
     """
     from bot.cli.terminal import formats, screen
-    from bot.render.json_report import as_json
+    from bot.cli.terminal.json_report import as_json
 
     view = _build_view(target, against.strip(), baseline or [])
     if format == "text":
@@ -63,7 +63,7 @@ def _build_view(target: str, against: str, baseline: list[Path]) -> View:
         if baseline:
             raise Failure("--baseline is for comparing files; for a run or pull request on GitHub, use --against")
         from bot.cli.terminal.online import compare_online
-        from bot.commands import bare_ref
+        from bot.commands.parsing import bare_ref
 
         return asyncio.run(compare_online(found, bare_ref(against)))
 

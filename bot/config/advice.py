@@ -7,12 +7,12 @@ from typing import get_args
 from pydantic_core import ErrorDetails
 
 from bot.config.document import QUOTE, Fault, Key
-from bot.config.model import Config, Section
+from bot.config.model import Config, SettingsGroup
 
 _SECTIONS = {
     name: list(type(field.default).model_fields)
     for name, field in Config.model_fields.items()
-    if isinstance(field.default, Section)
+    if isinstance(field.default, SettingsGroup)
 }
 _KEYS: list[Key] = [
     *((name,) for name in Config.model_fields),

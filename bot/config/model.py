@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from bot.model.options import MIN_BASELINE_RUNS, Options, Sensitivity, matches_any
-from bot.model.run import Run
+from bot.model.run import RunSummary
 
 _DEFAULT = Options()
 
@@ -42,11 +42,11 @@ Patterns = Annotated[
 ]
 
 
-class Section(BaseModel):
+class SettingsGroup(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
-class Ignore(Section):
+class Ignore(SettingsGroup):
     """What to leave out of the report, as glob patterns."""
 
     workflows: Patterns = ()
@@ -59,7 +59,7 @@ class Ignore(Section):
     """Matched against the artifact's name."""
 
 
-class Thresholds(Section):
+class Thresholds(SettingsGroup):
     """How large a slowdown must be to count."""
 
     job_seconds: float = Field(_DEFAULT.min_job_seconds, ge=0)
@@ -72,7 +72,7 @@ class Thresholds(Section):
     """A job that takes this multiple of its usual time is slower, however much it usually varies."""
 
 
-class Baseline(Section):
+class Baseline(SettingsGroup):
     """Which earlier runs say what is usual."""
 
     runs: int = Field(_DEFAULT.baseline_runs, ge=MIN_BASELINE_RUNS, le=100)
@@ -81,7 +81,7 @@ class Baseline(Section):
     """Runs older than this are not used."""
 
 
-class Config(Section):
+class Config(SettingsGroup):
     """The settings in .github/ci-compare.yml."""
 
     model_config = ConfigDict(title="ci-compare")
@@ -116,6 +116,6 @@ class Config(Section):
             ignore_artifacts=self.ignore.artifacts,
         )
 
-    def ignores(self, run: Run) -> bool:
+    def ignores(self, run: RunSummary) -> bool:
         names = (run.workflow, run.workflow_path, run.workflow_path.rpartition("/")[2])
         return any(matches_any(name, self.ignore.workflows) for name in names)

@@ -12,8 +12,8 @@ from bot.analysis.failures.annotations import with_fingerprint
 from bot.analysis.failures.redaction import redact
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Postponed, RateLimited, Refused, Unavailable
-from bot.github.runs import RunSummary
-from bot.model.annotation import Annotation
+from bot.github.runs import RunHeader
+from bot.model.run import Annotation
 
 MAX_ANNOTATIONS = 20_000
 MAX_CHARACTERS = 4_000_000
@@ -77,7 +77,7 @@ class _CheckRun(BaseModel):
     annotations: int = Field(validation_alias=AliasPath("output", "annotations_count"))
 
 
-async def list_annotations(repo: RepositoryClient, summary: RunSummary) -> ByCheckRun | None:
+async def list_annotations(repo: RepositoryClient, summary: RunHeader) -> ByCheckRun | None:
     """Of all attempts, ready to be stored. None if they may not be read."""
     found = await _fetch_annotations(repo, summary)
     return await asyncio.to_thread(_prepare_annotations, found) if found and any(found.values()) else found
@@ -91,7 +91,7 @@ def _prepare_annotations(found: ByCheckRun) -> ByCheckRun:
     return {check_run: list(map(prepare, annotations)) for check_run, annotations in found.items()}
 
 
-async def _fetch_annotations(repo: RepositoryClient, summary: RunSummary) -> ByCheckRun | None:
+async def _fetch_annotations(repo: RepositoryClient, summary: RunHeader) -> ByCheckRun | None:
     if summary.suite_node_id:
         try:
             return await list_by_graphql(repo, summary.suite_node_id)

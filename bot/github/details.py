@@ -9,15 +9,15 @@ from bot.github.artifacts import list_artifacts
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Unavailable
 from bot.github.jobs import ListedJob, list_jobs, of_attempt
-from bot.github.runs import RunSummary
+from bot.github.runs import RunHeader
 from bot.model.run import Job, Run, conclusion_of
 
 JOBLESS = ("action_required", "skipped", "stale", "startup_failure")
 
 
-async def fetch_run(repo: RepositoryClient, summary: RunSummary, *, insist: bool = False) -> Run:
+async def fetch_run(repo: RepositoryClient, summary: RunHeader, *, insist: bool = False) -> Run:
     """With `insist`, a job listing that lags is a failure; otherwise the run is marked incomplete."""
-    run, now = summary.run, datetime.now(UTC)
+    run, now = Run.without_details(summary.run), datetime.now(UTC)
     if run.conclusion in JOBLESS and run.attempt == 1:
         return replace(run, collected=now)
     listing, annotated, (artifacts, more_artifacts) = await gather_or_cancel(

@@ -11,8 +11,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Unavailable
-from bot.model.annotation import Annotation
-from bot.model.run import Job, Run, Step
+from bot.model.run import Annotation, Job, RunSummary, Step
 
 MAX_JOBS = 2000
 PAGE_SIZES = (50, 25, 10)  # for some runs a large page fails every time
@@ -116,7 +115,7 @@ def of_attempt(listed: Sequence[ListedJob], attempt: int) -> list[ListedJob]:
     ]
 
 
-async def list_jobs(repo: RepositoryClient, run: Run) -> JobListing:
+async def list_jobs(repo: RepositoryClient, run: RunSummary) -> JobListing:
     for size in PAGE_SIZES[:-1]:
         try:
             return await _list_jobs(repo, run, size)
@@ -125,7 +124,7 @@ async def list_jobs(repo: RepositoryClient, run: Run) -> JobListing:
     return await _list_jobs(repo, run, PAGE_SIZES[-1])
 
 
-async def _list_jobs(repo: RepositoryClient, run: Run, size: int) -> JobListing:
+async def _list_jobs(repo: RepositoryClient, run: RunSummary, size: int) -> JobListing:
     path = "/attempts/1/jobs{?per_page,page}" if run.attempt == 1 else "/jobs?filter=all{&per_page,page}"
 
     async def page(number: int) -> JobPage:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from datetime import timedelta
 from math import ceil
 
-from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS, Pool, select_pool_runs
+from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS, Pool, RunQuery, select_pool_runs
 from bot.github import pulls, runs
 from bot.github.client import RepositoryClient
 from bot.github.jobs import PAGE_SIZES
-from bot.github.runs import RunSummary
+from bot.github.runs import RunHeader
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.run import Run
+from bot.model.run import Run, RunSummary
 
 BACKFILL_RUNS = 20
 SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' runs
@@ -32,8 +32,8 @@ def runs_to_wait_for(run: Run) -> tuple[int, int]:
 
 
 async def find_pool_runs(
-    repo: RepositoryClient, pool: Pool, run: Run, *, days: float, count: int = BACKFILL_RUNS
-) -> list[RunSummary]:
+    repo: RepositoryClient, pool: Pool, run: RunSummary, *, days: float, count: int = BACKFILL_RUNS
+) -> list[RunHeader]:
     """Up to `count` runs of the pool that `run` can be compared with, and a few that may be. They have no details."""
     heads = set()
     if pool.kind == "pulls":
@@ -41,16 +41,18 @@ async def find_pool_runs(
         heads = {(pull.source.fork, pull.source.branch) for pull in aimed} - {(run.fork, run.branch)}
         if not heads:
             return []
-    found: dict[int, RunSummary] = {}
+    found: dict[int, RunHeader] = {}
 
-    def note(summary: RunSummary) -> None:
+    def note(summary: RunHeader) -> None:
         if (summary.run.fork, summary.run.branch) in heads:
             summary = replace(summary, run=replace(summary.run, target=pool.branch))
         if summary.completed:
             found[summary.run.id] = summary
 
-    def usable() -> list[Run]:
-        return select_pool_runs(pool, (summary.run for summary in found.values()), run, count=count, days=days)
+    def usable() -> list[RunSummary]:
+        return select_pool_runs(
+            pool, (summary.run for summary in found.values()), RunQuery.before(run), count=count, days=days
+        )
 
     async def search(event: str | None, branch: str | None = None) -> None:
         window = (run.started - timedelta(days=days), run.started)
@@ -74,7 +76,11 @@ async def find_pool_runs(
     whole = usable()
     doubtful = _as_timed_out((summary.run for summary in found.values()), whole)
     wanted = [
-        found[past.id] for past in [*whole, *select_pool_runs(pool, doubtful, run, count=POSSIBLE_TIMEOUTS, days=days)]
+        found[past.id]
+        for past in [
+            *whole,
+            *select_pool_runs(pool, doubtful, RunQuery.before(run), count=POSSIBLE_TIMEOUTS, days=days),
+        ]
     ]
     if pool.kind == "branch" and len(whole) < MIN_BASELINE_RUNS:
         wanted += await _find_substitutes(repo, pool, run, days=days, count=count)
@@ -82,8 +88,8 @@ async def find_pool_runs(
 
 
 async def _find_substitutes(
-    repo: RepositoryClient, pool: Pool, run: Run, *, days: float, count: int
-) -> list[RunSummary]:
+    repo: RepositoryClient, pool: Pool, run: RunSummary, *, days: float, count: int
+) -> list[RunHeader]:
     """What else a branch with few runs of the workflow may offer.
 
     If it is another pull request's branch, that one's latest runs. If the workflow's file was moved, which gives it a
@@ -94,16 +100,18 @@ async def _find_substitutes(
     stacked_on = [one for one in own if one.run.workflow_id == run.workflow_id and one.run.event in PULL_EVENTS]
     namesakes = {one.run.id: one for one in own if one.run.workflow == run.workflow}
     moved = (replace(one.run, workflow_id=run.workflow_id) for one in namesakes.values())
-    before_move = [namesakes[past.id] for past in select_pool_runs(pool, moved, run, count=count, days=days)]
+    before_move = [
+        namesakes[past.id] for past in select_pool_runs(pool, moved, RunQuery.before(run), count=count, days=days)
+    ]
     return [*stacked_on[:STACKED_RUNS], *before_move]
 
 
-def _as_timed_out(listed: Iterable[Run], whole: Sequence[Run]) -> list[Run]:
+def _as_timed_out(listed: Iterable[RunSummary], whole: Sequence[RunSummary]) -> list[RunSummary]:
     """A timeout is listed as a cancellation. Unlike most of those, it lasts as long as a whole run."""
     shortest = min((_length(past) for past in whole if past.conclusion == "success"), default=timedelta(0))
     cancelled = (past for past in listed if past.conclusion == "cancelled" and _length(past) >= shortest)
     return [replace(past, conclusion="timed_out") for past in cancelled]
 
 
-def _length(run: Run) -> timedelta:
-    return (run.finished or run.started) - run.started
+def _length(run: RunSummary) -> timedelta:
+    return run.ended - run.started

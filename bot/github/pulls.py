@@ -1,20 +1,22 @@
 """Pull requests, found by the branch that they come from."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 
 from pydantic import AwareDatetime, BaseModel
 
+from bot.analysis.baseline import PULL_EVENTS
 from bot.github.accounts import Repository, RepositoryName
 from bot.github.client import RepositoryClient
 from bot.model.branch_shift import Merge
+from bot.model.run import RunSummary
 
 DELETED_FORK = -1
 SCANNED_PULLS = 300
 
 
 @dataclass(frozen=True)
-class Head:
+class SourceBranch:
     """A branch that pull requests may come from. Unlike their numbers, every run names it."""
 
     fork: int  # as in `Run`
@@ -64,9 +66,9 @@ class Pull(BaseModel):
         return self.base.repo
 
     @property
-    def source(self) -> Head:
+    def source(self) -> SourceBranch:
         owner = self.head.repo.owner if self.head.repo else (self.head.label or "").partition(":")[0]
-        return Head(fork_id(self.head.repo, self.base.repo), owner, self.head.ref)
+        return SourceBranch(fork_id(self.head.repo, self.base.repo), owner, self.head.ref)
 
     @property
     def merge(self) -> Merge | None:
@@ -88,7 +90,7 @@ async def get(repo: RepositoryClient, number: int) -> Pull:
 
 
 async def list_from_branch(
-    repo: RepositoryClient, head: Head, *, state: str = "all", expected: bool = False
+    repo: RepositoryClient, head: SourceBranch, *, state: str = "all", expected: bool = False
 ) -> list[Pull]:
     """A run's own `pull_requests` is empty for forks, and may name another repository's.
 
@@ -123,3 +125,16 @@ def _listing(repo: RepositoryClient, **filters: str | None) -> AsyncIterator[Pul
     return repo.client.each(
         Pull, repo.path + "/pulls{?state,head,base,sort,direction,per_page}", per_page=100, **filters
     )
+
+
+def pull_of(run: RunSummary, candidates: Iterable[Pull]) -> Pull | None:
+    """A branch's name is used again and again, so it takes the time too to tell whose run this is."""
+    fitting = (
+        pull
+        for pull in candidates
+        if run.event in PULL_EVENTS
+        and (pull.source.fork, pull.source.branch) == (run.fork, run.branch)
+        and (pull.created_at <= run.started or pull.sha == run.sha)
+        and run.started <= (pull.closed_at or run.started)
+    )
+    return max(fitting, key=lambda pull: (pull.sha == run.sha, pull.created_at), default=None)

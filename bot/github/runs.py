@@ -10,23 +10,23 @@ from pydantic import AwareDatetime, BaseModel
 from bot.github.accounts import RepositoryName
 from bot.github.client import RepositoryClient
 from bot.github.errors import NotFound
-from bot.github.pulls import Head, fork_id
-from bot.model.run import Run
+from bot.github.pulls import SourceBranch, fork_id
+from bot.model.run import RunSummary
 
 
 @dataclass(frozen=True)
-class RunSummary:
+class RunHeader:
     """A run without its details, and what it takes to fetch them."""
 
-    run: Run
+    run: RunSummary
     owner: str  # of the repository that holds its branch
     suite_id: int | None
     suite_node_id: str | None
     completed: bool = True
 
     @property
-    def head(self) -> Head:
-        return Head(self.run.fork, self.owner, self.run.branch)
+    def head(self) -> SourceBranch:
+        return SourceBranch(self.run.fork, self.owner, self.run.branch)
 
 
 class WorkflowRun(BaseModel):
@@ -50,11 +50,11 @@ class WorkflowRun(BaseModel):
     repository: RepositoryName
     head_repository: RepositoryName | None = None
 
-    def summary(self, workflow_name: str | None = None) -> RunSummary:
+    def summary(self, workflow_name: str | None = None) -> RunHeader:
         path = self.path.partition("@")[0]  # it may end in @ref
         # `run-name` overwrites the name along with the title.
         own_name = self.name if self.name != self.display_title else None
-        run = Run(
+        run = RunSummary(
             id=self.id,
             number=self.run_number,
             attempt=self.run_attempt,
@@ -71,10 +71,10 @@ class WorkflowRun(BaseModel):
             finished=self.updated_at.astimezone(UTC),
         )
         owner = self.head_repository.owner if self.head_repository else ""
-        return RunSummary(run, owner, self.check_suite_id, self.check_suite_node_id, self.status == "completed")
+        return RunHeader(run, owner, self.check_suite_id, self.check_suite_node_id, self.status == "completed")
 
 
-async def get(repo: RepositoryClient, run: int, attempt: int | None = None) -> RunSummary:
+async def get(repo: RepositoryClient, run: int, attempt: int | None = None) -> RunHeader:
     path = "/actions/runs/{run}/attempts/{attempt}" if attempt else "/actions/runs/{run}"
     return (await repo.client.get(WorkflowRun, repo.path + path, run=run, attempt=attempt)).summary()
 
@@ -88,7 +88,7 @@ async def list_runs(
     event: str | None = None,
     sha: str | None = None,
     created: tuple[datetime, datetime] | None = None,
-) -> AsyncIterator[RunSummary]:
+) -> AsyncIterator[RunHeader]:
     """Roughly newest first, finished or not. A filtered listing comes from a search index, and may be stale."""
     filters = dict(
         branch=branch,
@@ -111,7 +111,7 @@ async def list_runs(
 
 async def _list(
     repo: RepositoryClient, path: str, filters: Mapping[str, str | None], limit: int
-) -> AsyncIterator[RunSummary]:
+) -> AsyncIterator[RunHeader]:
     template = repo.path + path + "{?branch,event,head_sha,created,per_page}"
     async for found in repo.client.each(WorkflowRun, template, "workflow_runs", per_page=min(limit, 100), **filters):
         yield found.summary()

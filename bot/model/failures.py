@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from bot.model.cause import Cause
 from bot.model.identity import JobKey
-from bot.model.run import Job
+from bot.model.run import Cause, Job
 
 FailureKind = Literal["new", "inherited", "flaky"]
 # What became of a job without this change. It "fails-differently" only if both causes are known.
-Evidence = Literal["passes", "fails-alike", "fails-differently", "fails", "not-run", "none"]
+PriorOutcome = Literal["passes", "fails-alike", "fails-differently", "fails", "not-run", "none"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,7 +24,7 @@ class FailureGroup:
     example: Job  # one of `jobs`, whose log was read if any was
     gates: Sequence[Job] = ()  # jobs that only passed the failure on; they count as the same kind
     values: Sequence[str] = ()  # the matrix values that single these jobs out, such as "3.13"
-    evidence: Evidence = "none"  # about one of the jobs
+    evidence: PriorOutcome = "none"  # about one of the jobs
     evidence_from: Literal["baseline", "stacked_on", "others"] = "baseline"
     evidence_job: Job | None = None  # the execution there
     spread_from: int = 0  # for a new failure: how many other jobs have this cause without the change too

@@ -1,14 +1,18 @@
 """What is known about a workflow run. Durations are seconds, sizes are bytes, and times carry a zone."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
-
-from bot.model.annotation import Annotation
-from bot.model.cause import Cause
+from itertools import count
+from typing import Any
 
 # GitHub calls a job that hit `timeout-minutes` cancelled. Only this annotation tells the two apart.
 TIMEOUT_MESSAGE = "exceeded the maximum execution time"
+
+WITH_RESULT = ("success", "failure", "timed_out")
+
+ExecutionId = tuple[int, int]  # an attempt, and a position in it
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,6 +20,31 @@ class Step:
     name: str
     conclusion: str  # such as "failure", "skipped" or "cancelled"
     number: int = 0  # its place in the job, as GitHub's links count it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Annotation:
+    message: str
+    level: str = "failure"  # or "warning", "notice"
+    title: str = ""
+    path: str | None = None  # a file of the repository, if it is about one
+    line: int | None = None
+    # Kept with a stored run, so that no comparison has to work it out again. It starts with its version.
+    fingerprint: str = field(default="", compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cause:
+    """A cause consists of faults, such as each test that failed. Without any, `lines` are only the last output."""
+
+    lines: Sequence[str]  # the redacted excerpt; empty if the log had nothing to say
+    inferred: bool = False  # this job's log was not read, and jobs like it failed this way
+
+    # What is below is worked out again from `lines` unless `version` is the current one.
+    faults: Mapping[str, str] = field(default_factory=dict)  # each one's line by its fingerprint, most telling first
+    truncated: bool = False  # there are more faults than those
+    fingerprint: str = ""  # of all faults together
+    version: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,6 +64,12 @@ class Job:
     cause: Cause | None = None
     id: int = 0
     attempt: int = 0  # the run's attempt in which it ran; 0 if that is not known
+    position: int = field(default=-1, compare=False)  # among that attempt's jobs; its `Run` fills this in
+
+    @property
+    def execution(self) -> ExecutionId:
+        """What tells it from the other jobs of its run, which may have its name and labels too."""
+        return self.attempt, self.position
 
     @property
     def finished(self) -> datetime | None:
@@ -61,16 +96,12 @@ class Artifact:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Run:
-    """One workflow run as of its latest attempt that has a result. Each job is in `jobs` once."""
+class RunSummary:
+    """A run without its jobs and artifacts, as listings and searches give it."""
 
     started: datetime  # of the first attempt
-    jobs: Sequence[Job] = ()
-    superseded_jobs: Sequence[Job] = ()  # other attempts' executions, oldest first, such as those that were re-run
-    artifacts: Sequence[Artifact] = ()
     conclusion: str = "success"
     finished: datetime | None = None
-
     id: int = 0
     number: int = 0
     attempt: int = 1
@@ -78,17 +109,48 @@ class Run:
     workflow: str = ""
     workflow_id: int = 0
     workflow_path: str = ""
-
     event: str = "push"
     sha: str = ""
     branch: str = ""
     fork: int = 0  # id of the repository that holds the branch; 0 for the repository itself
     target: str | None = None  # the branch that its pull request aims at, once known
 
+    @property
+    def has_result(self) -> bool:
+        """Whether there is anything to judge. A run that somebody cancelled says nothing about its commit."""
+        return self.conclusion in WITH_RESULT
+
+    @property
+    def ended(self) -> datetime:
+        return self.finished or self.started
+
+    def summary(self) -> "RunSummary":
+        return RunSummary(**_summary_fields(self))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run(RunSummary):
+    """One workflow run as of its latest attempt that has a result. Each job is in `jobs` once."""
+
+    jobs: Sequence[Job] = ()
+    superseded_jobs: Sequence[Job] = ()  # other attempts' executions, oldest first, such as those that were re-run
+    artifacts: Sequence[Artifact] = ()
     collected: datetime | None = None  # when the artifacts were listed
     artifacts_rechecked: bool = False  # they were listed a second time, in case the first listing lagged
     # What could not be read, or only in part: any of "jobs", "annotations" and "artifacts".
     incomplete: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        """Positions that are already distinct stay, so that leaving out a job does not change which the others are."""
+        executions = (*self.superseded_jobs, *self.jobs)
+        if len({job.execution for job in executions if job.position >= 0}) < len(executions):
+            numbered, superseded = _with_positions(executions), len(self.superseded_jobs)
+            object.__setattr__(self, "superseded_jobs", numbered[:superseded] or ())
+            object.__setattr__(self, "jobs", numbered[superseded:])
+
+    @classmethod
+    def without_details(cls, summary: RunSummary) -> "Run":
+        return cls(**_summary_fields(summary))
 
     @property
     def result_attempt(self) -> int:
@@ -101,11 +163,19 @@ class Run:
 
     @property
     def has_result(self) -> bool:
-        """Whether there is anything to judge. A run that somebody cancelled says nothing about its commit."""
-        return self.conclusion in ("success", "failure", "timed_out") or any(job.timed_out for job in self.jobs)
+        return self.conclusion in WITH_RESULT or any(job.timed_out for job in self.jobs)
 
-    def without_details(self) -> "Run":
-        return replace(self, jobs=(), superseded_jobs=(), artifacts=())
+
+def _summary_fields(run: RunSummary) -> dict[str, Any]:
+    return {one.name: getattr(run, one.name) for one in fields(RunSummary)}
+
+
+def _with_positions(jobs: Sequence[Job]) -> list[Job]:
+    """Skipped jobs come last in each attempt, since the history numbers only those that ran."""
+    counters: dict[int, Iterator[int]] = defaultdict(count)
+    ran_first = sorted(range(len(jobs)), key=lambda index: jobs[index].conclusion == "skipped")
+    positions = {index: next(counters[jobs[index].attempt]) for index in ran_first}
+    return [replace(job, position=positions[index]) for index, job in enumerate(jobs)]
 
 
 def conclusion_of(jobs: Sequence[Job]) -> str:

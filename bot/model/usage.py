@@ -10,6 +10,9 @@ from bot.model.period import Period
 
 K = TypeVar("K", bound=Hashable)
 
+# From this time until the next one's: the least and the most seconds, if they are known.
+UsualRange = tuple[datetime, tuple[float, float] | None]
+
 FAILED = ("failure", "timed_out")
 PULL_REQUESTS = ""  # as a branch: the runs of pull requests and of the merge queue
 PULL_REQUESTS_PARAMETER = ":pulls"  # the same in an address; no branch can have a colon in its name

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from bot.analysis.baseline import Branches, History, Pool, choose_baseline, select_pool_runs
+from bot.analysis.baseline import Branches, History, Pool, RunQuery, choose_baseline, select_pool_runs
 from bot.analysis.commit_runs import of_latest_commits
 from bot.analysis.merge_queue import queue_is_better, share_of_work_done
 from bot.config import Config
 from bot.github.pools import runs_to_wait_for
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.run import Run
+from bot.model.run import Run, RunSummary
 from bot.store import repositories, runs, shifts
 from bot.store.database import Connection
 from bot.store.schema import Scope
@@ -32,7 +32,7 @@ class StoredBaselines:
     def choose(self, run: Run, target: str, default_branch: str) -> History:
         former_default = repositories.get(self.connection, self.scope).former_default_branch
         branches = Branches(target, default_branch, former_default)
-        as_of = replace(run, started=self._baseline_end(run, target))
+        as_of = replace(RunQuery.before(run), until=self._baseline_end(run, target))
         history = choose_baseline(run, branches, lambda pool: self.in_pool(pool, as_of), self._load)
         if len(history.baseline) + len(history.others) < MIN_BASELINE_RUNS:
             history = self._before_move(run, branches) or history
@@ -42,25 +42,25 @@ class StoredBaselines:
         below = runs.of_workflow_on_branch(self.connection, self.scope, run.workflow_id, target, since=since)
         return replace(history, stacked_on=of_latest_commits((past for past in below if self._is_known(past)), ""))
 
-    def in_pool(self, pool: Pool, run: Run, count: int | None = None) -> list[Run]:
+    def in_pool(self, pool: Pool, query: RunQuery, count: int | None = None) -> list[RunSummary]:
         count, days = count or self.config.baseline.runs, self.config.baseline.days
-        candidates = filter(self._is_known, runs.in_pool(self.connection, self.scope, pool, run, count))
-        return select_pool_runs(pool, candidates, run, count=count, days=days)
+        candidates = filter(self._is_known, runs.in_pool(self.connection, self.scope, pool, query, count))
+        return select_pool_runs(pool, candidates, query, count=count, days=days)
 
-    def branch_runs(self, workflow_id: int, branch: str, count: int) -> list[Run]:
+    def branch_runs(self, workflow_id: int, branch: str, count: int) -> list[RunSummary]:
         """The newest runs that show how long the branch's work takes: its own, or its merge queue's. Newest first."""
-        now = Run(started=datetime.now(UTC) + MAX_BASELINE_GAP, workflow_id=workflow_id)
+        now = RunQuery(workflow_id, until=datetime.now(UTC) + MAX_BASELINE_GAP)
         pushed, queued = (self.in_pool(Pool(kind, branch), now, count) for kind in ("branch", "queue"))
         in_queue = any(queue_is_better(newest, pushed, queued, self._load) for newest in self._load(queued[:1]))
         return queued if in_queue else pushed
 
-    def _is_known(self, past: Run) -> bool:
-        return self.finished_by is None or (past.finished or past.started) <= self.finished_by
+    def _is_known(self, past: RunSummary) -> bool:
+        return self.finished_by is None or past.ended <= self.finished_by
 
-    def _load(self, summaries: Sequence[Run]) -> list[Run]:
+    def _load(self, summaries: Sequence[RunSummary]) -> list[Run]:
         return list(runs.load(self.connection, self.scope, [run.id for run in summaries]).values())
 
-    def _baseline_end(self, run: Run, target: str) -> datetime:
+    def _baseline_end(self, run: RunSummary, target: str) -> datetime:
         """The run's start, unless the branch had shifted just before it and only later runs proved that."""
         known = [] if self.finished_by else shifts.of_workflow(self.connection, self.scope, run.workflow_id, target)
         return max([run.started, *(shift.confirmed for shift in known if shift.began < run.started)])
@@ -71,10 +71,10 @@ class StoredBaselines:
         for workflow_id in repositories.namesakes_of_workflow(self.connection, self.scope, run):
             if workflow_id in still_running:
                 continue
-            former = replace(run, workflow_id=workflow_id)
+            former = replace(RunQuery.before(run), workflow_id=workflow_id)
 
-            def in_either(pool: Pool, former: Run = former) -> list[Run]:
-                return [*self.in_pool(pool, run), *self.in_pool(pool, former)]
+            def in_either(pool: Pool, former: RunQuery = former) -> list[RunSummary]:
+                return [*self.in_pool(pool, RunQuery.before(run)), *self.in_pool(pool, former)]
 
             history = choose_baseline(run, branches, in_either, self._load)
             theirs = [past for past in (*history.baseline, *history.others) if past.workflow_id == workflow_id]
@@ -102,6 +102,6 @@ def runs_wanted(history: History, run: Run) -> dict[Pool, int]:
     }
 
 
-def needs_backfill(newest_first: Sequence[Run], run: Run, config: Config, wanted: int) -> bool:
+def needs_backfill(newest_first: Sequence[RunSummary], run: RunSummary, config: Config, wanted: int) -> bool:
     is_short = len(newest_first) < min(wanted, config.baseline.runs)
     return is_short or run.started - newest_first[RECENT_RUNS - 1].started > MAX_BASELINE_GAP

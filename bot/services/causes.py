@@ -17,8 +17,7 @@ from bot.analysis.failures.sampling import choose_sample, infer_causes
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import NotFound, Refused, Unavailable
 from bot.github.logs import fetch_log_tail
-from bot.model.cause import Cause
-from bot.model.run import Job, Run
+from bot.model.run import Cause, Job, Run
 
 log = structlog.get_logger(__name__)
 

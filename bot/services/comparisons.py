@@ -12,7 +12,7 @@ from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
 from bot.analysis.comparison import compare
 from bot.config import Config
 from bot.github.pulls import Pull
-from bot.model.run import Run
+from bot.model.run import Run, RunSummary
 from bot.render.view import Section
 from bot.services.run_repository import RunRepository
 from bot.store import failures, pulls, runs
@@ -37,8 +37,7 @@ def turn_to_compare(installation: int) -> asyncio.Lock:
     return _turns.setdefault(installation, asyncio.Lock())
 
 
-async def load_pull_runs(run_repository: RunRepository, pull: Pull) -> list[Run]:
-    """As summaries."""
+async def load_pull_runs(run_repository: RunRepository, pull: Pull) -> list[RunSummary]:
     head = pull.source
     found = await run_repository.storage.read(
         runs.of_pull, run_repository.scope, head.fork, head.branch, sha=pull.sha, opened=pull.created_at
@@ -47,7 +46,7 @@ async def load_pull_runs(run_repository: RunRepository, pull: Pull) -> list[Run]
 
 
 async def load_runs_per_commit(
-    run_repository: RunRepository, summaries: Sequence[Run], head: str, *, pulls_on_branch: int = 1
+    run_repository: RunRepository, summaries: Sequence[RunSummary], head: str, *, pulls_on_branch: int = 1
 ) -> list[list[Run]]:
     """`select_runs_per_commit`, which needs the runs' jobs to tell which did the work."""
     loaded = await run_repository.load(of_latest_commits(summaries, head))
@@ -55,7 +54,7 @@ async def load_runs_per_commit(
 
 
 async def select_runs_to_review(
-    run_repository: RunRepository, pull: Pull, own: Sequence[Run], config: Config, *, pulls_on_branch: int = 1
+    run_repository: RunRepository, pull: Pull, own: Sequence[RunSummary], config: Config, *, pulls_on_branch: int = 1
 ) -> list[RunUnderReview]:
     accepted = await run_repository.storage.read(pulls.accepted, run_repository.scope, pull.number)
     by_workflow = await load_runs_per_commit(run_repository, own, pull.sha, pulls_on_branch=pulls_on_branch)
@@ -69,7 +68,7 @@ async def select_runs_to_review(
 async def compare_with_history(
     run_repository: RunRepository, review: RunUnderReview, history: History, config: Config
 ) -> Section:
-    async def load(summaries: Sequence[Run]) -> list[Run]:
+    async def load(summaries: Sequence[RunSummary]) -> list[Run]:
         """Runs from before the workflow's file was moved count as its own."""
         return [replace(past, workflow_id=review.run.workflow_id) for past in await run_repository.load(summaries)]
 
@@ -92,6 +91,4 @@ async def compare_with_history(
             options=config.options,
             now=datetime.now(UTC),
         )
-    # The report may wait long for its turn to be written, and needs no earlier run's jobs for that.
-    baseline, others = ([past.without_details() for past in used] for used in (report.baseline, report.others))
-    return Section(apply_accepted(replace(report, baseline=baseline, others=others), review.accepted), history.source)
+    return Section(apply_accepted(report, review.accepted), history.source)

@@ -12,7 +12,7 @@ from bot.config import Config
 from bot.github.pulls import Pull
 from bot.model.evaluation import Evaluation, Silence
 from bot.model.report import Report
-from bot.model.run import Run
+from bot.model.run import Run, RunSummary
 from bot.render.after_merge import count_slower_jobs
 from bot.render.verdict import marker_of, reports_on_head, summarise_findings
 from bot.render.view import Section, View
@@ -34,7 +34,7 @@ class PoolRequest:
     """A pool of which more runs are wanted, to compare `run` with."""
 
     pool: Pool
-    run: Run
+    run: RunSummary
     count: int
 
 
@@ -116,7 +116,7 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
 
 async def _select_runs(
     run_repository: RunRepository, pull: Pull, config: Config, *, pulls_on_branch: int
-) -> tuple[list[Run], list[RunUnderReview], list[str]]:
+) -> tuple[list[RunSummary], list[RunUnderReview], list[str]]:
     """The pull request's runs, those of them to judge, and the workflows for which it is too early."""
     own = await load_pull_runs(run_repository, pull)
     reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=pulls_on_branch)
@@ -154,7 +154,7 @@ def _find_history(
     history = run_repository.history(connection, run, review.target, pull.repository.default_branch, config)
     if not (run.sha == pull.sha and run.has_result and pull.state == "open"):
         return history, None, []
-    summary = run.without_details()
+    summary = run.summary()
     for pool, count in pools_needing_backfill(history, run, config).items():
         if pool not in fetched:
             return history, PoolRequest(pool, summary, count), []

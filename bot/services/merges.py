@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.analysis.baseline import PULL_EVENTS, Pool, pool_of
+from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
 from bot.analysis.merges.blame import Suspect, assign_blame
 from bot.analysis.merges.commits import commits_in_range, merges_in_range, runs_in_range
 from bot.config import Config
@@ -15,7 +15,7 @@ from bot.github.client import RepositoryClient
 from bot.github.errors import Refused
 from bot.github.runs import list_runs
 from bot.model.branch_shift import BranchShift, Merge
-from bot.model.run import Run
+from bot.model.run import Run, RunSummary
 from bot.services.baselines import StoredBaselines
 from bot.services.comparisons import load_runs_per_commit
 from bot.services.run_repository import RunRepository
@@ -52,14 +52,16 @@ async def trace_shift(
     return await asyncio.to_thread(assign_blame, found, suspects, window, direct_pushes)
 
 
-def _runs_around(connection: Connection, scope: Scope, found: BranchShift, window: Sequence[Run]) -> list[Run]:
+def _runs_around(
+    connection: Connection, scope: Scope, found: BranchShift, window: Sequence[RunSummary]
+) -> list[RunSummary]:
     """The window's runs, and the branch's pushes that it lacks because they were cancelled."""
     since, until = found.last_unchanged - MARGIN, found.began + MARGIN
     stored = runs.of_workflow_on_branch(connection, scope, found.workflow_id, found.branch, since=since, until=until)
     return [*window, *(run for run in stored if pool_of(run) and not run.has_result)]
 
 
-async def _fetch_merges(repo: RepositoryClient, found: BranchShift, in_range: Sequence[Run]) -> list[Merge]:
+async def _fetch_merges(repo: RepositoryClient, found: BranchShift, in_range: Sequence[RunSummary]) -> list[Merge]:
     try:
         closed = await pulls.list_recent(repo, state="closed", target=found.branch)
         # That listing may not reach back far enough. This one does, but lags behind a fresh merge.
@@ -77,16 +79,16 @@ async def _gather_evidence(
 ) -> Suspect:
     storage, scope = run_repository.storage, run_repository.scope
 
-    def own_runs(connection: Connection) -> list[Run]:
+    def own_runs(connection: Connection) -> list[RunSummary]:
         stored = runs.of_pull(connection, scope, merge.fork, merge.branch, sha=merge.head, opened=merge.opened)
         return [run for run in stored if is_own(run)]
 
-    def is_own(run: Run) -> bool:
+    def is_own(run: RunSummary) -> bool:
         from_branch = (run.workflow_id, run.fork, run.branch) == (found.workflow_id, merge.fork, merge.branch)
         return from_branch and run.event in PULL_EVENTS and run.has_result and run.started <= merge.merged
 
-    def other_pulls(connection: Connection) -> list[Run]:
-        at_merge = Run(started=merge.merged, workflow_id=found.workflow_id)
+    def other_pulls(connection: Connection) -> list[RunSummary]:
+        at_merge = RunQuery(found.workflow_id, until=merge.merged)
         latest = StoredBaselines(connection, scope, config).in_pool(Pool("pulls", found.branch), at_merge)
         suspects = {(one.fork, one.branch) for one in merges}
         return [run for run in latest if (run.fork, run.branch) not in suspects and run.started < found.began][

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from bot.analysis.baseline import PULL_EVENTS, History, Pool, Source
+from bot.analysis.baseline import PULL_EVENTS, History, Pool, RunQuery, Source
 from bot.analysis.commit_runs import select_latest_full_run
-from bot.commands import WORDS
+from bot.commands.parsing import WORDS
 from bot.config import Config
 from bot.failure import Failure
 from bot.github import pulls
@@ -17,8 +17,8 @@ from bot.github import runs as api
 from bot.github.accounts import Repository
 from bot.github.errors import NotFound
 from bot.github.pools import BACKFILL_RUNS
-from bot.github.runs import RunSummary
-from bot.model.run import Run
+from bot.github.runs import RunHeader
+from bot.model.run import Run, RunSummary
 from bot.services.baselines import StoredBaselines, needs_backfill
 from bot.services.comparisons import load_pull_runs, load_runs_per_commit
 from bot.services.run_repository import RunRepository
@@ -81,7 +81,7 @@ def _parts(ref: str, repository: Repository) -> dict[str, str]:
     return page.groupdict()
 
 
-async def fetch_head_runs(run_repository: RunRepository, pull: pulls.Pull, *, target: str | None) -> list[RunSummary]:
+async def fetch_head_runs(run_repository: RunRepository, pull: pulls.Pull, *, target: str | None) -> list[RunHeader]:
     """What GitHub lists for a pull request's head. Those that have finished are stored on the way."""
     own = [
         replace(summary, run=replace(summary.run, target=target))
@@ -130,8 +130,8 @@ async def _at_branch(
         return None
     source, pool = Source("branch", name), Pool("branch", name)
 
-    def in_pool(connection: Connection, pool: Pool, run: Run) -> list[Run]:
-        return StoredBaselines(connection, run_repository.scope, config).in_pool(pool, run)
+    def in_pool(connection: Connection, pool: Pool, run: RunSummary) -> list[RunSummary]:
+        return StoredBaselines(connection, run_repository.scope, config).in_pool(pool, RunQuery.before(run))
 
     histories = {}
     for run in reviewed:
@@ -142,13 +142,13 @@ async def _at_branch(
             others = await run_repository.storage.read(in_pool, Pool("pulls", name), run)
             histories[run.id] = History(source, baseline, others)
     # A tag that is newer than the run, or a branch that is built only for its pull request: any of its runs will do.
-    own = _finished([*_as_summaries(stored), *(summary for summary in listed if not summary.run.fork)])
+    own = _finished([*_as_headers(stored), *(summary for summary in listed if not summary.run.fork)])
     if not (histories or own):
         return None
     return await _against(run_repository, source, own, [run for run in reviewed if run.id not in histories]) | histories
 
 
-async def _at_commit(run_repository: RunRepository, prefix: str) -> list[RunSummary]:
+async def _at_commit(run_repository: RunRepository, prefix: str) -> list[RunHeader]:
     stored = await run_repository.storage.read(runs.at_commit, run_repository.scope, prefix)
     commits = {prefix} if len(prefix) == 40 else {run.sha for run in stored}
     if not commits:
@@ -159,11 +159,11 @@ async def _at_commit(run_repository: RunRepository, prefix: str) -> list[RunSumm
     listed = [
         summary for sha in commits async for summary in api.list_runs(run_repository.repo, sha=sha, limit=LISTED_RUNS)
     ]
-    return _finished([*_as_summaries(stored), *listed])
+    return _finished([*_as_headers(stored), *listed])
 
 
 async def _against(
-    run_repository: RunRepository, source: Source, found: Sequence[RunSummary], reviewed: Sequence[Run]
+    run_repository: RunRepository, source: Source, found: Sequence[RunHeader], reviewed: Sequence[Run]
 ) -> Histories:
     by_id = {summary.run.id: summary for summary in found}
     baselines = {run.id: _of_same_workflow(run, (summary.run for summary in by_id.values())) for run in reviewed}
@@ -171,16 +171,16 @@ async def _against(
     return {id: History(source, baseline) for id, baseline in baselines.items()}
 
 
-def _of_same_workflow(run: Run, candidates: Iterable[Run]) -> list[Run]:
+def _of_same_workflow(run: RunSummary, candidates: Iterable[RunSummary]) -> list[RunSummary]:
     same = (past for past in candidates if past.workflow_id == run.workflow_id and past.id != run.id)
     return sorted(same, key=lambda past: past.started)[-BACKFILL_RUNS:]
 
 
-def _as_summaries(stored: Iterable[Run]) -> list[RunSummary]:
-    return [RunSummary(run, owner="", suite_id=None, suite_node_id=None) for run in stored]
+def _as_headers(stored: Iterable[RunSummary]) -> list[RunHeader]:
+    return [RunHeader(run, owner="", suite_id=None, suite_node_id=None) for run in stored]
 
 
-def _finished(summaries: Iterable[RunSummary]) -> list[RunSummary]:
+def _finished(summaries: Iterable[RunHeader]) -> list[RunHeader]:
     return [summary for summary in summaries if summary.run.has_result]
 
 

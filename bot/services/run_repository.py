@@ -1,7 +1,7 @@
 """A repository's runs: from the store, and from GitHub where the store lacks them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
@@ -13,8 +13,8 @@ from bot.github import pools
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.details import fetch_run
 from bot.github.errors import NotFound, Unavailable
-from bot.github.runs import RunSummary
-from bot.model.run import Run
+from bot.github.runs import RunHeader
+from bot.model.run import Run, RunSummary
 from bot.services.baselines import StoredBaselines
 from bot.services.causes import MAX_LOGS, MAX_LOGS_IN_BACKFILL, add_causes
 from bot.store import runs
@@ -42,11 +42,10 @@ class PartlyFetched(Unavailable):
         self.share = len(errors) / wanted
 
 
-def is_up_to_date(stored: Run | None, listed: Run) -> bool:
+def is_up_to_date(stored: RunSummary | None, listed: RunSummary) -> bool:
     """Whether fetching the listed run would add nothing."""
-    return bool(
-        stored and not stored.incomplete and (stored.attempt, stored.finished) >= (listed.attempt, listed.finished)
-    )
+    is_partial = isinstance(stored, Run) and stored.incomplete
+    return bool(stored and not is_partial and (stored.attempt, stored.ended) >= (listed.attempt, listed.ended))
 
 
 def with_earlier_artifacts(run: Run, before: Run | None) -> Run:
@@ -65,7 +64,7 @@ def with_earlier_artifacts(run: Run, before: Run | None) -> Run:
     return replace(run, artifacts=[*run.artifacts, *expired])
 
 
-def _logs_to_read(history: Sequence[RunSummary]) -> dict[int, int]:
+def _logs_to_read(history: Sequence[RunHeader]) -> dict[int, int]:
     """By run. A branch's latest failure is what a pull request may inherit, so it is read in full.
 
     The failures just before it, and those that a re-run may have cured, are sampled. Older ones are no evidence.
@@ -88,12 +87,12 @@ class RunRepository:
         before = runs.load(connection, self.scope, [run.id]).get(run.id)
         runs.save(connection, self.scope, with_earlier_artifacts(run, before))
 
-    async def load(self, summaries: Sequence[Run]) -> list[Run]:
+    async def load(self, summaries: Sequence[RunSummary]) -> list[Run]:
         stored = await self.storage.read(runs.load_encoded, self.scope, [run.id for run in summaries])
         loaded = await asyncio.to_thread(runs.decode_all, stored)  # the database's few threads serve everybody
         return [loaded[run.id] for run in summaries if run.id in loaded]
 
-    async def download(self, summary: RunSummary, *, insist: bool = False, max_logs: int = MAX_LOGS) -> Run:
+    async def download(self, summary: RunHeader, *, insist: bool = False, max_logs: int = MAX_LOGS) -> Run:
         """A whole run from GitHub, with the causes of its failures. It is not stored."""
         run = await fetch_run(self.repo, summary, insist=insist)
         has_failures = any(job.conclusion == "failure" for job in (*run.jobs, *run.superseded_jobs))
@@ -101,21 +100,25 @@ class RunRepository:
             return run
         return await add_causes(self.repo, run, next(iter(await self.load([run])), None), max_logs=max_logs)
 
-    async def fetch(self, summaries: Sequence[RunSummary], *, under_review: bool = False) -> None:
+    async def fetch(self, summaries: Sequence[RunHeader], *, under_review: bool = False) -> None:
         """Store those that are not stored yet. A second call does only the rest.
 
         Runs that are `under_review`, and not mere history, are fetched again if they are stored only in part.
         """
         ids = [summary.run.id for summary in summaries]
-        stored = await self.storage.read(runs.load if under_review else runs.load_summaries, self.scope, ids)
-        if not self.receives_webhooks:  # then no timer has taken a second look at their artifacts
-            stored = {id: run for id, run in stored.items() if not listing_may_lag(run)}
+        stored: Mapping[int, RunSummary]
+        if under_review:
+            whole = await self.storage.read(runs.load, self.scope, ids)
+            # Without webhooks, no timer has taken a second look at their artifacts.
+            stored = {id: run for id, run in whole.items() if self.receives_webhooks or not listing_may_lag(run)}
+        else:
+            stored = await self.storage.read(runs.load_summaries, self.scope, ids)
         wanted = [one for one in summaries if not is_up_to_date(stored.get(one.run.id), one.run)]
         max_logs = {one.run.id: MAX_LOGS for one in summaries} if under_review else _logs_to_read(summaries)
         slots = asyncio.Semaphore(PARALLEL_RUNS)
         errors: list[Unavailable] = []
 
-        async def fetch_one(summary: RunSummary) -> None:
+        async def fetch_one(summary: RunHeader) -> None:
             async with slots:
                 try:
                     run = await self.download(summary, max_logs=max_logs.get(summary.run.id, 0))
@@ -129,7 +132,7 @@ class RunRepository:
         if errors:
             raise PartlyFetched(errors, len(summaries))
 
-    async def list_pool(self, pool: Pool, run: Run, days: int, count: int) -> list[RunSummary]:
+    async def list_pool(self, pool: Pool, run: RunSummary, days: int, count: int) -> list[RunHeader]:
         """What GitHub has in the pool that `run` can be compared with."""
         summaries = await pools.find_pool_runs(self.repo, pool, run, days=days, count=count)
         if pool.kind == "pulls":  # some may be stored without their target
@@ -137,7 +140,7 @@ class RunRepository:
             await self.storage.write(runs.set_target_branch, self.scope, ids, pool.branch)
         return summaries
 
-    async def fill(self, pool: Pool, run: Run, days: int, count: int = pools.BACKFILL_RUNS) -> None:
+    async def fill(self, pool: Pool, run: RunSummary, days: int, count: int = pools.BACKFILL_RUNS) -> None:
         await self.fetch(await self.list_pool(pool, run, days, count))
 
     def history(

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from bot.analysis.baseline import Pool
+from bot.analysis.baseline import Pool, RunQuery
 from bot.config import Config
 from bot.github.pulls import Pull
-from bot.model.run import Run
+from bot.model.run import RunSummary
 from bot.services.baselines import StoredBaselines
 from bot.store import pull_branches
 from bot.store.database import Connection
@@ -22,8 +22,8 @@ def other_targets(connection: Connection, scope: Scope, pull: Pull) -> set[str]:
 def is_for_another_target(
     connection: Connection,
     scope: Scope,
-    run: Run,
-    own: Sequence[Run],
+    run: RunSummary,
+    own: Sequence[RunSummary],
     target: str,
     others: Collection[str],
     config: Config,
@@ -32,7 +32,7 @@ def is_for_another_target(
     baselines = StoredBaselines(connection, scope, config)
 
     def has_history(branch: str) -> bool:
-        return any(baselines.in_pool(Pool(kind, branch), run) for kind in ("branch", "queue", "pulls"))
+        return any(baselines.in_pool(Pool(kind, branch), RunQuery.before(run)) for kind in ("branch", "queue", "pulls"))
 
     if not others or run.event == "push" or has_history(target):
         return False

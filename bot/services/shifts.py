@@ -13,7 +13,7 @@ from bot.config import Config
 from bot.model.branch_shift import BranchShift, Merge
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
-from bot.model.run import Run
+from bot.model.run import Run, RunSummary
 from bot.services.baselines import StoredBaselines
 from bot.services.merges import trace_shift
 from bot.services.run_repository import RunRepository
@@ -50,7 +50,7 @@ async def find_branch_shifts(
     config = (await storage.read(repositories.get, scope)).config
     known = await storage.read(shifts.of_workflow, scope, workflow_id, branch)
 
-    def window(connection: Connection) -> list[Run]:
+    def window(connection: Connection) -> list[RunSummary]:
         return StoredBaselines(connection, scope, config).branch_runs(workflow_id, branch, WINDOW_RUNS)
 
     summaries = await storage.read(window)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from bot.analysis.baseline import Pool
-from bot.model.run import Run
+from bot.model.run import RunSummary
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
 from bot.store.schema.history import backfills
@@ -16,7 +16,7 @@ CLAIM_LIFETIME = timedelta(days=2)
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
 
-def backfilled_pools(connection: Connection, scope: Scope, run: Run) -> set[Pool]:
+def backfilled_pools(connection: Connection, scope: Scope, run: RunSummary) -> set[Pool]:
     query = sa.select(backfills.c.kind, backfills.c.branch).where(
         scope.owns(backfills),
         backfills.c.workflow_id == run.workflow_id,

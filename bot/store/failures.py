@@ -8,10 +8,9 @@ import sqlalchemy as sa
 from bot.analysis.baseline import pool_of
 from bot.analysis.failures.causes import find_failed_step, refresh_cause
 from bot.analysis.failures.flaky import FailedExecution, list_failed_executions, rank_flaky_causes
-from bot.model.cause import Cause
 from bot.model.failures import FlakyCause, StoredFailure
 from bot.model.identity import JobKey
-from bot.model.run import Job, Run
+from bot.model.run import Cause, Job, Run
 from bot.store.database import Connection
 from bot.store.history import series_ids
 from bot.store.schema import Scope

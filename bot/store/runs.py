@@ -8,8 +8,8 @@ from datetime import datetime
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.analysis.baseline import Pool, pool_of
-from bot.model.run import Run
+from bot.analysis.baseline import Pool, RunQuery, pool_of
+from bot.model.run import Run, RunSummary
 from bot.store import failures, history, repositories
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
@@ -99,23 +99,25 @@ def decode_all(encoded: Iterable[EncodedRun]) -> dict[int, Run]:
     return {run.id: run for run in (replace(_decode(details), target=target) for target, details in encoded)}
 
 
-def _select_summaries(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool], limit: int) -> list[Run]:
+def _select_summaries(
+    connection: Connection, scope: Scope, *where: sa.ColumnElement[bool], limit: int
+) -> list[RunSummary]:
     query = (
         sa.select(*runs.c[_SUMMARY_COLUMNS])
         .where(scope.owns(runs), *where)
         .order_by(runs.c.started.desc())
         .limit(limit)
     )
-    return [Run(**row) for row in connection.execute(query).mappings().all()]
+    return [RunSummary(**row) for row in connection.execute(query).mappings().all()]
 
 
-def load_summaries(connection: Connection, scope: Scope, ids: Sequence[int]) -> dict[int, Run]:
+def load_summaries(connection: Connection, scope: Scope, ids: Sequence[int]) -> dict[int, RunSummary]:
     return {run.id: run for run in _select_summaries(connection, scope, runs.c.id.in_(ids), limit=len(ids))}
 
 
-def in_pool(connection: Connection, scope: Scope, pool: Pool, run: Run, count: int) -> list[Run]:
+def in_pool(connection: Connection, scope: Scope, pool: Pool, query: RunQuery, count: int) -> list[RunSummary]:
     """Candidates for `select_pool_runs`, enough for it to find `count`."""
-    before = (runs.c.workflow_id == run.workflow_id, runs.c.started <= run.started, runs.c.id != run.id)
+    before = (runs.c.workflow_id == query.workflow_id, runs.c.started <= query.until, runs.c.id != query.other_than)
     if pool.kind == "pulls":
         return _select_summaries(connection, scope, *before, runs.c.target == pool.branch, limit=count * RUNS_PER_PULL)
     newest = _select_summaries(connection, scope, *before, runs.c.pool == _key(pool), limit=count)
@@ -129,7 +131,7 @@ def _from(fork: int, branch: str) -> sa.ColumnElement[bool]:
     return (runs.c.fork == fork) & (runs.c.branch == branch)
 
 
-def latest_from(connection: Connection, scope: Scope, fork: int, branch: str) -> Run | None:
+def latest_from(connection: Connection, scope: Scope, fork: int, branch: str) -> RunSummary | None:
     return next(iter(_select_summaries(connection, scope, _from(fork, branch), limit=1)), None)
 
 
@@ -141,7 +143,7 @@ def of_workflow_on_branch(
     *,
     since: datetime,
     until: datetime | None = None,
-) -> list[Run]:
+) -> list[RunSummary]:
     """Whatever their event or conclusion."""
     wanted = (_from(0, branch), runs.c.workflow_id == workflow_id, runs.c.started >= since)
     return _select_summaries(
@@ -149,17 +151,19 @@ def of_workflow_on_branch(
     )
 
 
-def on_branch(connection: Connection, scope: Scope, branch: str) -> list[Run]:
+def on_branch(connection: Connection, scope: Scope, branch: str) -> list[RunSummary]:
     return _select_summaries(connection, scope, _from(0, branch), limit=SEARCHED_RUNS)
 
 
-def of_pull(connection: Connection, scope: Scope, fork: int, branch: str, *, sha: str, opened: datetime) -> list[Run]:
+def of_pull(
+    connection: Connection, scope: Scope, fork: int, branch: str, *, sha: str, opened: datetime
+) -> list[RunSummary]:
     """Runs from before it was opened are another pull request's, unless they are of its head."""
     own = (runs.c.started >= opened) | (runs.c.sha == sha)
     return _select_summaries(connection, scope, _from(fork, branch), own, limit=SEARCHED_RUNS)
 
 
-def at_commit(connection: Connection, scope: Scope, prefix: str) -> list[Run]:
+def at_commit(connection: Connection, scope: Scope, prefix: str) -> list[RunSummary]:
     return _select_summaries(connection, scope, runs.c.sha.startswith(prefix, autoescape=True), limit=SEARCHED_RUNS)
 
 

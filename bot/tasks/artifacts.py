@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.analysis.baseline import pool_of
 from bot.github.artifacts import list_artifacts
-from bot.github.pulls import Head
+from bot.github.pulls import SourceBranch
 from bot.model.run import Run
 from bot.store import pull_branches, rechecks, runs
 from bot.store.database import Connection
@@ -34,7 +34,7 @@ async def recheck_artifacts(context: TaskContext, task: RecheckArtifacts) -> Non
         for one in pull_branches.from_branch(connection, context.scope, run.fork, run.branch):
             if one.is_open:
                 context.enqueue(
-                    connection, context.task(Refresh, head=Head(one.fork, one.owner, one.branch), pull=one.pull)
+                    connection, context.task(Refresh, head=SourceBranch(one.fork, one.owner, one.branch), pull=one.pull)
                 )
         if len(artifacts) > len(run.artifacts) and (pool := pool_of(run)):
             refresh_pulls_into(connection, context, pool.branch, seen_since=(run.collected or now) - RECHECK_AFTER)

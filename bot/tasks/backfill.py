@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from bot.analysis.baseline import select_pool_runs
+from bot.analysis.baseline import RunQuery, select_pool_runs
 from bot.config import Config
 from bot.github.accounts import by_id
 from bot.github.errors import Postponed, Refused
@@ -55,8 +55,8 @@ async def backfill(context: TaskContext, task: Backfill) -> None:
 
 def _record(connection: Connection, context: TaskContext, task: Backfill, lifetime: timedelta) -> None:
     """It serves earlier runs too, if half of what was fetched came before them or there was no more to fetch."""
-    run, stored = task.run, runs.in_pool(connection, context.scope, task.pool, task.run, task.count)
-    found = select_pool_runs(task.pool, stored, run, count=task.count, days=task.days)
+    run, stored = task.run, runs.in_pool(connection, context.scope, task.pool, RunQuery.before(task.run), task.count)
+    found = select_pool_runs(task.pool, stored, RunQuery.before(run), count=task.count, days=task.days)
     since = found[task.count // 2].started if len(found) == task.count else run.started - timedelta(days=task.days)
     until, expires = run.started + MAX_BASELINE_GAP, datetime.now(UTC) + lifetime
     backfills.record(connection, context.scope, run.workflow_id, task.pool, since=since, until=until, expires=expires)

@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.analysis.artifacts import lacks_artifacts_of, listing_may_lag
-from bot.analysis.baseline import PULL_EVENTS, Pool, pool_of
+from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
 from bot.github import pulls
-from bot.github.runs import RunSummary
+from bot.github.runs import RunHeader
 from bot.model.run import Run
 from bot.services.evaluation import PoolRequest
 from bot.services.run_repository import is_up_to_date
@@ -56,21 +56,23 @@ def _after_branch_run(connection: Connection, context: TaskContext, run: Run, po
     is_base = pool.branch == repository.default_branch or pull_branches.is_target(connection, scope, pool.branch)
     if not is_base or repository.config.ignores(run):
         return
-    request = PoolRequest(pool, run.without_details(), repository.config.baseline.runs)
+    request = PoolRequest(pool, run.summary(), repository.config.baseline.runs)
     start_extension(connection, context, request, repository.config)
     context.enqueue(connection, context.task(FindShifts, workflow_id=run.workflow_id, branch=pool.branch))
 
     # In a baseline, a listing that lagged would make a usual artifact look optional.
     if run.conclusion == "success" and listing_may_lag(run):
         recent = [
-            past.id for past in runs.in_pool(connection, scope, pool, run, RECENT_RUNS) if past.conclusion == "success"
+            past.id
+            for past in runs.in_pool(connection, scope, pool, RunQuery.before(run), RECENT_RUNS)
+            if past.conclusion == "success"
         ]
         usual = runs.load(connection, scope, recent[:2]).values()
         if not usual or any(lacks_artifacts_of(run, past) for past in usual):
             schedule_recheck(connection, scope, run)
 
 
-async def _with_its_branch(context: TaskContext, summary: RunSummary) -> RunSummary:
+async def _with_its_branch(context: TaskContext, summary: RunHeader) -> RunHeader:
     """A run may name no repository or branch. Then only its commit leads to the pull request."""
     if (summary.owner and summary.run.branch) or summary.run.event != "pull_request":
         return summary

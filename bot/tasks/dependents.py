@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from bot.github.pulls import Head
+from bot.github.pulls import SourceBranch
 from bot.store import pull_branches
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
@@ -17,5 +17,5 @@ def refresh_pulls_into(
         connection, context.scope, target, seen_since=seen_since, with_findings=only_findings
     )
     for one in found:
-        head = Head(one.fork, one.owner, one.branch)
+        head = SourceBranch(one.fork, one.owner, one.branch)
         context.enqueue(connection, context.task(Refresh, head=head, pull=one.pull, may_create=not only_findings))

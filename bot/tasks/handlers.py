@@ -3,14 +3,14 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from bot.commands.answer import answer
+from bot.commands.command import command
 from bot.queue.task import Task
 from bot.tasks import installation, kinds
-from bot.tasks.answer import answer
 from bot.tasks.artifacts import recheck_artifacts
 from bot.tasks.backfill import backfill, extend_history
 from bot.tasks.close import close
 from bot.tasks.collect import collect
-from bot.tasks.command import command
 from bot.tasks.context import TaskContext
 from bot.tasks.publish import publish_queued
 from bot.tasks.refresh import refresh

@@ -4,11 +4,11 @@ import zlib
 from datetime import datetime
 
 from bot.analysis.baseline import Pool
-from bot.commands import Verb
-from bot.github.pulls import Head
-from bot.github.runs import RunSummary
+from bot.commands.parsing import Verb
+from bot.github.pulls import SourceBranch
+from bot.github.runs import RunHeader
 from bot.model.branch_shift import Merge
-from bot.model.run import Run
+from bot.model.run import RunSummary
 from bot.queue.task import Task
 from bot.store.pulls import PullState
 
@@ -22,7 +22,7 @@ class Collect(Task):
     """Store a run that has finished."""
 
     kind = "collect"
-    header: RunSummary
+    header: RunHeader
     repository_url: str = ""
     default_branch: str = ""
 
@@ -38,7 +38,7 @@ class Collect(Task):
 class BranchTask(Task):
     """Work on the reports of a branch's pull requests. It shares one lane, so no two write a report at once."""
 
-    head: Head
+    head: SourceBranch
 
     @property
     def lane(self) -> str:
@@ -64,7 +64,7 @@ class Refresh(BranchTask):
             installation=pull.installation,
             repository=pull.repository,
             repository_name=pull.repository_name,
-            head=Head(pull.fork, pull.owner, pull.branch),
+            head=SourceBranch(pull.fork, pull.owner, pull.branch),
             pull=pull.number,
             may_create=may_create,
         )
@@ -122,7 +122,7 @@ class Backfill(Task):
 
     kind = "backfill"
     pool: Pool
-    run: Run
+    run: RunSummary
     days: int
     count: int = 20
 
@@ -143,7 +143,7 @@ class ExtendHistory(Backfill):
     """Fetch more of a pool than a report can wait for, a few runs in each task."""
 
     kind = "extend"
-    remaining: list[RunSummary] | None = None  # None until the pool has been listed
+    remaining: list[RunHeader] | None = None  # None until the pool has been listed
 
 
 class FindShifts(Task):

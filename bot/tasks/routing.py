@@ -3,7 +3,7 @@
 from typing import Any
 
 from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS
-from bot.commands import parse_command
+from bot.commands.parsing import parse_command
 from bot.github import events
 from bot.queue.task import Task
 from bot.settings import Settings

@@ -2,7 +2,7 @@
 
 import structlog
 
-from bot.github.pulls import Head
+from bot.github.pulls import SourceBranch
 from bot.services.shifts import find_branch_shifts, save_branch_shifts
 from bot.store import shifts
 from bot.store.database import Connection
@@ -20,7 +20,7 @@ async def look_for_shifts(context: TaskContext, task: FindShifts) -> None:
         """A shift and the task that announces it are stored together, so that no kill can part them."""
         update = save_branch_shifts(connection, context.scope, task.workflow_id, task.branch, found)
         for merge in update.notices:
-            head = Head(merge.fork, merge.owner, merge.branch)
+            head = SourceBranch(merge.fork, merge.owner, merge.branch)
             context.enqueue(connection, context.task(Announce, head=head, pull=merge.pull))
         for slowdown in update.new_slowdowns:
             log.info("slowdown found", began=slowdown.began.isoformat(), blame=slowdown.blame)

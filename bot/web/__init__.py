@@ -4,13 +4,13 @@ from aiohttp import ClientSession, web
 
 from bot.queue.intake import Intake
 from bot.queue.watchdog import Watchdog
-from bot.services.access import Access
-from bot.services.reader import Reader
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.web import api, auth, dashboard
+from bot.web.access import Access
 from bot.web.admission import limit_open_requests
 from bot.web.health import Health
+from bot.web.reader import Reader
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
 

@@ -10,7 +10,7 @@ labels:
 images:
   - name: ci-compare
     newName: registry.example.com/ci-compare # where you pushed the image
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 resources:
   - deployment.yaml

@@ -2,7 +2,7 @@ import itertools
 from datetime import UTC, datetime, timedelta
 
 from bot import Run
-from bot.analysis.baseline import Branches, Pool, Source, choose_baseline, select_pool_runs
+from bot.analysis.baseline import Branches, Pool, RunQuery, Source, choose_baseline, select_pool_runs
 from bot.analysis.commit_runs import select_runs_per_commit
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -28,7 +28,10 @@ REVIEWED = run(event="pull_request", branch="mine", target="main")
 
 def chosen(runs, target="main"):
     return choose_baseline(
-        REVIEWED, Branches(target, "main"), lambda pool: select_pool_runs(pool, runs, REVIEWED, count=60, days=30), list
+        REVIEWED,
+        Branches(target, "main"),
+        lambda pool: select_pool_runs(pool, runs, RunQuery.before(REVIEWED), count=60, days=30),
+        list,
     )
 
 
@@ -45,7 +48,10 @@ def test_a_branch_holds_only_its_own_earlier_finished_runs():
         run(1, workflow_id=9),
         run(1, branch="other"),
     ]
-    assert select_pool_runs(Pool("branch", "main"), [*unwanted, *wanted], REVIEWED, count=60, days=30) == wanted
+    assert (
+        select_pool_runs(Pool("branch", "main"), [*unwanted, *wanted], RunQuery.before(REVIEWED), count=60, days=30)
+        == wanted
+    )
 
 
 def test_another_pull_request_counts_once_and_only_if_it_had_finished():
@@ -53,7 +59,7 @@ def test_another_pull_request_counts_once_and_only_if_it_had_finished():
     unfinished, latest, older = run(0.1, **theirs), run(1, **theirs), run(2, **theirs)
     namesake, own = run(3, **theirs, fork=7), run(1, event="pull_request", branch="mine", target="main")
     found = select_pool_runs(
-        Pool("pulls", "main"), [own, older, latest, unfinished, namesake], REVIEWED, count=60, days=30
+        Pool("pulls", "main"), [own, older, latest, unfinished, namesake], RunQuery.before(REVIEWED), count=60, days=30
     )
     assert found == [latest, namesake]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.analysis.matrix import Cell, cells, parse, stands_for, varying
+from bot.analysis.matrix import MatrixCell, cells, parse, stands_for, varying
 
 
 @pytest.mark.parametrize(
@@ -21,13 +21,13 @@ from bot.analysis.matrix import Cell, cells, parse, stands_for, varying
     ],
 )
 def test_parse(name, family, values):
-    assert parse(name) == Cell(family, values)
+    assert parse(name) == MatrixCell(family, values)
 
 
 def test_several_names_that_differ_only_in_numbers_are_a_matrix():
     found = cells(["shard 1/3", "shard 2/3", "shard 3/3", "macOS 13", "macOS 14"])
-    assert found["shard 2/3"] == Cell("shard *", ("2/3",))
-    assert found["macOS 13"] == Cell("macOS 13")
+    assert found["shard 2/3"] == MatrixCell("shard *", ("2/3",))
+    assert found["macOS 13"] == MatrixCell("macOS 13")
 
 
 def test_constants_do_not_vary_and_equal_values_keep_their_axes():

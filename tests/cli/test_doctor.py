@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli import program
-from bot.github.inspection import Installation
+from bot.cli.admin.inspection import Installation
 from bot.store.migrations import VERSION_TABLE
 from tests.builders import github_jobs
 from tests.harness import environment, sql

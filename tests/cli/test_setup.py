@@ -14,10 +14,10 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from bot import settings
+from bot.cli.admin import manifest
 from bot.cli.admin.reachability import explain_unreachable
 from bot.cli.setup import setup
 from bot.failure import Failure
-from bot.github import manifest
 from tests.browser import start_chromium
 from tests.harness import LOOPBACK, PROGRAM, environment
 from tests.standin.payloads import EVENTS, PERMISSIONS, WEB

@@ -9,9 +9,6 @@ import pytest
 
 from bot import Annotation, compare, read_cause
 from bot.analysis.cost import estimate_run_cost, price_or_list_price
-from bot.analysis.decisive_jobs import find_decisive_jobs
-from bot.analysis.heat_map import lay_out_matrices
-from bot.analysis.waits import AttemptOutcome, measure_green_waits
 from bot.config import Config
 from bot.model.branch_shift import BranchShift, Merge
 from bot.model.identity import JobKey
@@ -19,17 +16,20 @@ from bot.model.period import Period
 from bot.model.shift import Shift, ShiftedJob
 from bot.model.usage import PULL_REQUESTS, JobUsage, Selection, Usage
 from bot.render.html.location import Location
-from bot.render.html.pages.opportunities import build_opportunities_page
-from bot.render.html.pages.pulls import build_pull_page
-from bot.render.html.pages.repository import build_repository_page
 from bot.render.html.tables import Cell, Column, Table
-from bot.services.dashboard.findings import describe_pull
-from bot.services.dashboard.job import describe_job
-from bot.services.dashboard.opportunities import rank_opportunities
-from bot.services.dashboard.usage import describe_repository, list_branches, summarise_usage
 from bot.store import runs, shifts
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
+from bot.web.dashboard.analysis.decisive_jobs import find_decisive_jobs
+from bot.web.dashboard.analysis.heat_map import lay_out_matrices
+from bot.web.dashboard.analysis.waits import AttemptOutcome, measure_green_waits
+from bot.web.dashboard.pages.opportunities import build_opportunities_page
+from bot.web.dashboard.pages.pulls import build_pull_page
+from bot.web.dashboard.pages.repository import build_repository_page
+from bot.web.dashboard.queries.findings import describe_pull
+from bot.web.dashboard.queries.job import describe_job
+from bot.web.dashboard.queries.opportunities import rank_opportunities
+from bot.web.dashboard.queries.usage import describe_repository, list_branches, summarise_usage
 from tests import builders
 from tests.builders import NOW, REPOSITORY, job
 from tests.store.conftest import connection  # noqa: F401

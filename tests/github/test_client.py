@@ -106,9 +106,9 @@ def test_a_branch_name_stays_data(repo, ask):
     branch = "a&state=closed#{b}+c"
     pull = repo.pull(branch=branch)
     repo.pull()
-    assert [found.number for found in ask(lambda api: pulls.list_from_branch(api, pulls.Head(0, "acme", branch)))] == [
-        pull.number
-    ]
+    assert [
+        found.number for found in ask(lambda api: pulls.list_from_branch(api, pulls.SourceBranch(0, "acme", branch)))
+    ] == [pull.number]
 
 
 def test_a_stale_search_index_is_made_up_for(monkeypatch, repo, ask):

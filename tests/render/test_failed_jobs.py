@@ -8,8 +8,8 @@ import pytest
 from bot import Step, read_cause
 from bot.analysis.acceptance import accept_findings, apply_accepted
 from bot.cli.terminal.formats import for_terminal
+from bot.cli.terminal.json_report import as_json
 from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
-from bot.render.json_report import as_json
 from bot.render.verdict import headline, marker_of
 from tests.builders import REPOSITORY, history, job, jobs, run, section, view
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.commands import parse_command
-from bot.render.replies import HELP
+from bot.commands.parsing import parse_command
+from bot.commands.replies import HELP
 from tests.builders import github_history, github_jobs
 from tests.harness import replies, reply, report, sql, written
 from tests.standin.world import Job

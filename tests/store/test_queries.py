@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from bot import Job, Run
-from bot.github.pulls import Head
+from bot.github.pulls import SourceBranch
 from bot.store import limits, replicas, retention, runs, tasks
 from bot.store.migrations import VERSION_TABLE
 from bot.store.schema import Scope, metadata
@@ -36,7 +36,7 @@ def test_a_late_earlier_attempt_replaces_nothing(connection):
 
 def test_tasks_merge_until_one_starts(connection):
     def refresh():
-        return Refresh(installation=1, repository=2, head=Head(0, "acme", "topic")).stored()
+        return Refresh(installation=1, repository=2, head=SourceBranch(0, "acme", "topic")).stored()
 
     [first] = tasks.add(connection, [refresh(), refresh()])
     assert tasks.add(connection, [refresh()]) == []
@@ -60,7 +60,7 @@ def test_pruning_keeps_a_quiet_repositorys_baseline(connection):
 def test_pruning_forgets_old_deliveries_and_no_pending_work(connection):
     tasks.record_deliveries(connection, ["old"])
     pending, failed = tasks.add(
-        connection, [Refresh(installation=1, head=Head(0, "a", name)).stored() for name in "ab"]
+        connection, [Refresh(installation=1, head=SourceBranch(0, "a", name)).stored() for name in "ab"]
     )
     long_ago = datetime.now(UTC) - timedelta(days=31)
     connection.execute(metadata.tables["deliveries"].update().values(received=long_ago))

@@ -10,7 +10,7 @@ import numpy as np
 
 from bot.analysis.changepoints.cuts import Cut, find_candidates, find_cuts
 from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, select_most_complete
-from bot.analysis.jobs.matching import JobHistory, Name, Pools, index_unique, successes
+from bot.analysis.jobs.matching import JobHistory, Name, PriorRuns, index_unique, successes
 from bot.analysis.jobs.shards import find_resharded_jobs
 from bot.analysis.matrix import cells
 from bot.analysis.timing.arrays import Floats, weighted_median
@@ -74,9 +74,10 @@ def _list_histories(runs: Sequence[Run], options: Options) -> list[JobHistory]:
     }
     named = cells(job.name for job in latest.values())
     histories = (
-        JobHistory(job, key, named[job.name], "own", Pools(executions[key], (), (), ())) for key, job in latest.items()
+        JobHistory(job, key, named[job.name], "own", PriorRuns(executions[key], (), (), ()))
+        for key, job in latest.items()
     )
-    comparable = (keep_comparable(history, on_push, Pools(runs, (), (), ())) for history in histories)
+    comparable = (keep_comparable(history, on_push, PriorRuns(runs, (), (), ())) for history in histories)
     return [history for history in comparable if len(successes(history.past.baseline)) >= MIN_BASELINE_RUNS]
 
 

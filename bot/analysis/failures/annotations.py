@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, LONGEST_MESSAGE, digest, fingerprint, is_noise
-from bot.model.annotation import Annotation
-from bot.model.run import Job
+from bot.model.run import Annotation, Job
 
 # GitHub drops annotations beyond these.
 ERRORS_PER_STEP, ANNOTATIONS_PER_JOB = 10, 50

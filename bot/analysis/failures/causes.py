@@ -14,9 +14,7 @@ from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, digest
 from bot.analysis.failures.log_lines import read_failed_step
 from bot.analysis.failures.output import Output
 from bot.analysis.failures.signals import Signal, classify_line
-from bot.model.annotation import Annotation
-from bot.model.cause import Cause
-from bot.model.run import Job, Step
+from bot.model.run import Annotation, Cause, Job, Step
 
 MAX_FAULTS, MAX_FAULT_LINES = 40, 200
 

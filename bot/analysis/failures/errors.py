@@ -11,12 +11,11 @@ from typing import Literal
 from bot.analysis.failures.annotations import full_message, identify_annotation, is_at_cap
 from bot.analysis.failures.axes import find_shared_values
 from bot.analysis.failures.fingerprint import LONGEST_MESSAGE
-from bot.analysis.failures.job_index import JobIndex
+from bot.analysis.failures.job_lookup import JobLookup
 from bot.analysis.failures.kinds import LEAST_OTHER_PULLS
-from bot.model.annotation import Annotation
 from bot.model.failures import Error
 from bot.model.options import MIN_BASELINE_RUNS, Options, matches_any
-from bot.model.run import Job, Run
+from bot.model.run import Annotation, Job, Run
 
 # An error is repeated from this many jobs, times, or pushes in a row.
 REPEATED_JOBS, REPEATED_TIMES, REPEATED_PUSHES = 2, 3, 3
@@ -36,7 +35,7 @@ class _Search:
 
     fingerprint: str
     jobs: list[Job]
-    home: JobIndex
+    home: JobLookup
     files: set[str]  # without their folders, so that moving a file makes none of its errors new
 
 
@@ -44,7 +43,7 @@ class _Search:
 class _RunErrors:
     """A run's errors by fingerprint, and what their absence proves."""
 
-    index: JobIndex
+    index: JobLookup
     errors: dict[str, list[_Occurrence]]
     incomplete: bool
     fully_read: set[int]  # the `id` of each job that ran to its end and lost no annotation
@@ -145,7 +144,7 @@ def _make_reader(options: Options) -> Callable[[Run], _RunErrors]:
                     errors[fingerprint].append(_Occurrence(job, annotation))
         incomplete = "annotations" in run.incomplete
         ended = {id(job) for job in run.jobs if job.conclusion in ("success", "failure") and not is_at_cap(job)}
-        return _RunErrors(JobIndex(run), dict(errors), incomplete, set() if incomplete else ended)
+        return _RunErrors(JobLookup(run), dict(errors), incomplete, set() if incomplete else ended)
 
     return read
 

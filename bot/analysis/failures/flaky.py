@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from bot.analysis.failures.causes import find_cause
 from bot.analysis.failures.gates import find_gates, has_failed
-from bot.model.cause import Cause
 from bot.model.failures import FlakyCause
 from bot.model.identity import JobKey, job_keys
-from bot.model.run import Job, Run
+from bot.model.run import Cause, Job, Run
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,12 +8,11 @@ from typing import Literal
 
 from bot.analysis.failures.causes import find_cause, is_explained_by, refresh_cause
 from bot.analysis.failures.gates import has_failed
-from bot.analysis.failures.job_index import JobIndex
+from bot.analysis.failures.job_lookup import JobLookup
 from bot.analysis.matrix import parse
-from bot.model.cause import Cause
-from bot.model.failures import Evidence, FailureKind, FlakyCause
+from bot.model.failures import FailureKind, FlakyCause, PriorOutcome
 from bot.model.identity import normalise_labels
-from bot.model.run import Job, Run
+from bot.model.run import Cause, Job, Run
 
 # One other pull request may have made the same mistake, or be stacked on this one.
 LEAST_OTHER_PULLS = 2
@@ -25,7 +24,7 @@ FUTILE_RERUNS = 2
 class Outcome:
     """What became of a job without this change."""
 
-    evidence: Evidence
+    evidence: PriorOutcome
     job: Job | None = None
     cause: Cause | None = None
     source: Literal["baseline", "stacked_on", "others"] = "baseline"
@@ -58,9 +57,9 @@ class FailureJudge:
         stacked_on: Sequence[Run],
         flaky: Iterable[FlakyCause],
     ) -> None:
-        self._home = JobIndex(run)
+        self._home = JobLookup(run)
         self._baseline, self._others, self._stacked_on = (
-            [JobIndex(past) for past in reversed(runs)] for runs in (baseline, others, stacked_on)
+            [JobLookup(past) for past in reversed(runs)] for runs in (baseline, others, stacked_on)
         )
         self._flaky: dict[tuple[str, tuple[str, ...]], list[FlakyCause]] = defaultdict(list)
         for known in flaky:
@@ -90,7 +89,7 @@ class FailureJudge:
         skipped = any(past.find(job, self._home) for past in self._baseline)
         return Outcome("not-run" if self._baseline and not skipped else "none")
 
-    def _outcome_on_branch(self, job: Job, cause: Cause | None, runs: Sequence[JobIndex]) -> Outcome | None:
+    def _outcome_on_branch(self, job: Job, cause: Cause | None, runs: Sequence[JobLookup]) -> Outcome | None:
         """A run tests the branch as it was when the run began. What was mended before then excuses nothing."""
         latest = None
         for past, outcome in self._outcomes(job, cause, runs):
@@ -101,7 +100,7 @@ class FailureJudge:
                 break
         return latest
 
-    def _outcomes(self, job: Job, cause: Cause | None, runs: Sequence[JobIndex]) -> Iterator[tuple[Run, Outcome]]:
+    def _outcomes(self, job: Job, cause: Cause | None, runs: Sequence[JobLookup]) -> Iterator[tuple[Run, Outcome]]:
         """Newest first, from the runs that can tell."""
         for past in runs:
             same = past.find(job, self._home)

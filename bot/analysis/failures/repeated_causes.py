@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.analysis.failures.causes import find_cause, telling_annotations
 from bot.analysis.failures.errors import REPEATED_JOBS, REPEATED_PUSHES
 from bot.analysis.failures.gates import find_gates, has_failed
-from bot.analysis.failures.job_index import JobIndex
+from bot.analysis.failures.job_lookup import JobLookup
 from bot.model.failures import Error, FailureGroup
 from bot.model.options import Options, matches_any
 from bot.model.run import Job, Run
@@ -49,7 +49,7 @@ def fixed_causes(run: Run, earlier: Sequence[Run], options: Options) -> list[str
     failed = [job for job in previous.jobs if job.cause and job.cause.faults and id(job) not in gates]
     if not failed:
         return []
-    now, then = JobIndex(run), JobIndex(previous)
+    now, then = JobLookup(run), JobLookup(previous)
     lines: dict[str, str] = {}
     jobs: Counter[str] = Counter()
     still_open = set()
@@ -68,8 +68,8 @@ def fixed_causes(run: Run, earlier: Sequence[Run], options: Options) -> list[str
 def _count_pushes(run: Run, group: FailureGroup, earlier: Sequence[Run]) -> int:
     """How many pushes in a row had this cause, leaving out those on which its jobs did not run to their end."""
     fault = next((fault for fault, line in _faults(group.example).items() if line == group.message), None)
-    home, pushes = JobIndex(run), 1
-    for past in map(JobIndex, reversed(earlier)):
+    home, pushes = JobLookup(run), 1
+    for past in map(JobLookup, reversed(earlier)):
         same = [other for job in group.jobs for other in past.find(job, home)]
         if any(fault in _faults(other) for other in same if has_failed(other)):
             pushes += 1

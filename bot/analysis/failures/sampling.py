@@ -6,9 +6,8 @@ from dataclasses import replace
 from statistics import median
 
 from bot.analysis.failures.causes import find_failed_step
-from bot.analysis.matrix import Cell, cells
-from bot.model.cause import Cause
-from bot.model.run import Job
+from bot.analysis.matrix import MatrixCell, cells
+from bot.model.run import Cause, Job
 
 Stratum = tuple[str, str]  # a matrix, and the step that failed
 
@@ -45,14 +44,14 @@ def choose_sample(jobs: Sequence[Job], size: int) -> list[Job]:
 def infer_causes(unread: Sequence[Job], read: Sequence[Job]) -> list[Cause | None]:
     """For each unread job, the cause that jobs of its matrix had in the same step, unless they leave it open."""
     places = cells(job.name for job in (*unread, *read))
-    witnesses: dict[Stratum, list[tuple[Cell, Cause]]] = defaultdict(list)
+    witnesses: dict[Stratum, list[tuple[MatrixCell, Cause]]] = defaultdict(list)
     for job in read:
         if job.cause:
             witnesses[_stratum(job, places[job.name])].append((places[job.name], job.cause))
     return [_infer_cause(places[job.name], witnesses[_stratum(job, places[job.name])]) for job in unread]
 
 
-def _infer_cause(place: Cell, witnesses: Sequence[tuple[Cell, Cause]]) -> Cause | None:
+def _infer_cause(place: MatrixCell, witnesses: Sequence[tuple[MatrixCell, Cause]]) -> Cause | None:
     """All witnesses must agree, or else one axis must account for every difference between them."""
     for axis in (slice(0), *(slice(index, index + 1) for index in range(len(place.values)))):
         causes: dict[tuple[str, ...], list[Cause]] = defaultdict(list)
@@ -65,12 +64,12 @@ def _infer_cause(place: Cell, witnesses: Sequence[tuple[Cell, Cause]]) -> Cause 
     return None
 
 
-def _stratum(job: Job, place: Cell) -> Stratum:
+def _stratum(job: Job, place: MatrixCell) -> Stratum:
     step = find_failed_step(job)
     return place.family, step.name if step else ""
 
 
-def _traits(job: Job, place: Cell) -> list[object]:
+def _traits(job: Job, place: MatrixCell) -> list[object]:
     return [*enumerate(place.values), tuple(job.labels)]
 
 

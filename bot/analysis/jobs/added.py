@@ -7,7 +7,7 @@ from math import fsum
 from statistics import median
 
 from bot.analysis.jobs.comparable import select_like_runs
-from bot.analysis.jobs.matching import JobHistory, Pools, match_jobs, successes
+from bot.analysis.jobs.matching import JobHistory, PriorRuns, match_jobs, successes
 from bot.analysis.matrix import parse, parse_with_numbers, stands_for
 from bot.model.options import MIN_BASELINE_RUNS, Options
 from bot.model.run import Job, Run
@@ -21,7 +21,7 @@ MIN_RUNNER_SHARE, MIN_WAIT_SHARE = 0.25, 0.5
 WAIT_WEIGHT = 3
 
 
-def find_added_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Sequence[Run]]) -> list[Job]:
+def find_added_jobs(run: Run, histories: Sequence[JobHistory], runs: PriorRuns[Sequence[Run]]) -> list[Job]:
     """Jobs that ran, and that neither the baseline nor several other pull requests know."""
     reference = select_like_runs(run, runs.baseline or runs.others)
     if not any(past.jobs and "jobs" not in past.incomplete for past in reference):
@@ -40,7 +40,7 @@ def find_added_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Seque
     ]
 
 
-def find_removed_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Sequence[Run]]) -> list[Job]:
+def find_removed_jobs(run: Run, histories: Sequence[JobHistory], runs: PriorRuns[Sequence[Run]]) -> list[Job]:
     """Jobs that the latest runs all had, and of which this one shows no trace, with their usual seconds."""
     whole = select_like_runs(run, _select_whole(runs.baseline or runs.others))
     if not whole or not run.jobs or "jobs" in run.incomplete:
@@ -62,7 +62,7 @@ def find_removed_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Seq
         return []
     return [
         replace(one.job, seconds=median(past.seconds for past in successes(one.past.baseline) or [one.job]))
-        for one in match_jobs(fullest, Pools(whole, runs.others, _select_whole(runs.stacked_on)[-1:], ()))
+        for one in match_jobs(fullest, PriorRuns(whole, runs.others, _select_whole(runs.stacked_on)[-1:], ()))
         if id(one.job) in gone
         and all(one.past.stacked_on)
         and all(
@@ -75,7 +75,7 @@ def find_removed_jobs(run: Run, histories: Sequence[JobHistory], runs: Pools[Seq
 
 
 def judge_added_work(
-    timing: Timing, run: Run, histories: Sequence[JobHistory], runs: Pools[Sequence[Run]], options: Options
+    timing: Timing, run: Run, histories: Sequence[JobHistory], runs: PriorRuns[Sequence[Run]], options: Options
 ) -> Timing:
     """Set `added_work` if the new jobs cost enough, net of the jobs that left and of what others got shorter by."""
     history = [*runs.baseline, *runs.others]
@@ -111,7 +111,7 @@ def judge_added_work(
     return timing
 
 
-def _list_jobs_without_trace(run: Run, histories: Sequence[JobHistory], runs: Pools[Sequence[Run]]) -> list[Job]:
+def _list_jobs_without_trace(run: Run, histories: Sequence[JobHistory], runs: PriorRuns[Sequence[Run]]) -> list[Job]:
     """The jobs that a new one may be a new name for. Unlike removed jobs, they need not have run every time."""
     names, placeholders = {job.name for job in run.jobs}, _find_placeholders(run)
     matched = {id(past) for one in histories for past in [*one.past.baseline, *one.past.others]}

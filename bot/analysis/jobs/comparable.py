@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 from statistics import median
 
-from bot.analysis.jobs.matching import JobHistory, Pools, match_jobs, successes
+from bot.analysis.jobs.matching import JobHistory, PriorRuns, match_jobs, successes
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Job, Run
 
@@ -19,7 +19,7 @@ MIN_RUNS_TO_DIFFER = 2
 MIN_REMAINING_SECONDS = 60
 
 
-def keep_comparable(history: JobHistory, run: Run, runs: Pools[Sequence[Run]]) -> JobHistory:
+def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]]) -> JobHistory:
     """The history with None for each execution that says nothing about how long this one should take."""
     job, known = history.job, successes([*history.past.baseline, *history.past.others])
     is_clean, skipped = not has_dead_step(job), _skipped_steps(job)
@@ -57,7 +57,7 @@ def keep_comparable(history: JobHistory, run: Run, runs: Pools[Sequence[Run]]) -
         for pool in (history.past.stacked_on, history.past.earlier)
     )
     baseline = _drop_unlike_schedule(run, baseline, runs.baseline, successes(others))
-    return replace(history, past=Pools(baseline, others, stacked_on, earlier))
+    return replace(history, past=PriorRuns(baseline, others, stacked_on, earlier))
 
 
 def skipped_most_work(history: JobHistory) -> bool:
@@ -88,7 +88,7 @@ def jobs_without_usual_work(run: Run, baseline: Sequence[Run], others: Sequence[
         on_pulls = successes(history.past.others)
         return on_pulls if len(on_pulls) >= MIN_RUNS_TO_DIFFER else successes(history.past.baseline)
 
-    histories = match_jobs(run, Pools(baseline, others, (), ()))
+    histories = match_jobs(run, PriorRuns(baseline, others, (), ()))
     return [one.job for one in histories if one.job.succeeded and does_less(one.job, select_reference(one))]
 
 

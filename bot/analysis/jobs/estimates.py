@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from bot.analysis.jobs.shards import SHARD, count_shards
-from bot.analysis.matrix import Cell, cells
+from bot.analysis.matrix import MatrixCell, cells
 from bot.model.identity import normalise_labels
 from bot.model.run import Job
 from bot.model.timing import JobTiming
@@ -16,7 +16,7 @@ Kind = tuple[str, tuple[str, ...]]  # family and runner labels
 
 
 class Sibling(NamedTuple):
-    cell: Cell
+    cell: MatrixCell
     seconds: float
 
 
@@ -24,9 +24,9 @@ def add_estimates(timings: Sequence[JobTiming], removed: Sequence[Job]) -> list[
     """An estimate is no verdict: a new platform may simply be slower. The job can still move with its group."""
     kept: dict[Kind, list[Sibling]] = defaultdict(list)
     gone: dict[Kind, list[Sibling]] = defaultdict(list)
-    new: dict[Kind, dict[int, Cell]] = defaultdict(dict)
+    new: dict[Kind, dict[int, MatrixCell]] = defaultdict(dict)
     for n, timing in enumerate(timings):
-        cell, kind = Cell(timing.family, tuple(timing.values)), (timing.family, timing.key.labels)
+        cell, kind = MatrixCell(timing.family, tuple(timing.values)), (timing.family, timing.key.labels)
         if cell.values and timing.usual is not None:
             kept[kind].append(Sibling(cell, timing.usual))
         elif cell.values and timing.reason == "new-job":
@@ -44,7 +44,7 @@ def add_estimates(timings: Sequence[JobTiming], removed: Sequence[Job]) -> list[
     return estimated
 
 
-def _estimate(cell: Cell, shards: int, kept: Sequence[Sibling], gone: Sequence[Sibling]) -> float | None:
+def _estimate(cell: MatrixCell, shards: int, kept: Sequence[Sibling], gone: Sequence[Sibling]) -> float | None:
     """Siblings that the edit removed count only where they are nearer than any that it kept."""
     values = set(cell.values)
     if gone and (former_shards := count_shards(sibling.cell for sibling in gone)) != shards:

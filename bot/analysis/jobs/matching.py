@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from bot.analysis.jobs.shards import count_shards
-from bot.analysis.matrix import Cell, cells, varying
+from bot.analysis.matrix import MatrixCell, cells, varying
 from bot.model.identity import JobKey, job_keys, normalise_labels
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Job, Run
@@ -23,7 +23,7 @@ Place = tuple[tuple[str, ...], tuple[str, ...], int]  # in a family: the values 
 MAX_FORMER_NAMES = 2
 
 
-class Pools(NamedTuple, Generic[T]):
+class PriorRuns(NamedTuple, Generic[T]):
     """Something about each kind of earlier run, oldest first."""
 
     baseline: T
@@ -38,9 +38,9 @@ class JobHistory:
 
     job: Job
     key: JobKey
-    cell: Cell
+    cell: MatrixCell
     basis: Literal["own", "renamed", "ambiguous"]
-    past: Pools[Sequence[Job | None]]
+    past: PriorRuns[Sequence[Job | None]]
     former_names: Sequence[str] = ()
 
 
@@ -63,7 +63,7 @@ class JobIndex:
         return index_unique(((key.name, key.labels), self.by_name[name]) for name, key in self.keys.items())
 
     @cached_property
-    def cells(self) -> dict[str, Cell]:
+    def cells(self) -> dict[str, MatrixCell]:
         return cells(job.name for job in self.run.jobs)
 
     @cached_property
@@ -87,9 +87,9 @@ class JobIndex:
         return self._by_place[family]
 
 
-def match_jobs(run: Run, runs: Pools[Sequence[Run]]) -> list[JobHistory]:
+def match_jobs(run: Run, runs: PriorRuns[Sequence[Run]]) -> list[JobHistory]:
     """A history for every job of `run`, in an order that does not depend on theirs."""
-    now, pools = JobIndex(run), Pools(*([JobIndex(past) for past in pool] for pool in runs))
+    now, pools = JobIndex(run), PriorRuns(*([JobIndex(past) for past in pool] for pool in runs))
     seen = {name for index in [*pools.baseline, *pools.others] for name in index.by_name}
     keys = job_keys(run, known={JobKey(run.workflow_id, *name) for name in seen})
     histories = [_match_job(*each, now, pools) for each in zip(run.jobs, now.names, keys, strict=True)]
@@ -107,11 +107,11 @@ def index_unique(pairs: Iterable[tuple[T, Job | None]]) -> dict[T, Job | None]:
     return found
 
 
-def _match_job(job: Job, name: Name, key: JobKey, now: JobIndex, pools: Pools[list[JobIndex]]) -> JobHistory:
+def _match_job(job: Job, name: Name, key: JobKey, now: JobIndex, pools: PriorRuns[list[JobIndex]]) -> JobHistory:
     cell = now.cells[job.name]
     if now.by_name[name] is None:
-        return JobHistory(job, key, cell, "ambiguous", Pools(*([None] * len(pool) for pool in pools)))
-    past: Pools[Sequence[Job | None]] = Pools(*(_find_namesakes(name, now, pool) for pool in pools))
+        return JobHistory(job, key, cell, "ambiguous", PriorRuns(*([None] * len(pool) for pool in pools)))
+    past: PriorRuns[Sequence[Job | None]] = PriorRuns(*(_find_namesakes(name, now, pool) for pool in pools))
     # An acceptance may be from before a rename, even where the new name has enough history by now.
     lately = _find_former_names(name, now, [*pools.baseline[:1], *pools.earlier])
     is_short = len(successes([*past.baseline, *past.others])) < MIN_BASELINE_RUNS
@@ -126,7 +126,7 @@ def _match_job(job: Job, name: Name, key: JobKey, now: JobIndex, pools: Pools[li
         [found or find_formerly(index) for found, index in zip(jobs, pool, strict=True)]
         for jobs, pool in zip(past, pools, strict=True)
     )
-    return JobHistory(job, key, cell, "renamed", Pools(*bridged), sorted({*former, *lately}))
+    return JobHistory(job, key, cell, "renamed", PriorRuns(*bridged), sorted({*former, *lately}))
 
 
 def _find_namesakes(name: Name, now: JobIndex, pool: list[JobIndex]) -> list[Job | None]:
@@ -155,6 +155,6 @@ def _find_former_names(name: Name, now: JobIndex, pool: list[JobIndex]) -> list[
 
 
 @lru_cache(maxsize=1024)  # a family looks the same in most runs of its history
-def _read_layout(family: tuple[Cell, ...]) -> tuple[int, tuple[tuple[str, ...], ...]]:
+def _read_layout(family: tuple[MatrixCell, ...]) -> tuple[int, tuple[tuple[str, ...], ...]]:
     """Its number of shards, and the values that tell each of its cells apart."""
     return count_shards(family), tuple(tuple(value for _, value in own) for own in varying(family))

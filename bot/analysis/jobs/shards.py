@@ -7,7 +7,7 @@ from math import fsum, log
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from bot.analysis.matrix import Cell, parse_with_numbers
+from bot.analysis.matrix import MatrixCell, parse_with_numbers
 from bot.model.run import Run
 
 # `2`, `part2`, `2/8` or `shard 2 of 8`
@@ -22,7 +22,7 @@ class Split(NamedTuple):
     seconds: float
 
 
-def count_shards(family: Iterable[Cell]) -> int:
+def count_shards(family: Iterable[MatrixCell]) -> int:
     """The length of the longest axis that counts up from 0, 1 or A."""
     axes = defaultdict(set)
     for cell in family:

@@ -1,4 +1,4 @@
-"""Explains a finding: the step that took the time, the history, and how unusual it is."""
+"""Explains a candidate: the step that took the time, the history, and how unusual it is."""
 # mypy: warn-return-any=False
 
 from collections import defaultdict
@@ -8,9 +8,9 @@ from statistics import fmean, median
 
 import numpy as np
 
-from bot.analysis.jobs.matching import Pools, successes
+from bot.analysis.jobs.matching import PriorRuns, successes
 from bot.analysis.timing.arrays import Floats
-from bot.analysis.timing.findings import Finding
+from bot.analysis.timing.findings import Candidate
 from bot.analysis.timing.series import Series
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.timing import Change, Evidence, JobTiming
@@ -19,38 +19,45 @@ TYPICAL_RUNS = 7
 
 
 def explain_finding(
-    finding: Finding, series: Mapping[tuple[int, str | None], Series], values: Pools[Floats], by_time: Sequence[int]
+    candidate: Candidate,
+    series: Mapping[tuple[int, str | None], Series],
+    values: PriorRuns[Floats],
+    by_time: Sequence[int],
 ) -> Change:
     """`series` are by the `id` of their job and their step. `by_time` orders the baseline and the others together."""
 
     def select(step: str | None) -> list[Series]:
-        return [one for timing in finding.jobs if (one := series.get((id(timing.job), step)))]
+        return [one for timing in candidate.jobs if (one := series.get((id(timing.job), step)))]
 
-    def list_history(means: Pools[Floats]) -> list[float]:
+    def list_history(means: PriorRuns[Floats]) -> list[float]:
         on_branch, both = _drop_missing(means.baseline), np.append(means.baseline, means.others)[by_time]
         return on_branch if len(on_branch) >= MIN_BASELINE_RUNS else _drop_missing(both)
 
     def measure_gain(timing: JobTiming) -> float:
-        own = series.get((id(timing.job), finding.step))
+        own = series.get((id(timing.job), candidate.step))
         return own.gain if own else timing.job.seconds - (timing.usual or 0)
 
-    jobs = [_with_level(timing, finding) for timing in sorted(finding.jobs, key=lambda one: -abs(measure_gain(one)))]
-    totals, measured = select(None), select(finding.step)
-    change = Change(level=finding.level, jobs=jobs, family=finding.family, value=finding.value, out_of=finding.out_of)
+    jobs = [
+        _with_level(timing, candidate) for timing in sorted(candidate.jobs, key=lambda one: -abs(measure_gain(one)))
+    ]
+    totals, measured = select(None), select(candidate.step)
+    change = Change(
+        level=candidate.level, jobs=jobs, family=candidate.family, value=candidate.value, out_of=candidate.out_of
+    )
     if not measured:
         return change
     usual = fmean(one.usual for one in measured)
     means = _average_runs(measured, values, usual)
     past, pushes = _drop_missing(np.append(means.baseline, means.others)), _drop_missing(means.earlier)
     shown = (np.log(means.earlier / usual) * np.sign(pushes[-1] - usual) > abs(np.log(pushes[-1] / usual)) / 2).tolist()
-    step, step_seconds = (finding.step, fmean(one.gain for one in measured)) if finding.step else _find_step(totals)
+    step, step_seconds = (candidate.step, fmean(one.gain for one in measured)) if candidate.step else _find_step(totals)
     return replace(
         change,
         history=jobs[0].history if len(jobs) == 1 else list_history(_average_runs(totals, values, change.usual)),
         step=step,
         step_seconds=step_seconds,
-        step_usual=usual if finding.step else None,
-        step_history=list_history(means) if finding.step else (),
+        step_usual=usual if candidate.step else None,
+        step_history=list_history(means) if candidate.step else (),
         seen_before=any(shown[-2:-1]),
         evidence=Evidence(
             pushes=len(pushes),
@@ -61,19 +68,19 @@ def explain_finding(
     )
 
 
-def _with_level(timing: JobTiming, finding: Finding) -> JobTiming:
-    if timing.level == finding.level:
+def _with_level(timing: JobTiming, candidate: Candidate) -> JobTiming:
+    if timing.level == candidate.level:
         return timing
-    if finding.level == "slower":
+    if candidate.level == "slower":
         return replace(timing, level="slower", reason="group-slower")
-    return replace(timing, level=finding.level, reason="above-range" if finding.level == "above" else "faster")
+    return replace(timing, level=candidate.level, reason="above-range" if candidate.level == "above" else "faster")
 
 
 def _drop_missing(values: Floats) -> list[float]:
     return values[~np.isnan(values)].round(3).tolist()
 
 
-def _average_runs(series: Sequence[Series], values: Pools[Floats], usual: float) -> Pools[Floats]:
+def _average_runs(series: Sequence[Series], values: PriorRuns[Floats], usual: float) -> PriorRuns[Floats]:
     """Mean seconds per job in each run. Where a run lacks some jobs, the rest stand in for them, in proportion."""
     columns, norms = [one.column for one in series], np.array([one.usual for one in series])
 
@@ -82,7 +89,7 @@ def _average_runs(series: Sequence[Series], values: Pools[Floats], usual: float)
         expected = np.where(2 * known.sum(1) >= len(columns), known @ norms, np.nan)
         return usual * np.nansum(np.exp(pool[:, columns]), axis=1) / expected
 
-    return Pools(*map(average, values))
+    return PriorRuns(*map(average, values))
 
 
 def _find_step(totals: Sequence[Series]) -> tuple[str | None, float]:

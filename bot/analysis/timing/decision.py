@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.analysis.jobs.matching import Pools
+from bot.analysis.jobs.matching import PriorRuns
 from bot.analysis.timing.arrays import Floats, count_known
 from bot.analysis.timing.groups import Group, find_moved, list_groups, measure_fit, select_long
 from bot.analysis.timing.likelihood import GROUP_PRIOR, JOB_PRIOR, find_limits
@@ -75,7 +75,7 @@ def find_thresholds(series: Sequence[Series], fit: Fit, tests: float, options: O
     return {one: Thresholds(*row) for one, row in zip(chosen, rows.tolist(), strict=True)}
 
 
-def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Options) -> list[GroupVerdict]:
+def judge_groups(series: Sequence[Series], values: PriorRuns[Floats], options: Options) -> list[GroupVerdict]:
     """Each group is held against its own history, so thirty siblings on a bad day count as one observation."""
     groups = list_groups(series)
     counts = Counter(group.kind for group in groups)
@@ -84,7 +84,7 @@ def judge_groups(series: Sequence[Series], values: Pools[Floats], options: Optio
     groups = [group for group, own in combined.items() if count_known(own[: ends[1], None]) >= MIN_BASELINE_RUNS]
     if not groups:
         return []
-    pools = Pools(*np.split(np.transpose([combined[group] for group in groups]), ends[:3]))
+    pools = PriorRuns(*np.split(np.transpose([combined[group] for group in groups]), ends[:3]))
     fit = fit_usual(pools)
     lengths = np.array([median(one.usual for one in group.members) for group in groups])
     tests = np.array([counts[group.kind] for group in groups])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import expm1, log
 
-from bot.analysis.matrix import Cell, varying
+from bot.analysis.matrix import MatrixCell, varying
 from bot.analysis.timing.decision import GroupVerdict
 from bot.analysis.timing.groups import ALIKE, MIN_JOBS
 from bot.model.timing import JobTiming, Level
@@ -14,7 +14,7 @@ LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Candidate:
     level: Level
     jobs: Sequence[JobTiming]
     step: str | None = None  # if it was found in a step, rather than in the totals
@@ -25,7 +25,7 @@ class Finding:
 
 def collect_findings(
     timings: Sequence[JobTiming], slow_steps: Mapping[int, str], verdicts: Sequence[GroupVerdict]
-) -> list[Finding]:
+) -> list[Candidate]:
     """Level by level: the widest groups first, then the jobs that moved by themselves.
 
     `slow_steps` names the step that is slower by itself, by the `id` of its job.
@@ -33,12 +33,14 @@ def collect_findings(
     groups = sorted(
         (_describe_group(one, timings) for one in verdicts), key=lambda one: (-len(one.jobs), bool(one.step))
     )
-    findings: list[Finding] = []
+    findings: list[Candidate] = []
     taken: set[int] = set()
 
-    def add(finding: Finding) -> None:
-        findings.append(finding if len(finding.jobs) > 1 else Finding(finding.level, finding.jobs, finding.step))
-        taken.update(map(id, finding.jobs))
+    def add(candidate: Candidate) -> None:
+        findings.append(
+            candidate if len(candidate.jobs) > 1 else Candidate(candidate.level, candidate.jobs, candidate.step)
+        )
+        taken.update(map(id, candidate.jobs))
 
     for level in LEVELS:
         for group in (group for group in groups if group.level == level):
@@ -46,12 +48,12 @@ def collect_findings(
             if len(free) >= (1 if level == "slower" else MIN_JOBS):
                 add(replace(group, jobs=free))
         alone = [timing for timing in timings if timing.level == level and id(timing) not in taken]
-        for finding in _cluster_jobs(level, alone, slow_steps, timings):
-            add(finding)
+        for candidate in _cluster_jobs(level, alone, slow_steps, timings):
+            add(candidate)
     return findings
 
 
-def _describe_group(verdict: GroupVerdict, timings: Sequence[JobTiming]) -> Finding:
+def _describe_group(verdict: GroupVerdict, timings: Sequence[JobTiming]) -> Candidate:
     group, moved = verdict.group, {id(one.history.job): one for one in verdict.moved}
     fitting = [
         timing
@@ -62,7 +64,7 @@ def _describe_group(verdict: GroupVerdict, timings: Sequence[JobTiming]) -> Find
     ]
 
     def belongs(timing: JobTiming) -> bool:
-        """A new cell may move with its siblings. A job that is far slower than its group gets a finding of its own."""
+        """A new cell may move with its siblings. A job that is far slower than its group stands alone."""
         now, usual = max(timing.job.seconds, 1), max(timing.usual or 0, 1)
         if not (series := moved.get(id(timing.job))):
             is_new_cell = timing.basis == "estimate" and timing.job.succeeded and not group.step
@@ -71,40 +73,44 @@ def _describe_group(verdict: GroupVerdict, timings: Sequence[JobTiming]) -> Find
         return timing.reason != "job-slower" or log(now / max(expected, 1)) <= log(ALIKE) + 2 * series.spread
 
     jobs = list(filter(belongs, fitting))
-    return Finding(verdict.level or "above", jobs, group.step, group.family, group.value, len(fitting))
+    return Candidate(verdict.level or "above", jobs, group.step, group.family, group.value, len(fitting))
 
 
 def _cluster_jobs(
     level: Level, alone: Sequence[JobTiming], slow_steps: Mapping[int, str], timings: Sequence[JobTiming]
-) -> Iterator[Finding]:
-    """Several jobs share a finding if the same step is slower in them, or else if they are of one family."""
+) -> Iterator[Candidate]:
+    """Several jobs share a candidate if the same step is slower in them, or else if they are of one family."""
     by_step, by_family = defaultdict(list), defaultdict(list)
     for timing in alone:
         by_step[slow_steps.get(id(timing.job))].append(timing)
     for step, jobs in by_step.items():
         if step and len(jobs) >= MIN_JOBS:
-            yield _name_cluster(Finding(level, jobs, step), [one for one in timings if step in one.job.steps])
+            yield _name_cluster(Candidate(level, jobs, step), [one for one in timings if step in one.job.steps])
             continue
         for timing in jobs:
             if timing.reason == "step-slower":
-                yield Finding(level, [timing], step)
+                yield Candidate(level, [timing], step)
             else:
                 by_family[timing.family].append(timing)
     for jobs in by_family.values():
         if len(jobs) >= MIN_JOBS:
-            yield _name_cluster(Finding(level, jobs), timings)
+            yield _name_cluster(Candidate(level, jobs), timings)
         else:
-            yield from (Finding(level, [timing]) for timing in jobs)
+            yield from (Candidate(level, [timing]) for timing in jobs)
 
 
-def _name_cluster(finding: Finding, timings: Sequence[JobTiming]) -> Finding:
+def _name_cluster(candidate: Candidate, timings: Sequence[JobTiming]) -> Candidate:
     """By the family and the matrix values that its jobs have in common."""
-    if len(families := {timing.family for timing in finding.jobs}) > 1:
-        return replace(finding, out_of=len(timings))
+    if len(families := {timing.family for timing in candidate.jobs}) > 1:
+        return replace(candidate, out_of=len(timings))
     family = [timing for timing in timings if timing.family in families]
-    places = dict(zip(map(id, family), varying([Cell(one.family, tuple(one.values)) for one in family]), strict=True))
-    common = [place for place in places[id(finding.jobs[0])] if all(place in places[id(one)] for one in finding.jobs)]
+    places = dict(
+        zip(map(id, family), varying([MatrixCell(one.family, tuple(one.values)) for one in family]), strict=True)
+    )
+    common = [
+        place for place in places[id(candidate.jobs[0])] if all(place in places[id(one)] for one in candidate.jobs)
+    ]
     fitting = sum(all(place in own for place in common) for own in places.values())
     return replace(
-        finding, family=families.pop(), value=", ".join(value for _, value in common) or None, out_of=fitting
+        candidate, family=families.pop(), value=", ".join(value for _, value in common) or None, out_of=fitting
     )

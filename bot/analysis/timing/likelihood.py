@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.analysis.jobs.matching import Pools
+from bot.analysis.jobs.matching import PriorRuns
 from bot.analysis.timing.arrays import (
     Floats,
     Indices,
@@ -93,7 +93,7 @@ def estimate_usual_range(seconds: Sequence[float]) -> tuple[float, float] | None
     if len(seconds) < MIN_BASELINE_RUNS:
         return None
     column = log_seconds(seconds)[:, None]
-    fit = fit_usual(Pools(column, column[:0], column[:0], column[-1:]))
+    fit = fit_usual(PriorRuns(column, column[:0], column[:0], column[-1:]))
     usual = np.exp(fit.usual)
     low, high, _ = find_limits(fit, np.arange(1), JOB_PRIOR, np.ones(1), usual)
     return (usual * np.exp(low)).item(), (usual * np.exp(high)).item()

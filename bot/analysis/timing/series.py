@@ -7,7 +7,7 @@ from math import exp, log1p, nan
 
 import numpy as np
 
-from bot.analysis.jobs.matching import JobHistory, Pools, successes
+from bot.analysis.jobs.matching import JobHistory, PriorRuns, successes
 from bot.analysis.timing.arrays import Floats, count_known, log_seconds
 from bot.analysis.timing.usual import Fit
 from bot.model.options import MIN_BASELINE_RUNS
@@ -34,7 +34,7 @@ class Series:
         return self.now - self.usual
 
 
-def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, str | None]], Pools[Floats]]:
+def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, str | None]], PriorRuns[Floats]]:
     """Each job and step that has enough runs, and their log durations. The earlier pushes end with this one."""
     measures: list[tuple[JobHistory, str | None]] = []
     columns = []
@@ -48,7 +48,7 @@ def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, st
             columns.append([seconds.get(step, nan) for seconds in steps])
     table, ends = log_seconds(columns).T, np.cumsum([len(pool) for pool in histories[0].past])
     enough = count_known(table[: ends[1]]) >= MIN_BASELINE_RUNS
-    return list(compress(measures, enough)), Pools(*np.split(table[:, enough], ends[:3]))
+    return list(compress(measures, enough)), PriorRuns(*np.split(table[:, enough], ends[:3]))
 
 
 def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) -> list[Series]:

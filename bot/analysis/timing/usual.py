@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bot.analysis.jobs.matching import Pools
+from bot.analysis.jobs.matching import PriorRuns
 from bot.analysis.timing.arrays import Floats, Indices, Mask, count_known, count_later, mean_where, weighted_median
 from bot.analysis.timing.levels import find_levels, measure_noise
 from bot.model.options import MIN_BASELINE_RUNS
@@ -35,7 +35,7 @@ class Fit:
     shared: Floats  # the part of the last push's residual that was taken out, because other series had it too
 
 
-def fit_usual(values: Pools[Floats]) -> Fit:
+def fit_usual(values: PriorRuns[Floats]) -> Fit:
     """`values.earlier` ends with the run that is judged."""
     baseline, others = _move_to_latest_level(values.baseline, values.others)
     past = np.vstack([baseline, others])

@@ -10,7 +10,7 @@ from bot.analysis.jobs import totals
 from bot.analysis.jobs.added import find_added_jobs, find_removed_jobs, judge_added_work
 from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, skipped_most_work
 from bot.analysis.jobs.estimates import add_estimates
-from bot.analysis.jobs.matching import JobHistory, Pools, match_jobs, successes
+from bot.analysis.jobs.matching import JobHistory, PriorRuns, match_jobs, successes
 from bot.analysis.jobs.shards import find_resharded_jobs
 from bot.analysis.timing.arrays import Floats
 from bot.analysis.timing.changes import explain_finding
@@ -35,8 +35,8 @@ def judge_timing(
     options: Options,
     stacked_on: Sequence[Run] = (),
 ) -> Timing:
-    """Each list is oldest first; `Pools` says what each holds."""
-    runs, both = Pools(baseline, others, stacked_on, earlier), [*baseline, *others]
+    """Each list is oldest first; `PriorRuns` says what each holds."""
+    runs, both = PriorRuns(baseline, others, stacked_on, earlier), [*baseline, *others]
     reference = select_like_runs(run, baseline if len(baseline) >= MIN_BASELINE_RUNS else both)
     by_time = sorted(range(len(both)), key=lambda n: both[n].started)
     matched = match_jobs(run, runs)
@@ -110,7 +110,7 @@ def _describe_job(
 
 def _fit_series(
     histories: Sequence[JobHistory], share_missing: float, options: Options
-) -> tuple[list[Series], Pools[Floats], dict[Series, Thresholds]]:
+) -> tuple[list[Series], PriorRuns[Floats], dict[Series, Thresholds]]:
     measures, values = tabulate(histories)
     fit = fit_usual(values)
     series = build_series(measures, fit)

@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 
-from bot.cli.admin.finding import Finding
+from bot.cli.admin import inspection, manifest
+from bot.cli.admin.inspection import Budget, Grant, Installation, Registration, uncovered_permissions
+from bot.cli.admin.result import CheckResult
 from bot.cli.admin.run_checks import check_one_run
-from bot.github import inspection, manifest
 from bot.github.app import App
 from bot.github.errors import GitHubError
-from bot.github.inspection import Budget, Grant, Installation, Registration, uncovered_permissions
 from bot.settings import Settings
 
 OPTIONAL_PERMISSION = "contents"
@@ -16,31 +16,31 @@ LOW_ALLOWANCE = 0.1
 _WHERE = "in the App's settings on GitHub, under Permissions & events"
 
 
-def check_registration(registration: Registration) -> Iterator[Finding]:
+def check_registration(registration: Registration) -> Iterator[CheckResult]:
     wanted = manifest.read()
     findings = list(
         _check_grant("App", registration, wanted.default_permissions, wanted.default_events, f"Change this {_WHERE}.")
     )
     if surplus := uncovered_permissions(registration.permissions, wanted.default_permissions):
         findings.append(
-            Finding("warning", "App", f"does not need {_format_permissions(surplus)}", f"Lower this {_WHERE}.")
+            CheckResult("warning", "App", f"does not need {_format_permissions(surplus)}", f"Lower this {_WHERE}.")
         )
-    yield from findings or [Finding("ok", "App", "its permissions and events are those of app.yaml")]
+    yield from findings or [CheckResult("ok", "App", "its permissions and events are those of app.yaml")]
 
 
-async def check_installations(app: App, registration: Registration, settings: Settings) -> AsyncIterator[Finding]:
+async def check_installations(app: App, registration: Registration, settings: Settings) -> AsyncIterator[CheckResult]:
     installations = await inspection.fetch_installations(app.client)
     if not any(settings.allows(installation.account) for installation in installations):
         remedy = f"Install the App at {manifest.install_url(registration.html_url)}"
-        yield Finding("fault", "Installations", "none that this server would work for", remedy)
+        yield CheckResult("fault", "Installations", "none that this server would work for", remedy)
     usable = []
     for installation in installations:
         subject = f"Installation on {installation.account or installation.id}"
         if not settings.allows(installation.account):
             remedy = "If it is one of yours, add it to CI_COMPARE_ALLOWED_ACCOUNTS."
-            yield Finding("warning", subject, "ignored, since the account is not allowed", remedy)
+            yield CheckResult("warning", subject, "ignored, since the account is not allowed", remedy)
         elif installation.suspended_at:
-            yield Finding("fault", subject, "suspended", f"Unsuspend or uninstall it at {installation.html_url}")
+            yield CheckResult("fault", subject, "suspended", f"Unsuspend or uninstall it at {installation.html_url}")
         else:
             allowance = await _check_allowance(subject, installation, app)
             for finding in [*_check_approval(subject, installation, registration), allowance]:
@@ -51,7 +51,7 @@ async def check_installations(app: App, registration: Registration, settings: Se
         yield finding
 
 
-def _check_approval(subject: str, installation: Installation, registration: Registration) -> Iterator[Finding]:
+def _check_approval(subject: str, installation: Installation, registration: Registration) -> Iterator[CheckResult]:
     """What the App lacks too is left out: an owner cannot approve what was never asked for."""
     wanted = manifest.read()
     not_asked = uncovered_permissions(wanted.default_permissions, registration.permissions)
@@ -63,30 +63,32 @@ def _check_approval(subject: str, installation: Installation, registration: Regi
 
 def _check_grant(
     subject: str, grant: Grant, permissions: Mapping[str, str], events: list[str], remedy: str
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     lacking = uncovered_permissions(permissions, grant.permissions)
     if lacking.pop(OPTIONAL_PERMISSION, None):
-        yield Finding("warning", subject, f"cannot read {OPTIONAL_PERMISSION}, so settings files are ignored", remedy)
+        yield CheckResult(
+            "warning", subject, f"cannot read {OPTIONAL_PERMISSION}, so settings files are ignored", remedy
+        )
     if lacking:
-        yield Finding("fault", subject, f"lacks permission for {_format_permissions(lacking)}", remedy)
+        yield CheckResult("fault", subject, f"lacks permission for {_format_permissions(lacking)}", remedy)
     if unsubscribed := [event for event in events if event not in grant.events]:
-        yield Finding("fault", subject, f"is not subscribed to {', '.join(unsubscribed)}", remedy)
+        yield CheckResult("fault", subject, f"is not subscribed to {', '.join(unsubscribed)}", remedy)
 
 
-async def _check_allowance(subject: str, installation: Installation, app: App) -> Finding:
+async def _check_allowance(subject: str, installation: Installation, app: App) -> CheckResult:
     try:
         budgets = await inspection.fetch_budgets(app.installation(installation.id))
     except GitHubError as error:
         remedy = f"Try again. If it lasts, check the account's IP allow list and {installation.html_url}"
-        return Finding("fault", subject, str(error), remedy)
+        return CheckResult("fault", subject, str(error), remedy)
     fact = "; ".join(f"{api} allowance {it.remaining:,} of {it.limit:,}" for api, it in budgets.items())
     if low := list(filter(_is_low, budgets.values())):
         remedy = (
             f"Work that needs more waits until {max(budget.reset for budget in low):%H:%M} UTC. "
             "If this recurs, ignore busy workflows or install the App on fewer repositories."
         )
-        return Finding("warning", subject, fact, remedy)
-    return Finding("ok", subject, fact or "no rate limit")
+        return CheckResult("warning", subject, fact, remedy)
+    return CheckResult("ok", subject, fact or "no rate limit")
 
 
 def _is_low(budget: Budget) -> bool:

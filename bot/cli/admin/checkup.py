@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from bot.cli.admin import inspection
 from bot.cli.admin.app_checks import check_installations, check_registration
-from bot.cli.admin.finding import Finding
+from bot.cli.admin.result import CheckResult
 from bot.cli.admin.sign_in_checks import check_sign_in
 from bot.cli.admin.webhook_checks import check_deliveries, check_webhook
-from bot.github import inspection
 from bot.github.app import App
 from bot.github.client import new_session
 from bot.github.errors import GitHubError, NotFound, Unauthorized
@@ -28,31 +28,31 @@ _CHECK_CONNECTION = (
 )
 
 
-async def run_checks() -> AsyncIterator[Finding]:
+async def run_checks() -> AsyncIterator[CheckResult]:
     try:
         settings = load(Settings)
     except SettingsError as error:
         remedy = "Set this in .env or the environment. For a new App, `ci-compare setup` writes the credentials."
         for line in str(error).splitlines():
-            yield Finding("fault", "Settings", line, remedy)
+            yield CheckResult("fault", "Settings", line, remedy)
         return
-    yield Finding("ok", "Settings", "complete, with a well-formed private key")
+    yield CheckResult("ok", "Settings", "complete, with a well-formed private key")
     for finding in _check_database(settings):
         yield finding
     async for finding in _check_github(settings):
         yield finding
 
 
-async def _check_github(settings: Settings) -> AsyncIterator[Finding]:
+async def _check_github(settings: Settings) -> AsyncIterator[CheckResult]:
     async with new_session() as session:
         app = App(session, settings.github_api_url, settings.app_id, settings.pem, retry_refusals=False)
         try:
             registration = await inspection.fetch_registration(app.client)
         except GitHubError as error:
             remedy = _CHECK_CREDENTIALS if isinstance(error, Unauthorized | NotFound) else _CHECK_CONNECTION
-            yield Finding("fault", "App", str(error), remedy)
+            yield CheckResult("fault", "App", str(error), remedy)
             return
-        yield Finding("ok", "App", f"{settings.github_api_url} accepts the key of {registration.slug}")
+        yield CheckResult("ok", "App", f"{settings.github_api_url} accepts the key of {registration.slug}")
         for finding in check_registration(registration):
             yield finding
         checks = {
@@ -66,22 +66,22 @@ async def _check_github(settings: Settings) -> AsyncIterator[Finding]:
                 async for finding in check:
                     yield finding
             except GitHubError as error:
-                yield Finding("fault", subject, f"could not be checked: {error}", _CHECK_CONNECTION)
+                yield CheckResult("fault", subject, f"could not be checked: {error}", _CHECK_CONNECTION)
 
 
-def _check_database(settings: DatabaseSettings) -> Iterator[Finding]:
+def _check_database(settings: DatabaseSettings) -> Iterator[CheckResult]:
     try:
         with closing(Database(settings.database_url)) as database:
             if database.file and not _is_writable(database.file):
                 remedy = "Create its folder and let this user write there, or change CI_COMPARE_DATABASE_URL."
-                yield Finding("fault", "Database", f"cannot write {database.file.resolve()}", remedy)
+                yield CheckResult("fault", "Database", f"cannot write {database.file.resolve()}", remedy)
             elif database.file and not database.file.exists():  # connecting would create it
-                yield Finding("ok", "Database", f"`ci-compare serve` will create {database.file.resolve()}")
+                yield CheckResult("ok", "Database", f"`ci-compare serve` will create {database.file.resolve()}")
             else:
                 yield from _check_contents(database)
     except DatabaseError as error:
         remedy = "Check CI_COMPARE_DATABASE_URL, and that the database is running and lets this user in."
-        yield Finding("fault", "Database", str(error).removeprefix("database: "), remedy)
+        yield CheckResult("fault", "Database", str(error).removeprefix("database: "), remedy)
 
 
 def _is_writable(file: Path) -> bool:
@@ -89,16 +89,16 @@ def _is_writable(file: Path) -> bool:
     return os.access(file.parent, os.W_OK | os.X_OK) and (not file.exists() or os.access(file, os.W_OK))
 
 
-def _check_contents(database: Database) -> Iterator[Finding]:
+def _check_contents(database: Database) -> Iterator[CheckResult]:
     with database.connect() as connection:
         match schema_state(connection):
             case "newer":
-                yield Finding("fault", "Database", "its schema is newer than this release", "Upgrade ci-compare.")
+                yield CheckResult("fault", "Database", "its schema is newer than this release", "Upgrade ci-compare.")
             case "empty" | "older":
-                yield Finding("ok", "Database", "reachable; `ci-compare serve` will bring its schema up to date")
+                yield CheckResult("ok", "Database", "reachable; `ci-compare serve` will bring its schema up to date")
             case "current":
                 backlog = tasks.backlog(connection)
-                yield Finding("ok", "Database", f"reachable and up to date; tasks pending: {backlog.pending}")
+                yield CheckResult("ok", "Database", f"reachable and up to date; tasks pending: {backlog.pending}")
                 if backlog.given_up:
                     remedy = "`ci-compare tasks` says why, and can retry them."
-                    yield Finding("warning", "Tasks", f"{backlog.given_up} given up on", remedy)
+                    yield CheckResult("warning", "Tasks", f"{backlog.given_up} given up on", remedy)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jinja2
 from aiohttp import web
 
-from bot.github.manifest import Manifest
+from bot.cli.admin.manifest import Manifest
 
 _HEADERS = {
     "Cache-Control": "no-store",

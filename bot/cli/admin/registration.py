@@ -9,10 +9,9 @@ import typer
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.cli.admin import env_file, pages
+from bot.cli.admin import env_file, manifest, pages
 from bot.cli.admin.reachability import explain_unreachable
 from bot.failure import Failure
-from bot.github import manifest
 from bot.github.app import App
 from bot.github.client import Client, Token, new_session
 from bot.github.errors import GitHubError

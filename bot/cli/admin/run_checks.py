@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
-from bot.cli.admin.finding import Finding, Level
-from bot.github import accounts, annotations, inspection, pulls, runs
+from bot.cli.admin import inspection
+from bot.cli.admin.result import CheckResult, Level
+from bot.github import accounts, annotations, pulls, runs
 from bot.github.accounts import Repository
 from bot.github.app import App
 from bot.github.artifacts import list_artifacts
@@ -15,7 +16,7 @@ from bot.github.details import JOBLESS
 from bot.github.errors import GitHubError
 from bot.github.jobs import list_jobs
 from bot.github.logs import fetch_log_tail
-from bot.github.runs import RunSummary
+from bot.github.runs import RunHeader
 from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
 
@@ -27,7 +28,7 @@ RUNS_PER_REPOSITORY = 20
 _REMEDY = "Try again. If it lasts and the permissions above are right, report this line and your GitHub's version."
 
 
-async def check_one_run(app: App, installations: list[int], settings: Settings) -> AsyncIterator[Finding]:
+async def check_one_run(app: App, installations: list[int], settings: Settings) -> AsyncIterator[CheckResult]:
     searched, search = 0, _Requests("Run")
     for installation in installations:
         client = app.installation(installation)
@@ -41,10 +42,10 @@ async def check_one_run(app: App, installations: list[int], settings: Settings) 
         if searched >= MAX_REPOSITORIES:
             break
     fact = f"not checked: no finished run was found (repositories searched: {searched})"
-    yield next(iter(search.failed), Finding("note", "Run", fact, "Run this again once a workflow has finished."))
+    yield next(iter(search.failed), CheckResult("note", "Run", fact, "Run this again once a workflow has finished."))
 
 
-async def _find_finished_run(client: Client, repository: Repository) -> RunSummary | None:
+async def _find_finished_run(client: Client, repository: Repository) -> RunHeader | None:
     """By the repository's name, which GitHub documents. The bot's routes by id are among what is to be checked."""
     repo = accounts.by_name(client, *repository.full_name.split("/"))
     listed = [summary async for summary in runs.list_runs(repo, limit=RUNS_PER_REPOSITORY)]
@@ -57,21 +58,21 @@ class _Requests:
 
     subject: str
     succeeded: list[str] = field(default_factory=list)
-    failed: list[Finding] = field(default_factory=list)
+    failed: list[CheckResult] = field(default_factory=list)
 
     async def send(self, what: str, request: Awaitable[T], level: Level = "fault", remedy: str = _REMEDY) -> T | None:
         try:
             reply = await request
         except GitHubError as error:
-            self.failed.append(Finding(level, self.subject, f"could not read {what}: {error}", remedy))
+            self.failed.append(CheckResult(level, self.subject, f"could not read {what}: {error}", remedy))
             return None
         self.succeeded.append(what)
         return reply
 
 
 async def _read_run(
-    repo: RepositoryClient, repository: Repository, summary: RunSummary, settings: Settings
-) -> list[Finding]:
+    repo: RepositoryClient, repository: Repository, summary: RunHeader, settings: Settings
+) -> list[CheckResult]:
     run, now = summary.run, datetime.now(UTC)
     requests = _Requests(f"Run {run.id} of {repository.full_name}")
     await requests.send("the repository by its id", accounts.describe(repo))
@@ -95,11 +96,13 @@ async def _read_run(
         )
         log = fetch_log_tail(repo, ran[0].id, is_enough=lambda text: True)
         await requests.send("a job's log", log, "warning", remedy)
-    success = [Finding("ok", requests.subject, f"read {', '.join(requests.succeeded)}")] if requests.succeeded else []
+    success = (
+        [CheckResult("ok", requests.subject, f"read {', '.join(requests.succeeded)}")] if requests.succeeded else []
+    )
     return success + requests.failed
 
 
-async def _list_history(repo: RepositoryClient, summary: RunSummary) -> None:
+async def _list_history(repo: RepositoryClient, summary: RunHeader) -> None:
     run = summary.run
     window = (run.started - timedelta(days=30), run.started)
     listed = runs.list_runs(repo, limit=1, workflow=run.workflow_id, branch=run.branch, event=run.event, created=window)

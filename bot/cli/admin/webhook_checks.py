@@ -8,9 +8,10 @@ from datetime import UTC, datetime, timedelta
 
 import aiohttp
 
-from bot.cli.admin.finding import Finding
+from bot.cli.admin import inspection
 from bot.cli.admin.reachability import explain_unreachable, is_loopback
-from bot.github import deliveries, inspection
+from bot.cli.admin.result import CheckResult
+from bot.github import deliveries
 from bot.github.app import App
 from bot.github.deliveries import Delivery
 from bot.github.events import INTERESTING
@@ -23,39 +24,41 @@ MAX_DELIVERIES = 1000  # ten requests
 _WHERE = "in the App's settings on GitHub"
 
 
-async def check_webhook(app: App, session: aiohttp.ClientSession, settings: Settings) -> AsyncIterator[Finding]:
+async def check_webhook(app: App, session: aiohttp.ClientSession, settings: Settings) -> AsyncIterator[CheckResult]:
     hook = await inspection.fetch_webhook(app.client)
     if not hook.url:
-        yield Finding("fault", "Webhook", "the App has none", f"Activate it {_WHERE}, with the server's /webhook URL.")
+        yield CheckResult(
+            "fault", "Webhook", "the App has none", f"Activate it {_WHERE}, with the server's /webhook URL."
+        )
         return
     if not hook.secret:
-        yield Finding("fault", "Webhook", "GitHub has no secret to sign with", _remedy(401))
+        yield CheckResult("fault", "Webhook", "GitHub has no secret to sign with", _remedy(401))
     if hook.insecure_ssl:
-        yield Finding(
+        yield CheckResult(
             "warning", "Webhook", "GitHub does not check the certificate", f"Enable SSL verification {_WHERE}."
         )
     if not is_loopback(settings.github_api_url) and (reason := explain_unreachable(hook.url, settings.github_api_url)):
-        yield Finding("warning", "Webhook", reason, f"Give the App an address that GitHub can reach, {_WHERE}.")
+        yield CheckResult("warning", "Webhook", reason, f"Give the App an address that GitHub can reach, {_WHERE}.")
     yield await _probe(session, hook.url, settings.webhook_secret.get_secret_value())
 
 
-async def _probe(session: aiohttp.ClientSession, url: str, secret: str) -> Finding:
+async def _probe(session: aiohttp.ClientSession, url: str, secret: str) -> CheckResult:
     shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", url)  # a proxy's password or token
     try:
         signed = await inspection.ping(session, url, secret)
         forged = await inspection.ping(session, url, secrets.token_hex())
     except (aiohttp.ClientError, TimeoutError) as error:
         reason = str(error).replace(url, shown) or "timed out"
-        return Finding("fault", "Webhook", f"no answer from {shown}: {reason}", _remedy(0))
+        return CheckResult("fault", "Webhook", f"no answer from {shown}: {reason}", _remedy(0))
     if signed >= 300:
-        return Finding("fault", "Webhook", f"{shown} answers {signed} to a signed ping", _remedy(signed))
+        return CheckResult("fault", "Webhook", f"{shown} answers {signed} to a signed ping", _remedy(signed))
     if forged != 401:
         fact = f"{shown} answers {forged} to a wrong signature, so it is not ci-compare"
-        return Finding("fault", "Webhook", fact, _remedy(404))
-    return Finding("ok", "Webhook", f"{shown} accepts our signature and refuses another")
+        return CheckResult("fault", "Webhook", fact, _remedy(404))
+    return CheckResult("ok", "Webhook", f"{shown} accepts our signature and refuses another")
 
 
-async def check_deliveries(app: App) -> AsyncIterator[Finding]:
+async def check_deliveries(app: App) -> AsyncIterator[CheckResult]:
     recent = await _recent_deliveries(app)
     arrived = {delivery.guid for delivery in recent if delivery.succeeded}
     latest_attempts = {delivery.guid: delivery for delivery in reversed(recent)}
@@ -65,10 +68,10 @@ async def check_deliveries(app: App) -> AsyncIterator[Finding]:
         resend = (
             f"Then redeliver them {_WHERE}." if code in PERMANENT_STATUSES else "A running server has them sent again."
         )
-        yield Finding("fault", "Deliveries", fact, f"{_remedy(code)} {resend}")
+        yield CheckResult("fault", "Deliveries", fact, f"{_remedy(code)} {resend}")
     if not failures:
         fact = f"none of the last {len(arrived)} is missing" if recent else f"none in the last {RECENT_HOURS} hours"
-        yield Finding("ok", "Deliveries", fact)
+        yield CheckResult("ok", "Deliveries", fact)
 
 
 async def _recent_deliveries(app: App) -> list[Delivery]:

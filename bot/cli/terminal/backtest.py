@@ -7,17 +7,17 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
+from bot.backtest.advice import suggest_settings
+from bot.backtest.fetching import BacktestContext, fetch_recent_runs
+from bot.backtest.markdown import BacktestView, render_details, render_overview
+from bot.backtest.page import render_backtest_page
+from bot.backtest.replay import replay_runs
 from bot.cli.terminal import screen
 from bot.cli.terminal.address import Address, quoted
 from bot.cli.terminal.connection import connect, when_to_return
 from bot.failure import Failure
 from bot.github.errors import Postponed, Unavailable
-from bot.render.backtest import BacktestView, render_details, render_overview
-from bot.render.html.backtest import render_backtest_page
 from bot.render.text import paragraphs, plain
-from bot.services.backtest.advice import suggest_settings
-from bot.services.backtest.fetching import BacktestContext, fetch_recent_runs
-from bot.services.backtest.replay import replay_runs
 
 RESERVE = 0.1  # of the hourly rate limit, for whatever else uses the token
 

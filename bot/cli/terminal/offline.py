@@ -7,8 +7,8 @@ from pathlib import Path
 from bot.analysis.baseline import Source
 from bot.analysis.comparison import compare
 from bot.cli.terminal.address import quoted
+from bot.cli.terminal.saved import read_run
 from bot.failure import Failure
-from bot.github.saved import read_run
 from bot.model.run import Run
 from bot.render.text import plain
 from bot.render.view import Section, View

@@ -8,13 +8,12 @@ from bot.cli.terminal.connection import Connection, connect
 from bot.failure import Failure
 from bot.github import pulls, runs
 from bot.github.errors import NotFound
-from bot.github.pulls import Pull
-from bot.github.runs import RunSummary
+from bot.github.pulls import Pull, pull_of
+from bot.github.runs import RunHeader
 from bot.model.run import Run
 from bot.render.view import View
 from bot.services.comparisons import RunUnderReview, load_pull_runs, load_runs_per_commit
 from bot.services.on_demand import compare_on_demand, compare_runs
-from bot.services.pull_matching import pull_of
 from bot.services.run_repository import RunRepository
 
 
@@ -44,7 +43,7 @@ async def _pull(github: Connection, number: int) -> Pull:
         raise Failure(f"{github.repository.full_name} has no pull request #{number}") from None
 
 
-async def _header(github: Connection, run: int, attempt: int | None) -> RunSummary:
+async def _header(github: Connection, run: int, attempt: int | None) -> RunHeader:
     name = f"attempt {attempt} of run {run}" if attempt else f"run {run}"
     try:
         summary = await runs.get(github.run_repository.repo, run, attempt)
@@ -55,7 +54,7 @@ async def _header(github: Connection, run: int, attempt: int | None) -> RunSumma
     return summary
 
 
-async def _compare_run(github: Connection, summary: RunSummary, ref: str) -> View:
+async def _compare_run(github: Connection, summary: RunHeader, ref: str) -> View:
     run_repository, run = github.run_repository, await _whole(github.run_repository, summary)
     if pull := pull_of(run, await _candidates(run_repository, summary)):
         review = RunUnderReview(run, pull.target, await _earlier_pushes(run_repository, run, pull))
@@ -66,13 +65,13 @@ async def _compare_run(github: Connection, summary: RunSummary, ref: str) -> Vie
     return await compare_runs(run_repository, github.repository, run.sha, [review], ref, github.config)
 
 
-async def _whole(run_repository: RunRepository, summary: RunSummary) -> Run:
+async def _whole(run_repository: RunRepository, summary: RunHeader) -> Run:
     await run_repository.fetch([summary], under_review=True)
     stored = [run for run in await run_repository.load([summary.run]) if run.attempt == summary.run.attempt]
     return stored[0] if stored else await run_repository.download(summary)  # the store loads only the latest attempt
 
 
-async def _candidates(run_repository: RunRepository, summary: RunSummary) -> list[Pull]:
+async def _candidates(run_repository: RunRepository, summary: RunHeader) -> list[Pull]:
     if summary.run.event not in PULL_EVENTS:
         return []
     if summary.owner:

@@ -7,8 +7,8 @@ from html import escape
 from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
-from bot.model.dashboard import UsualRange
 from bot.model.period import Period
+from bot.model.usage import UsualRange
 from bot.render.figures import date_and_time, duration
 from bot.render.html.cells import format_dollars, format_share
 from bot.render.html.templating import safe_url

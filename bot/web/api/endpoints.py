@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
-from bot.services import history
-from bot.services.access import Access, NotVisible
-from bot.services.reader import Reader
 from bot.store import failures, repositories, shifts
 from bot.store.schema import Scope
+from bot.web import history
+from bot.web.access import Access, NotVisible
 from bot.web.api import replies
 from bot.web.api.parameters import InRepository, OfHistory, OfPull, OfShifts, Paged, Parameters
+from bot.web.reader import Reader
 
 P = TypeVar("P", bound=Parameters)
 

@@ -2,12 +2,12 @@
 
 from aiohttp import web
 
-from bot.services.access import Access
-from bot.services.reader import Reader
 from bot.settings import Settings
+from bot.web.access import Access
 from bot.web.dashboard import handlers
 from bot.web.dashboard.serving import PageServer
 from bot.web.dashboard.static import serve_asset
+from bot.web.reader import Reader
 
 _ORGANISATION = "/orgs/{owner}"
 _REPOSITORY = "/repos/{owner}/{repo}"

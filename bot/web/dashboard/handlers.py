@@ -4,17 +4,17 @@ from collections.abc import Callable
 from functools import partial
 
 from bot.render.html.layout import Page
-from bot.render.html.pages.findings import build_flakes_page, build_shifts_page
-from bot.render.html.pages.job import build_job_page
-from bot.render.html.pages.opportunities import build_opportunities_page
-from bot.render.html.pages.organisation import build_organisation_page
-from bot.render.html.pages.pulls import build_pull_page, build_pulls_page
-from bot.render.html.pages.repository import build_repository_page
-from bot.render.html.pages.states import build_no_runs_page
-from bot.services.dashboard.findings import describe_pull, list_flakes, list_pulls, list_shifts
-from bot.services.dashboard.job import describe_job
-from bot.services.dashboard.opportunities import rank_opportunities
-from bot.services.dashboard.usage import describe_repository, summarise_usage
+from bot.web.dashboard.pages.findings import build_flakes_page, build_shifts_page
+from bot.web.dashboard.pages.job import build_job_page
+from bot.web.dashboard.pages.opportunities import build_opportunities_page
+from bot.web.dashboard.pages.organisation import build_organisation_page
+from bot.web.dashboard.pages.pulls import build_pull_page, build_pulls_page
+from bot.web.dashboard.pages.repository import build_repository_page
+from bot.web.dashboard.pages.states import build_no_runs_page
+from bot.web.dashboard.queries.findings import describe_pull, list_flakes, list_pulls, list_shifts
+from bot.web.dashboard.queries.job import describe_job
+from bot.web.dashboard.queries.opportunities import rank_opportunities
+from bot.web.dashboard.queries.usage import describe_repository, summarise_usage
 from bot.web.dashboard.serving import NoSuchPage
 from bot.web.dashboard.visit import Visit
 

@@ -1,0 +1,1 @@
+"""Slash commands: finding one in a comment, carrying it out, and replying."""

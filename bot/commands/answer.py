@@ -1,0 +1,31 @@
+"""Answers `/ci-compare [REF]`."""
+
+import asyncio
+from dataclasses import replace
+
+from bot.commands import replies
+from bot.commands import store as commands
+from bot.commands.reply import reply, reply_with_text
+from bot.github import pulls
+from bot.render.comment import render_comment
+from bot.services.on_demand import compare_on_demand
+from bot.services.refs import BadRef
+from bot.tasks.context import TaskContext
+from bot.tasks.kinds import Answer
+
+
+async def answer(context: TaskContext, task: Answer) -> None:
+    if await context.read(commands.is_done, context.scope, task.comment, "answered"):
+        return
+    pull = await pulls.get(context.repo, task.pull)
+    installation = context.scope.installation
+    config, problems = await context.services.settings_files.read(
+        context.repo, pull.repository, installation, fresh=True
+    )
+    try:
+        view = await compare_on_demand(context.run_repository, pull, task.ref, config)
+    except BadRef as error:
+        await reply_with_text(context, task, pull, replies.bad_ref(error.ref, error.reason, error.suggestion))
+    else:
+        view = replace(view, problems=problems, reply_to=task.comment)
+        await reply(context, task, await asyncio.to_thread(render_comment, view))

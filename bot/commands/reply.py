@@ -1,0 +1,53 @@
+"""Reacts to a command and replies to it, each exactly once."""
+
+import contextlib
+from datetime import timedelta
+
+import structlog
+
+from bot.commands import store as commands
+from bot.github import comments
+from bot.github.errors import Refused
+from bot.github.pulls import Pull
+from bot.render.marker import Marker
+from bot.tasks.context import TaskContext
+from bot.tasks.kinds import Command
+from bot.tasks.own_comments import find_own_comment
+
+# The share of an installation's burst of creations that people without write access leave for everything else.
+CONTRIBUTORS_RESERVE = 0.5
+
+log = structlog.get_logger(__name__)
+
+
+async def react(context: TaskContext, command: Command) -> None:
+    if not await context.read(commands.is_done, context.scope, command.comment, "reacted"):
+        await _wait_for_turn(context, command)
+        with contextlib.suppress(Refused):  # the command's comment may be gone already
+            await comments.react(context.repo, command.comment, "eyes")
+        await context.write(commands.set_done, context.scope, command.comment, "reacted")
+
+
+async def reply(context: TaskContext, command: Command, body: str) -> None:
+    since = command.written - timedelta(seconds=1)
+    await _wait_for_turn(context, command)  # first, or the listing could be minutes old
+    if not await find_own_comment(context, command.pull, command.comment, since):
+        await comments.create(context.repo, command.pull, body)
+        context.commented()
+        log.info("command answered", verb=command.verb)
+        # An attempt that was given up for lost, or a replica that was taken for dead, may have replied meanwhile.
+        await find_own_comment(context, command.pull, command.comment, since)
+    await context.write(commands.set_done, context.scope, command.comment, "answered")
+
+
+async def reply_with_text(context: TaskContext, command: Command, pull: Pull, text: str) -> None:
+    """Reply with words rather than a comparison."""
+    await reply(context, command, f"{Marker(pull.sha, 'pending', reply_to=command.comment).line()}\n{text}")
+
+
+async def _wait_for_turn(context: TaskContext, command: Command) -> None:
+    """Each maintainer has a place in the line of writes. Everybody else shares one, however much they ask."""
+    if command.may_write:
+        await context.queue_for_creation(command.login)
+    else:
+        await context.queue_for_creation(None, reserve=CONTRIBUTORS_RESERVE)

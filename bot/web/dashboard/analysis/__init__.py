@@ -1,0 +1,1 @@
+"""What the dashboard works out from stored runs. Nothing here does I/O."""
