@@ -6,7 +6,7 @@ from math import log, sqrt
 from statistics import fmean, median
 from typing import NamedTuple
 
-from bot.analysis.timing.levels import MIN_NOISE
+from bot.analysis.timing.arrays import MIN_NOISE
 from bot.model.identity import job_keys
 from bot.model.run import Job, Run
 from bot.model.shift import Shift, ShiftedJob

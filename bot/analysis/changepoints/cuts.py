@@ -7,8 +7,7 @@ from math import log
 
 import numpy as np
 
-from bot.analysis.timing.arrays import Floats, Indices
-from bot.analysis.timing.levels import MAX_LOSS, find_levels, measure_loss, measure_noise
+from bot.analysis.timing.arrays import MAX_LOSS, Floats, Indices, find_levels, measure_loss, measure_noise
 from bot.analysis.timing.likelihood import weigh_shifted_runs
 from bot.model.options import MIN_BASELINE_RUNS
 

@@ -13,10 +13,9 @@ from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, sele
 from bot.analysis.jobs.matching import JobHistory, Name, PriorRuns, index_unique, successes
 from bot.analysis.jobs.shards import find_resharded_jobs
 from bot.analysis.matrix import cells
-from bot.analysis.timing.arrays import Floats, weighted_median
+from bot.analysis.timing.arrays import Floats, measure_noise, weighted_median
 from bot.analysis.timing.decision import MIN_GROUP_SECONDS, share_by_length
 from bot.analysis.timing.groups import MIN_JOBS, list_groups, select_long
-from bot.analysis.timing.levels import measure_noise
 from bot.analysis.timing.series import MIN_SECONDS, Series, tabulate
 from bot.analysis.timing.usual import MIN_SPREAD
 from bot.model.identity import JobKey, job_keys, normalise_labels

@@ -1,17 +1,20 @@
-"""Jobs that a pull request added or removed, and whether the added ones are enough work to be a finding."""
+"""Jobs that a pull request added or removed, what the new ones should take, and whether they are a finding."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from math import fsum
 from statistics import median
+from typing import NamedTuple
 
 from bot.analysis.jobs.comparable import select_like_runs
 from bot.analysis.jobs.matching import JobHistory, PriorRuns, match_jobs, successes
-from bot.analysis.matrix import parse, parse_with_numbers, stands_for
+from bot.analysis.jobs.shards import SHARD, count_shards
+from bot.analysis.matrix import MatrixCell, cells, parse, parse_with_numbers, stands_for
+from bot.model.identity import normalise_labels
 from bot.model.options import MIN_BASELINE_RUNS, Options
 from bot.model.run import Job, Run
-from bot.model.timing import Timing
+from bot.model.timing import JobTiming, Timing
 
 # A job is part of the workflow if this many of the latest runs all have it.
 RECENT_RUNS = 3
@@ -19,6 +22,13 @@ RECENT_RUNS = 3
 MIN_RUNNER_SHARE, MIN_WAIT_SHARE = 0.25, 0.5
 # A minute of waiting costs a person more than a minute of a runner does.
 WAIT_WEIGHT = 3
+
+Kind = tuple[str, tuple[str, ...]]  # family and runner labels
+
+
+class Sibling(NamedTuple):
+    cell: MatrixCell
+    seconds: float
 
 
 def find_added_jobs(run: Run, histories: Sequence[JobHistory], runs: PriorRuns[Sequence[Run]]) -> list[Job]:
@@ -181,3 +191,45 @@ def _find_unexpanded(runs: Sequence[Run]) -> set[str]:
     placeholders = {name for run in runs for name in _find_placeholders(run)}
     ran = {job.name for run in runs for job in successes(run.jobs)} if placeholders else set()
     return {name for name in placeholders if not any(stands_for(name, other) for other in ran)}
+
+
+def add_estimates(timings: Sequence[JobTiming], removed: Sequence[Job]) -> list[JobTiming]:
+    """An estimate is no verdict: a new platform may simply be slower. The job can still move with its group."""
+    kept: dict[Kind, list[Sibling]] = defaultdict(list)
+    gone: dict[Kind, list[Sibling]] = defaultdict(list)
+    new: dict[Kind, dict[int, MatrixCell]] = defaultdict(dict)
+    for n, timing in enumerate(timings):
+        cell, kind = MatrixCell(timing.family, tuple(timing.values)), (timing.family, timing.key.labels)
+        if cell.values and timing.usual is not None:
+            kept[kind].append(Sibling(cell, timing.usual))
+        elif cell.values and timing.reason == "new-job":
+            new[kind][n] = cell
+    named = cells(past.name for past in removed)
+    for past in removed:
+        gone[named[past.name].family, normalise_labels(past.labels)].append(Sibling(named[past.name], past.seconds))
+
+    estimated = list(timings)
+    for kind, members in new.items():
+        shards = count_shards(members.values())
+        for n, cell in members.items():
+            if (usual := _estimate(cell, shards, kept[kind], gone[kind])) is not None:
+                estimated[n] = replace(timings[n], basis="estimate", usual=usual)
+    return estimated
+
+
+def _estimate(cell: MatrixCell, shards: int, kept: Sequence[Sibling], gone: Sequence[Sibling]) -> float | None:
+    """Siblings that the edit removed count only where they are nearer than any that it kept."""
+    values = set(cell.values)
+    if gone and (former_shards := count_shards(sibling.cell for sibling in gone)) != shards:
+        _, seconds = _nearest({value for value in values if not SHARD.fullmatch(value)}, gone)
+        return seconds * former_shards / shards
+    related = [sibling for sibling in gone if values.intersection(sibling.cell.values) or not sibling.cell.values]
+    found = [_nearest(values, siblings) for siblings in (kept, related) if siblings]
+    return max(found, key=lambda nearest: nearest[0])[1] if found else None
+
+
+def _nearest(values: set[str], siblings: Sequence[Sibling]) -> tuple[int, float]:
+    """How many of the values the nearest siblings have, and what those siblings take."""
+    shared = [len(values.intersection(sibling.cell.values)) for sibling in siblings]
+    most = max(shared)
+    return most, median(sibling.seconds for sibling, count in zip(siblings, shared, strict=True) if count == most)

@@ -23,7 +23,7 @@ def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]
     """The history with None for each execution that says nothing about how long this one should take."""
     job, known = history.job, successes([*history.past.baseline, *history.past.others])
     is_clean, skipped = not has_dead_step(job), _skipped_steps(job)
-    # The release stored a skipped step as one of no duration, and with no attempt.
+    # 0.1.0 stored a skipped step as one of no duration, and with no attempt.
     main_steps = [step for step, seconds in job.steps.items() if seconds > MATERIAL_SHARE * job.seconds]
     sometimes_long = [
         step for step in main_steps if any(2 * past.steps.get(step, 0) > job.steps[step] for past in known)

@@ -38,7 +38,7 @@ GROUP_SHARES = {"step": 1.4, "matrix": 0.7, "other": 0.01}
 MIN_SPIKE = 0.2
 NEARLY_DOUBLED = 1.8
 # No run is called slower for less than this, nor a group that gained less than a minute in all.
-MIN_SHIFT, MIN_GROUP_SECONDS = 0.05, 60
+MIN_LOG_RATIO, MIN_GROUP_SECONDS = 0.05, 60
 
 
 class Thresholds(NamedTuple):
@@ -53,7 +53,7 @@ class Thresholds(NamedTuple):
 class GroupVerdict:
     group: Group
     level: Level | None
-    shift: float
+    log_ratio: float
     moved: Sequence[Series]
 
 
@@ -68,7 +68,7 @@ def find_thresholds(series: Sequence[Series], fit: Fit, tests: float, options: O
     columns = np.array([one.column for one in chosen])
     limits = find_limits(fit, columns, JOB_PRIOR, strictness.odds * tests**BUDGET_EXPONENT / shares, usual)
 
-    slower = usual * np.exp(np.maximum(limits.slower, MIN_SHIFT))
+    slower = usual * np.exp(np.maximum(limits.slower, MIN_LOG_RATIO))
     ceilings = _find_ceilings(series, fit, options)
     slower = np.maximum(np.minimum(slower, ceilings[columns]), usual + options.min_job_seconds)
     rows = np.transpose([usual * np.exp(limits.low), np.minimum(usual * np.exp(limits.high), slower), slower])
@@ -93,18 +93,20 @@ def judge_groups(series: Sequence[Series], values: PriorRuns[Floats], options: O
     limits = find_limits(fit, np.arange(len(groups)), GROUP_PRIOR, odds, lengths * [len(one.members) for one in groups])
     lately = np.vstack([pools.others, pools.baseline])[-MIN_BASELINE_RUNS:] - fit.usual
     low = np.fmin(limits.low, np.fmin.reduce(lately))
-    shifts = fit.pushes[-1]
-    levels = np.select([shifts >= limits.slower, shifts > limits.high, shifts < low], ["slower", "above", "faster"], "")
+    log_ratios = fit.pushes[-1]
+    levels = np.select(
+        [log_ratios >= limits.slower, log_ratios > limits.high, log_ratios < low], ["slower", "above", "faster"], ""
+    )
     by_step = defaultdict(list)
-    for group, level, shift in zip(groups, levels.tolist(), shifts.tolist(), strict=True):
-        if shift and (moved := find_moved(group, group.members, shift)):
-            by_step[group.step].append(GroupVerdict(group, level or None, shift, moved))
+    for group, level, log_ratio in zip(groups, levels.tolist(), log_ratios.tolist(), strict=True):
+        if log_ratio and (moved := find_moved(group, group.members, log_ratio)):
+            by_step[group.step].append(GroupVerdict(group, level or None, log_ratio, moved))
     return [
         verdict
         for candidates in by_step.values()
         for verdict in _choose_explanations(candidates)
         if (verdict.level == "slower" or (verdict.level and not verdict.group.step))
-        and abs(verdict.shift) >= log1p(options.min_group_percent / 100)
+        and abs(verdict.log_ratio) >= log1p(options.min_group_percent / 100)
         and abs(sum(one.gain for one in verdict.moved)) >= MIN_GROUP_SECONDS
     ]
 
@@ -133,16 +135,16 @@ def _find_ceilings(series: Sequence[Series], fit: Fit, options: Options) -> Floa
 
 def _select_promising(groups: Sequence[Group]) -> list[Group]:
     """Spares the model the groups that hardly moved, and the axis values of a step that moved everywhere."""
-    shifts = {group: median(one.shift for one in select_long(group.members)) for group in groups}
+    log_ratios = {group: median(one.log_ratio for one in select_long(group.members)) for group in groups}
     moved = [
         group
-        for group, shift in shifts.items()
-        if (shift if group.step else abs(shift)) > (0.04 if group.kind == "other" else 0.01)
+        for group, log_ratio in log_ratios.items()
+        if (log_ratio if group.step else abs(log_ratio)) > (0.04 if group.kind == "other" else 0.01)
     ]
     whole_steps = {
         group.step: measure_fit(group)
         for group in moved
-        if group.kind == "step" and not group.family and find_moved(group, group.members, shifts[group])
+        if group.kind == "step" and not group.family and find_moved(group, group.members, log_ratios[group])
     }
     return [
         group
@@ -164,9 +166,9 @@ def _choose_explanations(candidates: Sequence[GroupVerdict]) -> Iterator[GroupVe
         # A whole matrix or step is judged by itself, even on a day when the whole run is slow.
         rivals = (one for one in chosen if group.kind == "other" or not members[group] <= members[one.group])
         taken = {series for rival in rivals for series in rival.moved}
-        if moved := find_moved(group, [one for one in group.members if one not in taken], verdict.shift):
+        if moved := find_moved(group, [one for one in group.members if one not in taken], verdict.log_ratio):
             # If a wider group is slower and this part of it is the better explanation, the finding is this part's.
             wider = (one for one in ranked[n + 1 :] if members[group] <= members[one.group])
-            is_slower = verdict.shift > 0 and any(one.level == "slower" for one in wider)
-            chosen.append(GroupVerdict(group, "slower" if is_slower else verdict.level, verdict.shift, moved))
+            is_slower = verdict.log_ratio > 0 and any(one.level == "slower" for one in wider)
+            chosen.append(GroupVerdict(group, "slower" if is_slower else verdict.level, verdict.log_ratio, moved))
     yield from chosen

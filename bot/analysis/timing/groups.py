@@ -17,7 +17,7 @@ from bot.analysis.timing.usual import combine_series
 MIN_JOBS = 3
 # A group has moved only if this share of its jobs went along.
 MIN_SHARE = 0.8
-# Shifts within this ratio of each other may have one cause.
+# Log ratios within this factor of each other may have one cause.
 ALIKE = 1.5
 # A group that spans families must explain the run clearly better than a family does.
 SPANNING_HANDICAP = 0.85
@@ -75,31 +75,35 @@ def select_long(members: Sequence[Series]) -> Sequence[Series]:
     return long
 
 
-def find_moved(group: Group, members: Sequence[Series], shift: float) -> list[Series]:
-    """Those of `members` that show the group's shift; none unless nearly all of them went along."""
+def find_moved(group: Group, members: Sequence[Series], log_ratio: float) -> list[Series]:
+    """Those of `members` that moved with the group; none unless nearly all of them went along."""
     members = select_long(members) if members else []
-    along = [one for one in members if one.shift / shift >= 0.5 or abs(shift - one.shift) <= 2 * one.spread]
+    along = [
+        one for one in members if one.log_ratio / log_ratio >= 0.5 or abs(log_ratio - one.log_ratio) <= 2 * one.spread
+    ]
     # A steady member counts even if it moved much less. A noisy one must have come half way.
-    moved = [one for one in members if one.shift / shift >= min(max(one.spread / abs(shift), 0.1), 0.5)]
+    moved = [one for one in members if one.log_ratio / log_ratio >= min(max(one.spread / abs(log_ratio), 0.1), 0.5)]
     if len(along) < MIN_SHARE * len(members) or len(moved) < max(MIN_JOBS, len(members) / 2):
         return []
     matrices = [family for family in split_by_family(members).values() if len(family) >= MIN_JOBS]
     if not (
-        group.family or group.step or all(_is_alike(median(one.shift for one in each), shift) for each in matrices)
+        group.family
+        or group.step
+        or all(_is_alike(median(one.log_ratio for one in each), log_ratio) for each in matrices)
     ):
         return []
     return moved
 
 
 def measure_fit(group: Group) -> float:
-    """The squared change that one shift of the whole group would account for. Bystanders dilute it."""
+    """The squared change that one ratio for the whole group would account for. Bystanders dilute it."""
     members = select_long(group.members)
-    explained = sum(one.shift / one.spread**2 for one in members) ** 2 / sum(one.spread**-2 for one in members)
+    explained = sum(one.log_ratio / one.spread**2 for one in members) ** 2 / sum(one.spread**-2 for one in members)
     return explained * (1 if group.family else SPANNING_HANDICAP)
 
 
-def _is_alike(shift: float, other: float) -> bool:
-    return shift / other > 0 and abs(log(shift / other)) < log(ALIKE)
+def _is_alike(log_ratio: float, other: float) -> bool:
+    return log_ratio / other > 0 and abs(log(log_ratio / other)) < log(ALIKE)
 
 
 def _list_candidates(series: Sequence[Series]) -> Iterator[Group]:

@@ -23,11 +23,11 @@ class Series:
     column: int  # in the table of durations, and in its fit
     usual: float  # seconds
     spread: float
-    shift: float  # the log ratio of this run to usual
+    log_ratio: float  # of this run to usual
 
     @property
     def now(self) -> float:
-        return self.usual * exp(self.shift)
+        return self.usual * exp(self.log_ratio)
 
     @property
     def gain(self) -> float:
@@ -57,9 +57,9 @@ def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) ->
     series = [Series(*measure, column, *rest) for column, (measure, *rest) in enumerate(figures)]
     for history, own in groupby(series.copy(), key=lambda one: one.history):
         if steps := [one for one in own if one.step]:
-            lost = _measure_lost_steps(history) - sum(one.gain for one in steps if one.shift < -2 * one.spread)
-            for one in (one for one in steps if lost and one.shift > 0):
-                series[one.column] = replace(one, shift=log1p(max(one.gain - lost, 0) / one.usual))
+            lost = _measure_lost_steps(history) - sum(one.gain for one in steps if one.log_ratio < -2 * one.spread)
+            for one in (one for one in steps if lost and one.log_ratio > 0):
+                series[one.column] = replace(one, log_ratio=log1p(max(one.gain - lost, 0) / one.usual))
     return series
 
 

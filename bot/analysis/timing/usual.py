@@ -6,8 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bot.analysis.jobs.matching import PriorRuns
-from bot.analysis.timing.arrays import Floats, Indices, Mask, count_known, count_later, mean_where, weighted_median
-from bot.analysis.timing.levels import find_levels, measure_noise
+from bot.analysis.timing.arrays import (
+    Floats,
+    Indices,
+    Mask,
+    count_known,
+    count_later,
+    find_levels,
+    mean_where,
+    measure_noise,
+    weighted_median,
+)
 from bot.model.options import MIN_BASELINE_RUNS
 
 # A run's weight halves every so many runs, down to a floor: an old spike may still come back.
@@ -18,8 +27,8 @@ MAX_SLOW_PULLS = 4
 MAX_NOISE_FOR_OUTLIERS = 0.12
 MIN_SPREAD = 0.02
 DISTINCT_LEVELS = 6  # in units of noise
-# A run says only so much about its other jobs, however far out it is. In spreads.
-MAX_SHARED = 6
+# Clip z-scores to ±6 before predicting other jobs from them.
+MAX_Z_SCORE = 6
 MAX_PREDICTORS = 256
 
 
@@ -61,7 +70,7 @@ def remove_shared_noise(fit: Fit, columns: Indices) -> Fit:
     runs = len(fit.residuals)
     table = np.vstack([fit.residuals, fit.pushes])
     known = ~np.isnan(table[:, columns])
-    scores = np.nan_to_num(np.clip(table[:, columns] / fit.spread[columns], -MAX_SHARED, MAX_SHARED))
+    scores = np.nan_to_num(np.clip(table[:, columns] / fit.spread[columns], -MAX_Z_SCORE, MAX_Z_SCORE))
     longest = np.argsort(-fit.usual[columns], kind="stable")[:MAX_PREDICTORS]
 
     # The added constants shrink what a short history shows by chance.

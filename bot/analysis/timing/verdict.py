@@ -7,16 +7,13 @@ from statistics import median
 import numpy as np
 
 from bot.analysis.jobs import totals
-from bot.analysis.jobs.added import find_added_jobs, find_removed_jobs, judge_added_work
+from bot.analysis.jobs.added import add_estimates, find_added_jobs, find_removed_jobs, judge_added_work
 from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, skipped_most_work
-from bot.analysis.jobs.estimates import add_estimates
 from bot.analysis.jobs.matching import JobHistory, PriorRuns, match_jobs, successes
 from bot.analysis.jobs.shards import find_resharded_jobs
-from bot.analysis.timing.arrays import Floats
-from bot.analysis.timing.changes import explain_finding
+from bot.analysis.timing.arrays import NEW_LEVEL_RUNS, Floats
+from bot.analysis.timing.changes import LEVELS, collect_candidates, explain_change
 from bot.analysis.timing.decision import Thresholds, find_thresholds, judge_groups
-from bot.analysis.timing.findings import LEVELS, collect_findings
-from bot.analysis.timing.levels import NEW_LEVEL_RUNS
 from bot.analysis.timing.series import MIN_SECONDS, Series, build_series, tabulate
 from bot.analysis.timing.usual import MAX_SLOW_PULLS, fit_usual, remove_shared_noise
 from bot.model.options import MIN_BASELINE_RUNS, Options
@@ -59,8 +56,8 @@ def judge_timing(
                 timing = replace(timings[n], usual=round(total.usual, 3))
                 timings[n] = _judge_job(timing, history, thresholds[total], id(history.job) in slow_steps, options)
         timings = add_estimates(timings, removed)
-        findings = collect_findings(timings, slow_steps, judge_groups(series, values, options))
-        changes = [explain_finding(finding, lookup, values, by_time) for finding in findings]
+        candidates = collect_candidates(timings, slow_steps, judge_groups(series, values, options))
+        changes = [explain_change(candidate, lookup, values, by_time) for candidate in candidates]
     else:
         timings = add_estimates(timings, removed)
 
