@@ -43,6 +43,8 @@ def explain(error: ErrorDetails) -> Fault:
             return Fault(key, _explain_unknown_choice(key, error["input"]))
         case "model_type":
             return Fault(key, f'Write one "key: value" per line. The keys here are {_names_within(key)}.')
+        case "dict_type" if key == ("artifacts", "max_size"):
+            return Fault(key, 'Give one pattern and its size per line, as in "bundle: 1 MB".')
         case kind:
             advice = next(advice for start, advice in _ADVICE.items() if kind.startswith(start))
             return Fault(key, advice.format(**error["ctx"]) if "ctx" in error else advice)

@@ -78,7 +78,7 @@ def _is_bounded(documents: list[yaml.Node]) -> bool:
 def _entries(node: yaml.Node, key: Key) -> Iterator[Entry | Fault]:
     if not isinstance(node, yaml.MappingNode):
         value = _value(node)
-        if value is not None and len(key) == 2 and key[0] == "ignore":
+        if value is not None and len(key) == 2 and (key[0] == "ignore" or key == ("artifacts", "required")):
             value, doubts = read_patterns(node, are_messages=key[1] == "errors")
             yield from (Fault(key, advice) for advice in doubts)
         yield Entry(key, value)

@@ -1,5 +1,6 @@
 """The settings, their defaults and their limits. The descriptions reach editors through the JSON Schema."""
 
+import re
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Literal
@@ -10,6 +11,8 @@ from bot.model.options import MIN_BASELINE_RUNS, Options, Sensitivity, matches_a
 from bot.model.run import RunSummary
 
 _DEFAULT = Options()
+
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(?:i?b)?|b|bytes?)", re.IGNORECASE)
 
 
 def _lower(value: object) -> object:
@@ -30,6 +33,18 @@ def _refuse_split_names(patterns: tuple[str, ...]) -> tuple[str, ...]:
     if any(earlier > 0 > later for earlier, later in pairwise(filter(None, surplus))):
         raise ValueError("Put quotes around a name that has a comma in it.")
     return patterns
+
+
+def _bytes(size: str) -> int:
+    """A KB is 1,024 bytes, as on GitHub's pages. A bare number is refused, since it may mean bytes or megabytes."""
+    if not (match := _SIZE.fullmatch(size)):
+        raise ValueError("Give a size with its unit, such as 500 KB, 1.5 MB or 2 GB.")
+    return round(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper()))
+
+
+def _check_size(size: object) -> object:
+    _bytes(size if isinstance(size, str) else "")
+    return size
 
 
 When = Annotated[
@@ -57,6 +72,15 @@ class Ignore(SettingsGroup):
     """Matched against the error's message."""
     artifacts: Patterns = ()
     """Matched against the artifact's name."""
+
+
+class Artifacts(SettingsGroup):
+    """Rules for artifacts that need no history."""
+
+    required: Patterns = ()
+    """Each pattern must match an artifact of one of a commit's runs."""
+    max_size: Mapping[str, Annotated[str, BeforeValidator(_check_size)]] = {}
+    """The largest allowed size, such as 1 MB, by a pattern for the artifact's name."""
 
 
 class Thresholds(SettingsGroup):
@@ -96,6 +120,7 @@ class Config(SettingsGroup):
     """If false, this repository's job logs are never downloaded."""
     after_merge: bool = True
     """If false, a merged pull request is not told that it slowed its base branch."""
+    artifacts: Artifacts = Artifacts()
     ignore: Ignore = Ignore()
     thresholds: Thresholds = Thresholds()
     baseline: Baseline = Baseline()
@@ -114,6 +139,8 @@ class Config(SettingsGroup):
             ignore_jobs=self.ignore.jobs,
             ignore_errors=self.ignore.errors,
             ignore_artifacts=self.ignore.artifacts,
+            required_artifacts=self.artifacts.required,
+            max_artifact_sizes=tuple((pattern, _bytes(size)) for pattern, size in self.artifacts.max_size.items()),
         )
 
     def ignores(self, run: RunSummary) -> bool:
