@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from statistics import median_low
 from typing import Literal
@@ -51,6 +51,7 @@ def review_artifacts(
         for artifact in run.artifacts
     ]
     states += _find_missing(run, history, other_pulls, _recent_successes(earlier), now)
+    states = [replace(state, key=_stable_name(state.artifact, [*other_pulls, *baseline], run)) for state in states]
     return sorted(states, key=lambda state: (state.artifact.name, state.artifact.size))
 
 
@@ -74,6 +75,12 @@ def lacks_artifacts_of(run: Run, past: Run) -> bool:
 
 def without_versions(name: str, keep: Container[str] = ()) -> str:
     return _VERSION.sub(lambda version: version[0] if version[0] in keep else BLANK, name)
+
+
+def _stable_name(artifact: Artifact, others: Sequence[Run], run: Run) -> str:
+    """As another run has it, if one does: a missing artifact bears the number of an earlier run."""
+    holder = next((past for past in reversed(others) if artifact.name in (one.name for one in past.artifacts)), run)
+    return stable_names([artifact.name], holder)[artifact.name]
 
 
 def _recent_successes(runs: Sequence[Run]) -> list[Run]:

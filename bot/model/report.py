@@ -13,6 +13,7 @@ from bot.model.timing import Change, Timing
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ArtifactState:
     artifact: Artifact  # for a missing one, the baseline's latest copy
+    key: str = ""  # its stable name, under which it is accepted: `packages-#` for `packages-512`
     # "expired" before the run was collected; "lapsed" since then, which is routine.
     problem: Literal["expired", "lapsed", "missing", "grown"] | None = None
     usual_size: int | None = None

@@ -15,7 +15,7 @@ from bot.analysis.failures.job_lookup import JobLookup
 from bot.analysis.failures.kinds import LEAST_OTHER_PULLS
 from bot.model.failures import Error
 from bot.model.options import MIN_BASELINE_RUNS, Options, matches_any
-from bot.model.run import Annotation, Job, Run
+from bot.model.run import Annotation, ExecutionId, Job, Run
 
 # An error is repeated from this many jobs, times, or pushes in a row.
 REPEATED_JOBS, REPEATED_TIMES, REPEATED_PUSHES = 2, 3, 3
@@ -46,7 +46,7 @@ class _RunErrors:
     index: JobLookup
     errors: dict[str, list[_Occurrence]]
     incomplete: bool
-    fully_read: set[int]  # the `id` of each job that ran to its end and lost no annotation
+    fully_read: set[ExecutionId]  # each job that ran to its end and lost no annotation
 
     def search_for(self, fingerprint: str) -> _Search:
         jobs = [job for job, _ in _count_per_job(self.errors[fingerprint])]
@@ -58,13 +58,13 @@ class _RunErrors:
             return False
         files = self._files(search.fingerprint)
         elsewhere = files and search.files and files.isdisjoint(search.files)
-        return not (elsewhere and all(id(one.job) in self.fully_read for one in self.errors[search.fingerprint]))
+        return not (elsewhere and all(one.job.execution in self.fully_read for one in self.errors[search.fingerprint]))
 
     def can_tell(self, search: _Search) -> bool:
         return self.shows(search) or any(self.find_fully_read(job, search) for job in search.jobs)
 
     def find_fully_read(self, job: Job, search: _Search) -> list[Job]:
-        return [same for same in self.index.find(job, search.home) if id(same) in self.fully_read]
+        return [same for same in self.index.find(job, search.home) if same.execution in self.fully_read]
 
     def _files(self, fingerprint: str) -> set[str]:
         return {basename(one.annotation.path) for one in self.errors[fingerprint] if one.annotation.path}
@@ -143,7 +143,7 @@ def _make_reader(options: Options) -> Callable[[Run], _RunErrors]:
                 if fingerprint := identify(annotation):
                     errors[fingerprint].append(_Occurrence(job, annotation))
         incomplete = "annotations" in run.incomplete
-        ended = {id(job) for job in run.jobs if job.conclusion in ("success", "failure") and not is_at_cap(job)}
+        ended = {job.execution for job in run.jobs if job.conclusion in ("success", "failure") and not is_at_cap(job)}
         return _RunErrors(JobLookup(run), dict(errors), incomplete, set() if incomplete else ended)
 
     return read
@@ -193,9 +193,8 @@ def _still_occurs(presence: Sequence[bool]) -> bool:
 
 
 def _count_per_job(occurrences: Sequence[_Occurrence]) -> list[tuple[Job, int]]:
-    """By identity, since two jobs can share a name."""
-    jobs = {id(one.job): one.job for one in occurrences}
-    return [(jobs[key], times) for key, times in Counter(id(one.job) for one in occurrences).items()]
+    jobs = {one.job.execution: one.job for one in occurrences}
+    return [(jobs[key], times) for key, times in Counter(one.job.execution for one in occurrences).items()]
 
 
 def _most_typical(occurrences: Sequence[_Occurrence]) -> Annotation:

@@ -45,8 +45,8 @@ def fixed_causes(run: Run, earlier: Sequence[Run], options: Options) -> list[str
     if not earlier:
         return []
     previous = earlier[-1]
-    gates = set(map(id, find_gates(previous.jobs)))
-    failed = [job for job in previous.jobs if job.cause and job.cause.faults and id(job) not in gates]
+    gates = {job.execution for job in find_gates(previous.jobs)}
+    failed = [job for job in previous.jobs if job.cause and job.cause.faults and job.execution not in gates]
     if not failed:
         return []
     now, then = JobLookup(run), JobLookup(previous)
