@@ -12,6 +12,7 @@ from bot.model.run import RunSummary
 
 _DEFAULT = Options()
 
+_UNITS = {None: 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(?:i?b)?|b|bytes?)", re.IGNORECASE)
 
 
@@ -39,7 +40,7 @@ def _bytes(size: str) -> int:
     """A KB is 1,024 bytes, as on GitHub's pages. A bare number is refused, since it may mean bytes or megabytes."""
     if not (match := _SIZE.fullmatch(size)):
         raise ValueError("Give a size with its unit, such as 500 KB, 1.5 MB or 2 GB.")
-    return round(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper()))
+    return round(float(match[1]) * _UNITS[match[2] and match[2].lower()])
 
 
 def _check_size(size: object) -> object:
