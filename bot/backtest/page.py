@@ -8,8 +8,8 @@ from markupsafe import Markup, escape
 from bot.backtest.markdown import BacktestView, name_workflow, render_details, render_overview
 from bot.backtest.summary import JobProfile, ReplayedRun, ReplayedShift, WorkflowProfile
 from bot.render.figures import percent_change, signed_duration
+from bot.render.html import render_template
 from bot.render.html.charts import Chart, RunPoint, ShiftMark, chart_runs
-from bot.render.html.templating import render_template
 
 JOB_CHARTS = 4  # for each workflow: the jobs that shifted or were flagged most often, then the longest
 

@@ -15,21 +15,19 @@ from bot.model.identity import JobKey
 from bot.model.period import Period
 from bot.model.shift import Shift, ShiftedJob
 from bot.model.usage import PULL_REQUESTS, JobUsage, Selection, Usage
-from bot.render.html.location import Location
-from bot.render.html.tables import Cell, Column, Table
 from bot.store import runs, shifts
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
-from bot.web.dashboard.analysis.decisive_jobs import find_decisive_jobs
-from bot.web.dashboard.analysis.heat_map import lay_out_matrices
-from bot.web.dashboard.analysis.waits import AttemptOutcome, measure_green_waits
-from bot.web.dashboard.pages.opportunities import build_opportunities_page
-from bot.web.dashboard.pages.pulls import build_pull_page
-from bot.web.dashboard.pages.repository import build_repository_page
-from bot.web.dashboard.queries.findings import describe_pull
-from bot.web.dashboard.queries.job import describe_job
-from bot.web.dashboard.queries.opportunities import rank_opportunities
-from bot.web.dashboard.queries.usage import describe_repository, list_branches, summarise_usage
+from bot.web.dashboard.layout import Location
+from bot.web.dashboard.opportunities import find_decisive_jobs
+from bot.web.dashboard.pages.heat_maps import lay_out_matrices
+from bot.web.dashboard.pages.job import describe_job
+from bot.web.dashboard.pages.opportunities import build_opportunities_page, rank_opportunities
+from bot.web.dashboard.pages.pulls import build_pull_page, describe_pull
+from bot.web.dashboard.pages.repository import build_repository_page, describe_repository
+from bot.web.dashboard.pages.usage import list_branches, summarise_usage
+from bot.web.dashboard.tables import Cell, Column, Table
+from bot.web.dashboard.waits import AttemptOutcome, measure_green_waits
 from tests import builders
 from tests.builders import NOW, REPOSITORY, job
 from tests.store.conftest import connection  # noqa: F401

@@ -1,18 +1,16 @@
 """Charts, as the JSON of a Plotly figure that `charts.js` draws."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime
 from html import escape
 from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
-from bot.model.period import Period
 from bot.model.usage import UsualRange
 from bot.render.figures import date_and_time, duration
-from bot.render.html.cells import format_dollars, format_share
-from bot.render.html.templating import safe_url
-from bot.render.text import plain, shortened
+from bot.render.html import safe_url
+from bot.render.text import plain
 
 Json = dict[str, Any]
 RunKind = Literal["branch", "pull request", "failed", "cancelled", "flagged"]
@@ -24,8 +22,6 @@ RUN_MARKERS: dict[RunKind, Json] = {
     "failed": {"color": "var(--red)", "size": 7, "symbol": "x"},
     "flagged": {"color": "var(--red)", "size": 9, "symbol": "diamond"},
 }
-PALETTE = ("blue", "amber", "teal", "purple", "pink", "green", "grey")
-LEGEND_LIMIT = 40
 DAY_MILLISECONDS = 86_400_000
 
 
@@ -66,13 +62,6 @@ class ShiftMark:
 
 
 @dataclass(frozen=True, slots=True)
-class DailySeries:
-    name: str
-    values: Mapping[date, float]
-    colour: str = ""  # one of the stylesheet's; by default the next of the palette
-
-
-@dataclass(frozen=True, slots=True)
 class Unit:
     """On the axis, values are divided by `size` and stand between a prefix and a suffix."""
 
@@ -83,9 +72,6 @@ class Unit:
 
     def axis(self) -> Json:
         return {"tickprefix": self.prefix, "ticksuffix": self.suffix}
-
-
-DOLLARS, PERCENT = Unit(prefix="$", describe=format_dollars), Unit(0.01, suffix="%", describe=format_share)
 
 
 def choose_time_unit(longest_seconds: float) -> Unit:
@@ -120,44 +106,8 @@ def chart_runs(
 
     margin = (span[1] - span[0]) / 100
     y_axis = unit.axis() | {"autorangeoptions": {"include": longest / 2 / unit.size}}  # so that noise looks small
-    layout = _layout([_format_time(span[0] - margin), _format_time(span[1] + margin)], y_axis, "closest")
+    layout = lay_out_axes([format_time(span[0] - margin), format_time(span[1] + margin)], y_axis, "closest")
     return Chart(title, traces, layout | _mark_shifts(shifts), note, is_tall)
-
-
-def chart_days(
-    title: str,
-    series: Sequence[DailySeries],
-    period: Period,
-    unit: Unit,
-    *,
-    stacked: bool = False,
-    note: str = "",
-) -> Chart:
-    """A value for each day, as stacked bars or as lines."""
-    traces = []
-    for index, one in enumerate(one for one in series if one.values):
-        colour, days = f"var(--{one.colour or PALETTE[index % len(PALETTE)]})", sorted(one.values)
-        lines = {"mode": "lines+markers", "line": {"color": colour, "width": 1.5}, "marker": {"size": 3.5}}
-        bars = {
-            "type": "bar",
-            "marker": {"color": colour, "opacity": 0.85, "line": {"width": 0}},
-            "width": 0.78 * DAY_MILLISECONDS,
-        }
-        name = shortened(plain(one.name), LEGEND_LIMIT)
-        traces.append(
-            (bars if stacked else lines)
-            | {
-                "x": [day.isoformat() for day in days],
-                "y": [round(one.values[day] / unit.size, 3) for day in days],
-                "hovertext": [f"{_escape_label(name)}: {unit.describe(one.values[day])}" for day in days],
-                "hovertemplate": "%{hovertext}<extra></extra>",
-                "meta": _legend_entry(name, colour, "bars" if stacked else "lines"),
-            }
-        )
-    x_range = [_format_time(time - timedelta(hours=12)) for time in (period.start, period.end)]  # days are centred
-    y_axis = unit.axis() | {"rangemode": "tozero"}
-    layout = _layout(x_range, y_axis, "x unified")
-    return Chart(title, traces, layout | {"barmode": "stack"}, note)
 
 
 def _trace_ranges(ranges: Sequence[UsualRange], end: datetime, unit: Unit) -> Json:
@@ -167,44 +117,44 @@ def _trace_ranges(ranges: Sequence[UsualRange], end: datetime, unit: Unit) -> Js
     for (since, usual), (until, _) in pairwise([*ranges, (end, None)]):
         if usual:
             low, high = (round(seconds / unit.size, 3) for seconds in usual)
-            xs += [*map(_format_time, (since, until, until, since)), None]
+            xs += [*map(format_time, (since, until, until, since)), None]
             ys += [low, low, high, high, None]
     band = {"mode": "none", "fill": "toself", "fillcolor": "var(--band)", "hoverinfo": "skip"}
-    return band | {"x": xs, "y": ys, "meta": _legend_entry("usual range", "var(--band)")}
+    return band | {"x": xs, "y": ys, "meta": legend_entry("usual range", "var(--band)")}
 
 
 def _trace_thresholds(thresholds: Sequence[tuple[datetime, float]], unit: Unit) -> Json:
     return {
-        "x": [_format_time(time) for time, _ in thresholds],
+        "x": [format_time(time) for time, _ in thresholds],
         "y": [round(seconds / unit.size, 3) for _, seconds in thresholds],
         "mode": "lines",
         "line": {"shape": "hv", "width": 1, "dash": "dot", "color": "var(--red)"},
         "hoverinfo": "skip",
-        "meta": _legend_entry("threshold", "var(--red)", "lines"),
+        "meta": legend_entry("threshold", "var(--red)", "lines"),
     }
 
 
 def _trace_points(kind: RunKind, points: Sequence[RunPoint], unit: Unit) -> Json:
     return {
-        "x": [_format_time(point.time) for point in points],
+        "x": [format_time(point.time) for point in points],
         "y": [round(point.seconds / unit.size, 3) for point in points],
         "customdata": [safe_url(point.url) for point in points],
         "text": [
-            f"<b>{duration(point.seconds)}</b> {_escape_label(point.label)}<br>{date_and_time(point.time)}"
+            f"<b>{duration(point.seconds)}</b> {escape_label(point.label)}<br>{date_and_time(point.time)}"
             for point in points
         ],
         "hoverinfo": "text",
         "mode": "markers",
         "marker": RUN_MARKERS[kind],
-        "meta": _legend_entry(kind, RUN_MARKERS[kind]["color"], RUN_MARKERS[kind].get("symbol", "circle")),
+        "meta": legend_entry(kind, RUN_MARKERS[kind]["color"], RUN_MARKERS[kind].get("symbol", "circle")),
     }
 
 
 def _mark_shifts(shifts: Sequence[ShiftMark]) -> Json:
     shapes, annotations = [], []
     for shift in shifts:
-        time, colour = _format_time(shift.time), "var(--red)" if shift.slower else "var(--green)"
-        label, url = _escape_label(shift.label), escape(safe_url(shift.url))
+        time, colour = format_time(shift.time), "var(--red)" if shift.slower else "var(--green)"
+        label, url = escape_label(shift.label), escape(safe_url(shift.url))
         line = {"color": colour, "width": 1, "dash": "dash"}
         shapes.append({"type": "line", "x0": time, "x1": time, "yref": "paper", "y0": 0, "y1": 1, "line": line})
         annotations.append(
@@ -221,7 +171,7 @@ def _mark_shifts(shifts: Sequence[ShiftMark]) -> Json:
     return {"shapes": shapes, "annotations": annotations}
 
 
-def _layout(x_range: Sequence[str], y_axis: Json, hover_mode: str) -> Json:
+def lay_out_axes(x_range: Sequence[str], y_axis: Json, hover_mode: str) -> Json:
     axis = {"automargin": True, "zeroline": False, "gridcolor": "var(--grid)", "ticklabelstandoff": 6}
     day_labels = [{"dtickrange": [DAY_MILLISECONDS, "M1"], "value": "%-d %b"}]
     x_axis = {"type": "date", "range": x_range, "showgrid": False, "tickangle": 0}
@@ -238,14 +188,14 @@ def _layout(x_range: Sequence[str], y_axis: Json, hover_mode: str) -> Json:
     }
 
 
-def _legend_entry(name: str, colour: str, shape: str = "bars") -> Json:
+def legend_entry(name: str, colour: str, shape: str = "bars") -> Json:
     return {"name": name, "colour": colour, "shape": shape}
 
 
-def _escape_label(untrusted: str) -> str:
+def escape_label(untrusted: str) -> str:
     """Plotly reads some HTML in its labels, links included."""
     return escape(plain(untrusted), quote=False)
 
 
-def _format_time(time: datetime) -> str:
+def format_time(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}"

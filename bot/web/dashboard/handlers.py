@@ -3,18 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from bot.render.html.layout import Page
-from bot.web.dashboard.pages.findings import build_flakes_page, build_shifts_page
-from bot.web.dashboard.pages.job import build_job_page
-from bot.web.dashboard.pages.opportunities import build_opportunities_page
+from bot.web.dashboard.layout import Page
+from bot.web.dashboard.pages.findings import build_flakes_page, build_shifts_page, list_flakes, list_shifts
+from bot.web.dashboard.pages.job import build_job_page, describe_job
+from bot.web.dashboard.pages.opportunities import build_opportunities_page, rank_opportunities
 from bot.web.dashboard.pages.organisation import build_organisation_page
-from bot.web.dashboard.pages.pulls import build_pull_page, build_pulls_page
-from bot.web.dashboard.pages.repository import build_repository_page
+from bot.web.dashboard.pages.pulls import build_pull_page, build_pulls_page, describe_pull, list_pulls
+from bot.web.dashboard.pages.repository import build_repository_page, describe_repository
 from bot.web.dashboard.pages.states import build_no_runs_page
-from bot.web.dashboard.queries.findings import describe_pull, list_flakes, list_pulls, list_shifts
-from bot.web.dashboard.queries.job import describe_job
-from bot.web.dashboard.queries.opportunities import rank_opportunities
-from bot.web.dashboard.queries.usage import describe_repository, summarise_usage
+from bot.web.dashboard.pages.usage import summarise_usage
 from bot.web.dashboard.serving import NoSuchPage
 from bot.web.dashboard.visit import Visit
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from aiohttp import web
 
-from bot.render.html.assets import CONTENT_TYPES, Asset
+from bot.render.html import CONTENT_TYPES, Asset
 
 _FIRST_READ = asyncio.Lock()  # or each of many first visitors would compress Plotly in a thread of its own
 

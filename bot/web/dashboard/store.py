@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from datetime import date, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -17,10 +17,12 @@ from bot.store.database import Connection
 from bot.store.history import decode_jobs
 from bot.store.schema import Scope
 from bot.store.schema.history import job_daily, job_runs, job_series, run_attempts, runs, workflows
-from bot.web.dashboard.analysis.waits import AttemptOutcome
+from bot.web.dashboard.waits import AttemptOutcome
 
 USAGE_COLUMNS = [field.name for field in fields(Usage) if field.name in job_daily.c]
 SUMMED = [*USAGE_COLUMNS, "billable_minutes"]
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,3 +166,10 @@ def _started_in(scope: Scope, table: sa.Table, selection: Selection) -> sa.Colum
     started: sa.ColumnElement[datetime] = table.c.started
     in_period = (started >= selection.period.start) & (started < selection.period.end)
     return scope.owns(table) & in_period & _on_branch(table, selection)
+
+
+def sample_evenly(items: Sequence[T], count: int) -> Sequence[T]:
+    """At most `count` of them, in order, with the first and the last."""
+    if len(items) <= count:
+        return items
+    return [items[index * (len(items) - 1) // (count - 1)] for index in range(count)]

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field
 
 from bot.model.period import Period
 from bot.model.usage import Selection, parse_branch
-from bot.render.html.location import DEFAULT_DAYS, Location
 from bot.store.database import Connection
 from bot.store.repositories import StoredRepository
 from bot.web.access import Access
 from bot.web.api.parameters import MAX_DAYS
+from bot.web.dashboard.layout import DEFAULT_DAYS, Location
 from bot.web.dashboard.pages.heat_maps import MEASURES
 from bot.web.reader import Reader
 

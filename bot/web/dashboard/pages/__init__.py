@@ -1,1 +1,1 @@
-"""The dashboard's pages, each built from what `bot.services.dashboard` gathered."""
+"""A module for each page: what it reads from the database, and how it lays that out."""

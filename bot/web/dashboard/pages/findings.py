@@ -1,13 +1,27 @@
 """Shifts and flaky causes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
-from bot.model.branch_shift import BLAME_SENTENCES
+from bot.analysis.cost import price_or_list_price
+from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
+from bot.model.failures import FlakyCause
 from bot.model.period import Period
 from bot.model.shift import Shift, ShiftedJob
+from bot.model.usage import PULL_REQUESTS, Selection
 from bot.render.figures import day
-from bot.render.html.cells import (
+from bot.render.html.labels import link_commits, name_jobs, name_shifted_steps
+from bot.store import failures, shifts
+from bot.store.database import Connection
+from bot.store.history import series_id
+from bot.store.repositories import StoredRepository
+from bot.web.dashboard.layout import Location, Page
+from bot.web.dashboard.pages.usage import COST_NOTE, describe_period
+from bot.web.dashboard.tables import (
+    Cell,
+    Column,
+    Table,
     change_cell,
     count_cell,
     day_cell,
@@ -16,14 +30,6 @@ from bot.render.html.cells import (
     format_hours,
     hours_cell,
 )
-from bot.render.html.labels import link_commits, name_jobs, name_shifted_steps
-from bot.render.html.layout import Page
-from bot.render.html.location import Location
-from bot.render.html.tables import Cell, Column, Table
-from bot.web.dashboard.model import ListedFlake, ListedShift
-from bot.web.dashboard.pages.usage import COST_NOTE, describe_period
-
-Listed = TypeVar("Listed", ListedShift, ListedFlake)
 
 FULL_PAGE_ROWS = 50
 SHIFT_NOTE = (
@@ -34,6 +40,61 @@ NO_SHIFTS = (
     "None found. Only base branches have shifts, and finding one takes several runs before it and several after."
 )
 NO_FLAKES = "None found. A cause counts as flaky once a re-run of the same commit has cured it."
+
+
+@dataclass(frozen=True, slots=True)
+class ListedShift:
+    repository: str
+    repository_url: str
+    found: BranchShift
+    job: ShiftedJob  # the one that the page is about, or else the one that moved most
+    series: int  # of that job
+    weekly_dollars: float | None  # None unless all its jobs have a price
+
+
+@dataclass(frozen=True, slots=True)
+class ListedFlake:
+    repository: str
+    found: FlakyCause
+    series: int
+
+
+def list_shifts(connection: Connection, repository: StoredRepository, selection: Selection) -> list[ListedShift]:
+    """Newest first."""
+    if selection.branch == PULL_REQUESTS:
+        return []
+    found = shifts.in_period(connection, repository.scope, selection.period, branch=selection.branch)
+    return [describe_shift(repository, shift) for shift in found]
+
+
+def describe_shift(repository: StoredRepository, found: BranchShift, series: int | None = None) -> ListedShift:
+    jobs = found.shift.jobs
+    shown = max(jobs, key=lambda job: (series_id(job.key) == series, abs(job.after - job.before)))
+    prices = [price_or_list_price(job.key.labels, repository.config.prices) for job in jobs]
+    dollars_a_run = sum((job.after - job.before) / 60 * (price or 0) for job, price in zip(jobs, prices, strict=True))
+    runs_a_week = found.weekly_seconds / found.shift.extra if found.shift.extra else 0
+    return ListedShift(
+        repository.full_name,
+        repository.url,
+        found,
+        job=shown,
+        series=series_id(shown.key),
+        weekly_dollars=None if None in prices else dollars_a_run * runs_a_week,
+    )
+
+
+def list_flakes(connection: Connection, repository: StoredRepository, selection: Selection) -> list[ListedFlake]:
+    """Most wasted runner time first."""
+    since, until = selection.period.start, selection.period.end
+    return [
+        ListedFlake(repository.full_name, flaky, series_id(flaky.key))
+        for flaky in failures.flaky_causes(
+            connection, repository.scope, since=since, until=until, branch=selection.branch
+        )
+    ]
+
+
+Listed = TypeVar("Listed", ListedShift, ListedFlake)
 
 
 def build_shifts_page(shifts: Sequence[ListedShift], period: Period, at: Location) -> Page:

@@ -1,28 +1,45 @@
 """What to fix first."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
+from bot.model.usage import Selection
 from bot.render.figures import duration
-from bot.render.html.cells import hours_cell
 from bot.render.html.labels import name_jobs
-from bot.render.html.layout import Page
-from bot.render.html.location import Location
-from bot.render.html.tables import Cell, Column, Ranking
 from bot.render.text import pluralise
-from bot.web.dashboard.analysis.opportunities import (
+from bot.store import totals
+from bot.store.database import Connection
+from bot.store.repositories import StoredRepository
+from bot.store.schema import Scope
+from bot.store.totals import JobTotals
+from bot.web.dashboard import store
+from bot.web.dashboard.layout import Location, Page
+from bot.web.dashboard.opportunities import (
     DecisiveJob,
     FlakyJob,
     GrownStep,
+    JobSample,
     MissedCache,
     NearTimeout,
     Opportunity,
+    find_decisive_jobs,
+    find_grown_steps,
+    find_jobs_near_timeout,
+    find_missed_caches,
 )
-from bot.web.dashboard.model import RepositoryUsage
+from bot.web.dashboard.pages.findings import list_flakes
+from bot.web.dashboard.pages.repository import list_waits
 from bot.web.dashboard.pages.states import build_no_runs_page
-from bot.web.dashboard.pages.usage import describe_period
+from bot.web.dashboard.pages.usage import RepositoryUsage, describe_period
+from bot.web.dashboard.store import sample_evenly
+from bot.web.dashboard.tables import Cell, Column, Ranking, hours_cell
+
+MAX_ENTRIES, MAX_OF_A_KIND = 10, 3
+MIN_WEEKLY_SECONDS = 120
+MAX_WORKFLOWS, SAMPLED_RUNS, MAX_TIMEOUTS = 10, 40, 1000
 
 TITLE = "What to fix first"
 NOTHING_FOUND = (
@@ -34,6 +51,95 @@ NOTE = (
     "Hours are estimates from a sample of the period's runs, and entries can overlap. "
     "A job's timeout is known only if it hit it in this period."
 )
+
+
+def rank_opportunities(connection: Connection, repository: StoredRepository, selection: Selection) -> list[Opportunity]:
+    """Most hours a week first."""
+    first_stored = store.find_first_stored_day(connection, repository.scope)
+    if first_stored and first_stored > selection.period.first_day:  # or days without runs would dilute the rates
+        selection = replace(selection, period=replace(selection.period, first_day=first_stored))
+    weeks = max(selection.period.days / 7, 1)  # a few days' work is not scaled up to a week's
+    found = [
+        *_find_decisive_jobs(connection, repository, selection, weeks),
+        *_find_flaky_jobs(connection, repository, selection, weeks),
+        *_search_workflows(connection, repository, selection, weeks),
+    ]
+    ranked: list[Opportunity] = []
+    listed: Counter[type] = Counter()
+    for entry in sorted(found, key=lambda entry: -entry.weekly_seconds):
+        listed[type(entry)] += 1
+        if listed[type(entry)] <= MAX_OF_A_KIND and entry.weekly_seconds >= MIN_WEEKLY_SECONDS:
+            ranked.append(entry)
+    return ranked[:MAX_ENTRIES]
+
+
+def _find_decisive_jobs(
+    connection: Connection, repository: StoredRepository, selection: Selection, weeks: float
+) -> list[DecisiveJob]:
+    run_ids = [wait.run_id for wait in list_waits(connection, repository, selection) if not wait.was_rerun]
+    runs = store.load_first_attempts(connection, repository.scope, sample_evenly(run_ids, SAMPLED_RUNS))
+    return find_decisive_jobs(runs, len(run_ids) / weeks)
+
+
+def _find_flaky_jobs(
+    connection: Connection, repository: StoredRepository, selection: Selection, weeks: float
+) -> list[FlakyJob]:
+    return [
+        FlakyJob(
+            series=flake.series,
+            jobs=[flake.found.job],
+            weekly_seconds=flake.found.wasted_seconds / weeks,
+            example_url=flake.found.url,
+            cause=flake.found.text,
+            cured_by_rerun=flake.found.cured_by_rerun,
+        )
+        for flake in list_flakes(connection, repository, selection)
+    ]
+
+
+def _search_workflows(
+    connection: Connection, repository: StoredRepository, selection: Selection, weeks: float
+) -> Iterator[Opportunity]:
+    """Grown steps, missed caches and near timeouts, in the workflows that take the most runner time."""
+    scope = repository.scope
+    workflows = defaultdict(list)
+    for job in totals.job_totals(connection, scope, selection.period, selection.branch):
+        workflows[job.workflow_id].append(job)
+    attempts = store.list_first_attempts(connection, scope, selection)
+
+    for jobs in sorted(workflows.values(), key=lambda jobs: -sum(job.seconds for job in jobs))[:MAX_WORKFLOWS]:
+        branches = {run_id: branch for run_id, workflow, branch in attempts if workflow == jobs[0].workflow_id}
+        # One slow pull request with many pushes would look like growth, so the default branch is preferred.
+        on_default = [run_id for run_id, branch in branches.items() if branch == repository.default_branch]
+        trend = on_default if len(on_default) >= 2 * MIN_BASELINE_RUNS else list(branches)
+        both_ends = dict.fromkeys([*trend[: SAMPLED_RUNS // 2], *trend[-SAMPLED_RUNS // 2 :]])
+        yield from find_grown_steps(_load_samples(connection, scope, jobs, both_ends, weeks))
+
+        samples = _load_samples(connection, scope, jobs, sample_evenly(list(branches), SAMPLED_RUNS), weeks)
+        yield from find_missed_caches(samples)
+        timeouts = {
+            job.series: store.list_executions(
+                connection, scope, job.series, selection, limit=MAX_TIMEOUTS, conclusion="timed_out"
+            )
+            for job in jobs
+            if job.failures
+        }
+        yield from find_jobs_near_timeout(samples, timeouts, weeks)
+
+
+def _load_samples(
+    connection: Connection, scope: Scope, jobs: Sequence[JobTotals], run_ids: Iterable[int], weeks: float
+) -> list[JobSample]:
+    runs = store.load_first_attempts(connection, scope, list(run_ids))
+    return [
+        JobSample(
+            job.series,
+            job.name,
+            executions=[run[job.series] for run in runs if job.series in run and run[job.series].succeeded],
+            runs_per_week=job.runs / weeks,
+        )
+        for job in jobs
+    ]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,20 +5,27 @@ from typing import NamedTuple
 
 from bot.model.period import Period
 from bot.model.usage import Usage, sum_usage
-from bot.render.html.cells import change_cell, cost_cell, count_cell, failure_rate_cell, hours_cell
-from bot.render.html.layout import Block, Figure, Figures, Page
-from bot.render.html.location import Location
-from bot.render.html.tables import Cell, Column, Table
-from bot.web.dashboard.model import ListedFlake, ListedShift, RepositoryUsage
-from bot.web.dashboard.pages.findings import tabulate_flakes, tabulate_shifts
+from bot.web.dashboard.charts import chart_stacked_time
+from bot.web.dashboard.layout import Block, Figure, Figures, Location, Page
+from bot.web.dashboard.pages.findings import ListedFlake, ListedShift, tabulate_flakes, tabulate_shifts
 from bot.web.dashboard.pages.states import build_no_runs_page
 from bot.web.dashboard.pages.usage import (
     COST_NOTE,
-    chart_stacked_time,
+    RepositoryUsage,
     describe_period,
     list_usage_figures,
     note_short_history,
     sum_by_day,
+)
+from bot.web.dashboard.tables import (
+    Cell,
+    Column,
+    Table,
+    change_cell,
+    cost_cell,
+    count_cell,
+    failure_rate_cell,
+    hours_cell,
 )
 
 HIGHLIGHTS = 5

@@ -3,21 +3,40 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.model.evaluation import ArtifactVerdict, ErrorVerdict, Evaluation, JobVerdict, WorkflowEvaluation
 from bot.model.identity import JobKey, normalise_labels
 from bot.model.period import Period
-from bot.model.usage import FAILED
+from bot.model.usage import (
+    FAILED,
+    Selection,
+)
 from bot.render.figures import date_and_time, duration, signed_duration, size
-from bot.render.html.cells import change_cell, count_cell, day_cell, duration_cell, time_cell
-from bot.render.html.layout import Block, Figure, Figures, Link, Notice, Page
-from bot.render.html.location import Location
-from bot.render.html.tables import Cell, Column, Gauge, Table, Tone
 from bot.render.text import join_with_and, join_with_dots, pluralise
-from bot.web.dashboard.model import PullDetails
-from bot.web.dashboard.pages.findings import tabulate_shifts
+from bot.store import evaluations, shifts
+from bot.store.database import Connection
+from bot.store.history import series_id
+from bot.store.repositories import StoredRepository
+from bot.web import history
+from bot.web.dashboard import store
+from bot.web.dashboard.layout import Block, Figure, Figures, Link, Location, Notice, Page
+from bot.web.dashboard.pages.findings import ListedShift, describe_shift, tabulate_shifts
 from bot.web.dashboard.pages.usage import describe_period
+from bot.web.dashboard.tables import (
+    Cell,
+    Column,
+    Gauge,
+    Table,
+    Tone,
+    change_cell,
+    count_cell,
+    day_cell,
+    duration_cell,
+    time_cell,
+)
+
+LISTED_PULLS = 100
 
 # In the order in which jobs are listed.
 VERDICT_TONES: dict[str, Tone] = {
@@ -55,6 +74,40 @@ NOT_EVALUATED = (
     "or they are past the retention."
 )
 GAUGE_MARGIN = 0.06
+
+
+@dataclass(frozen=True, slots=True)
+class PullDetails:
+    number: int
+    evaluation: Evaluation | None  # a merge can be blamed for a shift without ever having been evaluated
+    series: Mapping[JobKey, int]  # of the jobs that have a page
+    shifts: Sequence[ListedShift]  # those that its merge is blamed for
+
+
+def list_pulls(connection: Connection, repository: StoredRepository, selection: Selection) -> list[Evaluation]:
+    """Those that were evaluated last."""
+    recent = evaluations.recent(connection, repository.scope, LISTED_PULLS)
+    return [evaluation for evaluation in recent if evaluation.evaluated >= selection.period.start]
+
+
+def describe_pull(connection: Connection, repository: StoredRepository, number: int) -> PullDetails | None:
+    evaluation = history.get_evaluation(connection, repository.scope, number)
+    blamed = shifts.blamed_on(connection, repository.scope, number)
+    if not (evaluation or blamed):
+        return None
+    keys = {
+        JobKey(workflow.workflow_id, job.name, normalise_labels(job.labels))
+        for workflow in (evaluation.workflows if evaluation else ())
+        for job in workflow.jobs
+    }
+    ids = {key: series_id(key) for key in keys}
+    stored = store.find_series(connection, repository.scope, list(ids.values()))
+    return PullDetails(
+        number,
+        evaluation,
+        series={key: id for key, id in ids.items() if id in stored},
+        shifts=[describe_shift(repository, shift) for shift in blamed],
+    )
 
 
 def build_pulls_page(evaluations: Sequence[Evaluation], period: Period, at: Location) -> Page:

@@ -2,35 +2,106 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 
+from bot.analysis.cost import price_or_list_price
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
-from bot.model.usage import DailyUsage, GreenWait, JobUsage, Usage, sum_usage, sum_usage_by
+from bot.model.usage import (
+    DailyUsage,
+    GreenWait,
+    JobUsage,
+    Selection,
+    Usage,
+    sum_usage,
+    sum_usage_by,
+)
 from bot.render.figures import duration
-from bot.render.html.cells import change_cell, cost_cell, count_cell, duration_cell, format_share, hours_cell
-from bot.render.html.charts import DOLLARS, PERCENT, Chart, DailySeries, chart_days, choose_time_unit
-from bot.render.html.layout import Block, Figure, Figures, Link, Notice, Page, SideBySide
-from bot.render.html.location import Location
-from bot.render.html.tables import Cell, Column, Table
+from bot.render.html.charts import Chart, choose_time_unit
 from bot.render.text import pluralise
-from bot.web.dashboard.analysis.waits import percentile
-from bot.web.dashboard.model import RepositoryDetails
+from bot.store.database import Connection
+from bot.store.repositories import StoredRepository
+from bot.web import history
+from bot.web.dashboard import store
+from bot.web.dashboard.charts import DOLLARS, PERCENT, DailySeries, chart_days
+from bot.web.dashboard.layout import Block, Figure, Figures, Link, Location, Notice, Page, SideBySide
 from bot.web.dashboard.pages.heat_maps import build_heat_maps
 from bot.web.dashboard.pages.states import explain_no_runs
 from bot.web.dashboard.pages.usage import (
     COST_NOTE,
+    RepositoryUsage,
     describe_period,
     list_usage_columns,
     list_usage_figures,
     note_short_history,
+    price_totals,
     sum_by_day,
+    summarise_usage,
 )
+from bot.web.dashboard.tables import (
+    Cell,
+    Column,
+    Table,
+    change_cell,
+    cost_cell,
+    count_cell,
+    duration_cell,
+    format_share,
+    hours_cell,
+)
+from bot.web.dashboard.waits import measure_green_waits, percentile
 
 CHARTED_RUNNERS = 5
 WAIT_PERCENTILES = {50: "median", 90: "90th percentile"}
 
 Runner = tuple[tuple[str, ...], Usage]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RepositoryDetails:
+    usage: RepositoryUsage
+    jobs: Sequence[JobUsage]  # most runner time first
+    waits: Sequence[GreenWait]
+    previous_waits: Sequence[GreenWait]
+    prices: Mapping[tuple[str, ...], float | None]  # for a minute, by runner labels
+
+
+def describe_repository(
+    connection: Connection, repository: StoredRepository, selection: Selection
+) -> RepositoryDetails:
+    summary = summarise_usage(connection, repository, selection)
+    runners = {day.labels for day in summary.days}
+    return RepositoryDetails(
+        usage=summary,
+        jobs=_list_job_usage(connection, repository, selection),
+        waits=list_waits(connection, repository, selection),
+        previous_waits=list_waits(connection, repository, selection.previous) if summary.previous else [],
+        prices={labels: price_or_list_price(labels, repository.config.prices) for labels in runners},
+    )
+
+
+def list_waits(connection: Connection, repository: StoredRepository, selection: Selection) -> list[GreenWait]:
+    return measure_green_waits(store.list_attempt_outcomes(connection, repository.scope, selection))
+
+
+def _list_job_usage(connection: Connection, repository: StoredRepository, selection: Selection) -> Sequence[JobUsage]:
+    current, _ = history.list_jobs(connection, repository.scope, selection.period, selection.branch)
+    previous, _ = history.list_jobs(connection, repository.scope, selection.period.previous, selection.branch)
+    usual_before = {job.totals.series: job.usual_seconds for job in previous}
+    return [
+        JobUsage(
+            series=job.totals.series,
+            workflow_id=job.totals.workflow_id,
+            workflow=job.totals.workflow,
+            name=job.totals.name,
+            labels=job.totals.labels,
+            usage=price_totals(vars(job.totals), price_or_list_price(job.totals.labels, repository.config.prices)),
+            usual_seconds=job.usual_seconds,
+            previous_usual_seconds=usual_before.get(job.totals.series),
+        )
+        for job in current
+    ]
 
 
 def build_repository_page(details: RepositoryDetails, url: str, period: Period, at: Location) -> Page:

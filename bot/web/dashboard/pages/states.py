@@ -5,10 +5,8 @@ from dataclasses import replace
 from datetime import date
 
 from bot.model.period import Period
-from bot.render.html.layout import PERIOD_CHOICES, Message, Page
-from bot.render.html.location import Location
-from bot.web.dashboard.model import RepositoryUsage
-from bot.web.dashboard.pages.usage import describe_period, format_day
+from bot.web.dashboard.layout import PERIOD_CHOICES, Location, Message, Page
+from bot.web.dashboard.pages.usage import RepositoryUsage, describe_period, format_day
 
 NO_REPOSITORIES = Message(
     "No repositories to show",

@@ -1,21 +1,87 @@
-"""Runner time and cost, as the organisation's and the repository's pages both show them."""
+"""Runner time and cost, as several pages show them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
-from typing import TypeVar
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cache
+from typing import Any, TypeVar
 
+from bot.analysis.cost import price_or_list_price
 from bot.model.period import Period
-from bot.model.usage import DailyUsage, Usage, sum_usage_by
+from bot.model.usage import (
+    PULL_REQUESTS,
+    DailyUsage,
+    Selection,
+    Usage,
+    sum_usage,
+    sum_usage_by,
+)
 from bot.render.figures import day as day_of
-from bot.render.html.cells import change_cell, cost_cell, failure_rate_cell, format_hours
-from bot.render.html.charts import PALETTE, Chart, DailySeries, chart_days, choose_time_unit
-from bot.render.html.layout import Figure, Notice
-from bot.render.html.tables import Column
 from bot.render.text import pluralise
+from bot.store.database import Connection
+from bot.store.repositories import StoredRepository
+from bot.web.dashboard import store
+from bot.web.dashboard.layout import Figure, Notice
+from bot.web.dashboard.tables import Column, change_cell, cost_cell, failure_rate_cell, format_hours
+
+LISTED_BRANCHES = 20
+UNCOVERED_SHARE = 0.1  # a history that starts this far into a period still covers it: its first days may be idle
 
 T = TypeVar("T")
 
 COST_NOTE = "Costs are estimates: billable minutes at the repository's prices, or else at GitHub's list prices."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RepositoryUsage:
+    full_name: str
+    first_day: date | None  # of its recorded history
+    complete_from: date | None  # before it, runs of the selection are taken to be missing
+    days: Sequence[DailyUsage]
+    previous: Usage | None  # None if the history does not cover the previous period
+
+
+def summarise_usage(connection: Connection, repository: StoredRepository, selection: Selection) -> RepositoryUsage:
+    first_day = store.find_first_day(connection, repository.scope)
+    # Baselines are fetched from long before the App was installed, but hardly any runs of pull requests are.
+    latest_to_begin = PULL_REQUESTS if selection.branch is None else selection.branch
+    complete_from = store.find_first_day(connection, repository.scope, latest_to_begin) or first_day
+    is_comparable = _covers(complete_from, selection.period.previous)
+    return RepositoryUsage(
+        full_name=repository.full_name,
+        first_day=first_day,
+        complete_from=complete_from,
+        days=list_daily_usage(connection, repository, selection),
+        previous=sum_usage(list_daily_usage(connection, repository, selection.previous)) if is_comparable else None,
+    )
+
+
+def list_branches(connection: Connection, repository: StoredRepository, selection: Selection) -> list[str]:
+    """Those to choose from: the default branch, then the busiest."""
+    busiest = store.list_busiest_branches(connection, repository.scope, selection.period, LISTED_BRANCHES)
+    return list(dict.fromkeys([repository.default_branch, *busiest]))
+
+
+def list_daily_usage(
+    connection: Connection, repository: StoredRepository, selection: Selection, series: int | None = None
+) -> list[DailyUsage]:
+    price_of = cache(lambda labels: price_or_list_price(labels, repository.config.prices))
+    return [
+        DailyUsage(day, labels, price_totals(totals, price_of(labels)))
+        for day, labels, totals in store.sum_days_by_runner(connection, repository.scope, selection, series)
+    ]
+
+
+def price_totals(totals: Mapping[str, Any], price: float | None) -> Usage:
+    return Usage(
+        **{name: totals[name] for name in store.USAGE_COLUMNS},
+        dollars=totals["billable_minutes"] * (price or 0),
+        unpriced_seconds=totals["seconds"] if price is None else 0,
+    )
+
+
+def _covers(first_day: date | None, period: Period) -> bool:
+    return first_day is not None and first_day <= period.first_day + timedelta(days=period.days * UNCOVERED_SHARE)
 
 
 def describe_period(period: Period) -> str:
@@ -52,23 +118,6 @@ def list_usage_columns(usage_of: Callable[[T], Usage]) -> list[Column[T]]:
 
 def sum_by_day(days: Sequence[DailyUsage]) -> dict[date, Usage]:
     return sum_usage_by(days, lambda day: day.day)
-
-
-def chart_stacked_time(
-    title: str, parts: Mapping[str, Mapping[date, float]], period: Period, *, note: str = ""
-) -> Chart:
-    """Seconds by name and day. The parts with the most keep their order and get a colour; the rest are summed."""
-    ranked = sorted(parts, key=lambda name: -sum(parts[name].values()))
-    named = ranked if len(ranked) <= len(PALETTE) else ranked[: len(PALETTE) - 1]
-    rest: dict[date, float] = {}
-    for name in ranked[len(named) :]:
-        for day, seconds in parts[name].items():
-            rest[day] = rest.get(day, 0) + seconds
-    colours = dict(zip(named, PALETTE, strict=False))
-    series = [DailySeries(name, values, colours[name]) for name, values in parts.items() if name in colours]
-    series.append(DailySeries(f"{len(ranked) - len(named)} others", rest, "grey"))
-    longest = max((seconds for one in series for seconds in one.values.values()), default=0)
-    return chart_days(title, series, period, choose_time_unit(longest), stacked=True, note=note)
 
 
 def note_short_history(complete_from: date | None) -> Notice:

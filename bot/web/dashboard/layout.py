@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
+from urllib.parse import quote, urlencode
 
 from bot.model.usage import PULL_REQUESTS_PARAMETER
+from bot.render.html import render_template
 from bot.render.html.charts import Chart
-from bot.render.html.location import Location
-from bot.render.html.tables import Cell, Table
-from bot.render.html.templating import render_template
+from bot.web.dashboard.tables import Cell, Table
+
+DEFAULT_DAYS = 30
 
 PERIOD_CHOICES = {7: "7d", 30: "30d", 90: "90d", 365: "1y"}
 ORGANISATION_TABS = {"": "Repositories", "/shifts": "Shifts", "/flaky": "Flaky causes"}
@@ -19,6 +21,40 @@ REPOSITORY_TABS = {
     "/flaky": "Flaky causes",
     "/pulls": "Pull requests",
 }
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Location:
+    owner: str = ""
+    repo: str = ""
+    page: str = ""  # the rest of the path, such as "/shifts"
+    days: int = DEFAULT_DAYS
+    branch: str = ""  # as in the address: empty for all runs
+    heat: str = ""  # what heat maps show, if not the default
+
+    def url(self, *, csv: str = "") -> str:
+        if self.repo:
+            path = f"/repos/{self.owner}/{self.repo}{self.page}"
+        else:
+            path = f"/orgs/{self.owner}{self.page}" if self.owner else self.page or "/"
+        query = dict(days=self.days, branch=self.branch, heat=self.heat, csv=csv)
+        return f"{quote(path)}?{urlencode({name: value for name, value in query.items() if value}, safe=':/')}"
+
+    def to_page(self, page: str) -> "Location":
+        return replace(self, page=page, heat="")
+
+    def to_owner(self, owner: str) -> "Location":
+        return Location(owner=owner, days=self.days, branch=self.branch)
+
+    def to_repository(self, full_name: str) -> "Location":
+        owner, _, repo = full_name.partition("/")
+        return replace(self.to_owner(owner), repo=repo)
+
+    def job_url(self, series: int) -> str:
+        return self.to_page(f"/jobs/{series}").url()
+
+    def pull_url(self, number: int) -> str:
+        return self.to_page(f"/pulls/{number}").url()
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +138,7 @@ def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = 
     has_charts = any(isinstance(block, Chart) and block.traces for block in page.list_blocks())
     return render_template(
         "page.html",
+        __package__,
         page=page,
         at=at,
         login=login,

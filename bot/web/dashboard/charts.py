@@ -1,0 +1,83 @@
+"""Charts with a value for each day."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from bot.model.period import Period
+from bot.render.html.charts import (
+    DAY_MILLISECONDS,
+    Chart,
+    Unit,
+    choose_time_unit,
+    escape_label,
+    format_time,
+    lay_out_axes,
+    legend_entry,
+)
+from bot.render.text import plain, shortened
+from bot.web.dashboard.tables import format_dollars, format_share
+
+PALETTE = ("blue", "amber", "teal", "purple", "pink", "green", "grey")
+LEGEND_LIMIT = 40
+DOLLARS, PERCENT = Unit(prefix="$", describe=format_dollars), Unit(0.01, suffix="%", describe=format_share)
+
+
+@dataclass(frozen=True, slots=True)
+class DailySeries:
+    name: str
+    values: Mapping[date, float]
+    colour: str = ""  # one of the stylesheet's; by default the next of the palette
+
+
+def chart_days(
+    title: str,
+    series: Sequence[DailySeries],
+    period: Period,
+    unit: Unit,
+    *,
+    stacked: bool = False,
+    note: str = "",
+) -> Chart:
+    """A value for each day, as stacked bars or as lines."""
+    traces = []
+    for index, one in enumerate(one for one in series if one.values):
+        colour, days = f"var(--{one.colour or PALETTE[index % len(PALETTE)]})", sorted(one.values)
+        lines = {"mode": "lines+markers", "line": {"color": colour, "width": 1.5}, "marker": {"size": 3.5}}
+        bars = {
+            "type": "bar",
+            "marker": {"color": colour, "opacity": 0.85, "line": {"width": 0}},
+            "width": 0.78 * DAY_MILLISECONDS,
+        }
+        name = shortened(plain(one.name), LEGEND_LIMIT)
+        traces.append(
+            (bars if stacked else lines)
+            | {
+                "x": [day.isoformat() for day in days],
+                "y": [round(one.values[day] / unit.size, 3) for day in days],
+                "hovertext": [f"{escape_label(name)}: {unit.describe(one.values[day])}" for day in days],
+                "hovertemplate": "%{hovertext}<extra></extra>",
+                "meta": legend_entry(name, colour, "bars" if stacked else "lines"),
+            }
+        )
+    x_range = [format_time(time - timedelta(hours=12)) for time in (period.start, period.end)]  # days are centred
+    y_axis = unit.axis() | {"rangemode": "tozero"}
+    layout = lay_out_axes(x_range, y_axis, "x unified")
+    return Chart(title, traces, layout | {"barmode": "stack"}, note)
+
+
+def chart_stacked_time(
+    title: str, parts: Mapping[str, Mapping[date, float]], period: Period, *, note: str = ""
+) -> Chart:
+    """Seconds by name and day. The parts with the most keep their order and get a colour; the rest are summed."""
+    ranked = sorted(parts, key=lambda name: -sum(parts[name].values()))
+    named = ranked if len(ranked) <= len(PALETTE) else ranked[: len(PALETTE) - 1]
+    rest: dict[date, float] = {}
+    for name in ranked[len(named) :]:
+        for day, seconds in parts[name].items():
+            rest[day] = rest.get(day, 0) + seconds
+    colours = dict(zip(named, PALETTE, strict=False))
+    series = [DailySeries(name, values, colours[name]) for name, values in parts.items() if name in colours]
+    series.append(DailySeries(f"{len(ranked) - len(named)} others", rest, "grey"))
+    longest = max((seconds for one in series for seconds in one.values.values()), default=0)
+    return chart_days(title, series, period, choose_time_unit(longest), stacked=True, note=note)
