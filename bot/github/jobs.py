@@ -54,6 +54,13 @@ class ListedJob(BaseModel):
         """A test reporter adds check runs to a run's suite, and GitHub lists them among the jobs."""
         return self.labels == [] and not (self.steps or self.runner_id) and self.conclusion not in NEVER_STARTED
 
+    @property
+    def ended_in_queue(self) -> bool:
+        """Old runs lose their steps and may name no runner, so a failure needs a further sign."""
+        if self.steps or self.runner_id or self.conclusion not in ("cancelled", "failure", "timed_out"):
+            return False
+        return self.runner_id == 0 or self.conclusion == "cancelled" or self.started_at == self.created_at
+
     def job(self, annotations: Sequence[Annotation] = ()) -> Job:
         steps: dict[str, float] = defaultdict(float)
         for step in self.steps or ():
@@ -61,7 +68,7 @@ class ListedJob(BaseModel):
         conclusion = self.conclusion or "unknown"
         if conclusion == "success" and not (self.started_at and self.completed_at):
             conclusion = "unknown"  # or it would teach a duration of zero
-        return Job(
+        job = Job(
             name=self.name,
             seconds=_between(self.started_at, self.completed_at),
             conclusion=conclusion,
@@ -79,6 +86,7 @@ class ListedJob(BaseModel):
             id=self.id,
             attempt=self.run_attempt,
         )
+        return job.without_runner() if self.ended_in_queue else job
 
 
 class JobPage(BaseModel):

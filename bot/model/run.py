@@ -9,6 +9,7 @@ from typing import Any
 
 # GitHub calls a job that hit `timeout-minutes` cancelled. Only this annotation tells the two apart.
 TIMEOUT_MESSAGE = "exceeded the maximum execution time"
+NO_RUNNER_MESSAGE = "while awaiting a runner"  # it follows those words where the time ran out in the queue
 
 WITH_RESULT = ("success", "failure", "timed_out")
 
@@ -58,6 +59,7 @@ class Job:
     labels: Sequence[str] = ()  # `runs-on`
     started: datetime | None = None
     queued: float = 0
+    got_runner: bool = True  # False if it ended in the queue; see `without_runner`
     steps: Mapping[str, float] = field(default_factory=dict)  # in the order in which they ran; namesakes are summed
     unsuccessful_steps: Sequence[Step] = ()  # all other steps succeeded
     annotations: Sequence[Annotation] = ()
@@ -83,8 +85,14 @@ class Job:
     def timed_out(self) -> bool:
         return self.conclusion == "timed_out" or (
             self.conclusion in ("cancelled", "failure")
-            and any(TIMEOUT_MESSAGE in annotation.message for annotation in self.annotations)
+            and self.got_runner
+            and any(TIMEOUT_MESSAGE in one.message and NO_RUNNER_MESSAGE not in one.message for one in self.annotations)
         )
+
+    def without_runner(self) -> "Job":
+        """As a job that no runner took. GitHub lists its wait as its duration, and may call it failed."""
+        queued = self.queued + self.seconds
+        return replace(self, got_runner=False, conclusion="cancelled", seconds=0, queued=queued, started=self.finished)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

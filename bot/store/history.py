@@ -14,7 +14,6 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.analysis.baseline import pool_of
 from bot.analysis.cost import billable_minutes
 from bot.model.identity import JobKey, job_keys, normalise_labels
 from bot.model.period import Period
@@ -69,8 +68,8 @@ def index_run(connection: Connection, scope: Scope, run: Run) -> None:
         (job for job in (*run.superseded_jobs, *run.jobs) if job.conclusion != "skipped"), key=lambda job: job.attempt
     )
     series = series_ids(connection, scope, run, executions)
-    pool = pool_of(run)
-    shared = scope.columns | dict(run_id=run.id, branch=pool.branch if pool and pool.kind == "branch" else "")
+    is_for_pull = run.fork or run.event.startswith(("pull_request", "merge_group"))
+    shared = scope.columns | dict(run_id=run.id, branch="" if is_for_pull else run.branch)
 
     connection.execute(run_attempts.delete().where(_of_run(scope, run_attempts, run)))
     connection.execute(run_attempts.insert(), [shared | row for row in _attempt_rows(run, executions)])

@@ -8,7 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.analysis.baseline import Pool, RunQuery, pool_of
+from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
 from bot.model.run import Run, RunSummary
 from bot.store import failures, history, repositories
 from bot.store.database import Connection, upsert
@@ -31,6 +31,7 @@ _SUMMARY_COLUMNS = (
     "started",
     "finished",
 )
+_FOR_PULLS = runs.c.event.in_(PULL_EVENTS)
 RUNS_PER_PULL = 10  # how many runs to read for each other pull request that is wanted
 SEARCHED_RUNS = 2000
 
@@ -132,7 +133,7 @@ def _from(fork: int, branch: str) -> sa.ColumnElement[bool]:
 
 
 def latest_from(connection: Connection, scope: Scope, fork: int, branch: str) -> RunSummary | None:
-    return next(iter(_select_summaries(connection, scope, _from(fork, branch), limit=1)), None)
+    return next(iter(_select_summaries(connection, scope, _from(fork, branch), _FOR_PULLS, limit=1)), None)
 
 
 def of_workflow_on_branch(
@@ -160,7 +161,7 @@ def of_pull(
 ) -> list[RunSummary]:
     """Runs from before it was opened are another pull request's, unless they are of its head."""
     own = (runs.c.started >= opened) | (runs.c.sha == sha)
-    return _select_summaries(connection, scope, _from(fork, branch), own, limit=SEARCHED_RUNS)
+    return _select_summaries(connection, scope, _from(fork, branch), _FOR_PULLS, own, limit=SEARCHED_RUNS)
 
 
 def at_commit(connection: Connection, scope: Scope, prefix: str) -> list[RunSummary]:

@@ -42,7 +42,7 @@ async def collect(context: TaskContext, task: Collect) -> None:
             context.enqueue(connection, context.task(Refresh, head=summary.head))
         if run.has_result and (pool := pool_of(run)):
             _after_branch_run(connection, context, run, pool)
-        elif run.has_result and not run.fork:  # a pull request that is stacked on this one may have been blamed for it
+        elif run.has_result and run.event in PULL_EVENTS and not run.fork:  # it may excuse one that is stacked on it
             refresh_pulls_into(
                 connection, context, run.branch, seen_since=run.started - STACK_WINDOW, only_findings=True
             )

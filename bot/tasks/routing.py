@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS
 from bot.commands.parsing import parse_command
 from bot.github import events
 from bot.queue.task import Task
@@ -20,9 +19,6 @@ from bot.tasks.kinds import (
     Uninstall,
     UpdateRepository,
 )
-
-# Runs of other events are neither a pull request's nor a baseline, so they are not worth the requests.
-COLLECTED_EVENTS = {*PULL_EVENTS, *BRANCH_EVENTS, "merge_group"}
 
 
 def tasks_for_event(event: events.Event, settings: Settings) -> list[Task]:
@@ -64,7 +60,7 @@ def _place(event: events.RepositoryEvent) -> dict[str, Any]:
 
 def _after_run(event: events.RunFinished) -> list[Task]:
     summary = event.workflow_run.summary(event.workflow.name if event.workflow else None)
-    if summary.run.event not in COLLECTED_EVENTS or summary.run.conclusion == "skipped":
+    if summary.run.conclusion == "skipped":
         return []
     url, default_branch = event.repository.html_url, event.repository.default_branch
     return [Collect(**_place(event), header=summary, repository_url=url, default_branch=default_branch)]

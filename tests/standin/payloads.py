@@ -209,7 +209,7 @@ class Payloads:
         )
 
     def steps(self, job: Job) -> list[Json]:
-        if job.conclusion == "skipped" or not job.has_runner:
+        if job.conclusion == "skipped" or not (job.has_runner and job.got_runner):
             return []
         steps, clock = [], job.started
         for number, (name, seconds) in enumerate((job.steps or {"Run": job.seconds}).items(), 1):
@@ -233,6 +233,7 @@ class Payloads:
 
     def job(self, run: Run, job: Job) -> Json:
         runner = dict(runner_id=1, runner_name="runner", runner_group_id=0, runner_group_name="GitHub Actions")
+        runner |= {} if job.got_runner else dict(runner_id=0, runner_name="")
         return ids("CR", job.id) | dict(
             run_id=run.id,
             run_attempt=job.attempt,

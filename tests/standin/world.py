@@ -44,6 +44,7 @@ class Job:
     step_conclusions: dict[str, str] = field(default_factory=dict)  # by default the last step ends as the job does
     needs: tuple[str, ...] = ()  # names of jobs, earlier in the list, that must end before this one is queued
     has_runner: bool = True  # False for a test reporter's check run: no steps, runner or labels
+    got_runner: bool = True  # False if it ended in the queue; GitHub then lists the wait as its `seconds`
     output: str = ""  # what its last step printed
     log_status: int = 200  # 410 once the log has expired; 404 for a job that has none
     id: int = 0
