@@ -35,6 +35,7 @@ def test_every_route_is_public_but_the_metrics_and_probes(patterns):
     routes = {resource.canonical for resource in application(settings, *[Mock()] * 4).router.resources()}
     private = {route for route in routes if not any(fnmatchcase(route, pattern) for pattern in patterns)}
     private.discard("/{_}")  # "no such page", for paths below /orgs/ and /repos/
+    private.discard("/static")  # a prefix, below which the files are
     assert private == {"/metrics", "/healthz", "/readyz"}
 
 

@@ -6,11 +6,10 @@ from bot.queue.intake import Intake
 from bot.queue.watchdog import Watchdog
 from bot.settings import Settings
 from bot.store.database import Database
-from bot.web import api, auth, dashboard
+from bot.web import api, auth, dashboard, pages
 from bot.web.access import Access
-from bot.web.admission import limit_open_requests
+from bot.web.admission import Reader, limit_open_requests
 from bot.web.health import Health
-from bot.web.reader import Reader
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
 
@@ -32,4 +31,5 @@ def application(
     auth.setup(app, settings, session)
     api.setup(app, access, reader)
     dashboard.setup(app, settings, access, reader)
+    pages.serve_assets(app)
     return app

@@ -18,7 +18,7 @@ from bot.github.people import list_repositories
 from bot.store import repositories
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
-from bot.web.reader import Reader
+from bot.web.admission import Reader
 
 REMEMBERED_SECONDS = 50  # from the time of asking
 REMEMBERED_REPOSITORIES = 50_000

@@ -1,7 +1,13 @@
 """Keeps a flood of API and dashboard requests from delaying webhooks and probes."""
 
+import asyncio
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
+
+from bot.store.database import Connection, Database
 
 MAX_OPEN_REQUESTS = 128
 NEVER_REFUSED = ("/webhook", "/healthz", "/readyz", "/metrics")
@@ -26,3 +32,22 @@ def limit_open_requests() -> Middleware:
             open_requests -= 1
 
     return admit
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Reader:
+    """The database as visitors may use it.
+
+    It runs one query at a time, so that visitors never take the threads that tasks and probes read with.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._turn = asyncio.Lock()
+
+    async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        async with self._turn:
+            return await self._database.read(query, *args, **kwargs)

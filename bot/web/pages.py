@@ -1,8 +1,8 @@
-"""Responses that carry a web page."""
+"""Web pages as responses, and the files that they load."""
 
 from aiohttp import web
 
-from bot.render.html import render_message
+from bot.render.html import PLOTLY, STATIC, Asset, render_message
 
 # Plotly styles its drawings inline. Scripts come from this server alone.
 CONTENT_SECURITY_POLICY = (
@@ -15,6 +15,15 @@ PRIVATE_HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+def serve_assets(app: web.Application) -> None:
+    """The stylesheet and the scripts hold no data, so they need no sign-in."""
+
+    async def serve_plotly(_request: web.Request) -> web.FileResponse:
+        return web.FileResponse(str(Asset(PLOTLY).file))
+
+    app.add_routes([web.get(f"/static/{PLOTLY}", serve_plotly), web.static("/static", str(STATIC))])
 
 
 def page_response(html: str, status: int = 200) -> web.Response:

@@ -4,7 +4,8 @@ import base64
 import hashlib
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata, resources
+from importlib import resources
+from importlib.resources.abc import Traversable
 
 import jinja2
 from markupsafe import Markup
@@ -12,32 +13,25 @@ from markupsafe import Markup
 from bot.render import figures
 from bot.render.text import plain, pluralise
 
-CONTENT_TYPES = {
-    "style.css": "text/css",
-    "icon.svg": "image/svg+xml",
-    "tables.js": "text/javascript",
-    "charts.js": "text/javascript",
-    "plotly.min.js": "text/javascript",
-}
+STATIC = resources.files(__name__) / "static"
+PLOTLY = "plotly.min.js"
 
 
 @dataclass(frozen=True, slots=True)
 class Asset:
     name: str
 
-    def read(self) -> str:
-        if self.name == "plotly.min.js":  # found without importing Plotly, whose Python side is of no use here
-            return next(file for file in metadata.files("plotly") or () if file.name == self.name).read_text("utf-8")
-        return (resources.files(__package__) / "static" / self.name).read_text("utf-8")
-
     @property
-    def version(self) -> str:
-        return _sha256(self).hex()[:12]
+    def file(self) -> Traversable:
+        return resources.files("plotly") / "package_data" / PLOTLY if self.name == PLOTLY else STATIC / self.name
+
+    def read(self) -> str:
+        return self.file.read_text("utf-8")
 
     @property
     def url(self) -> str:
-        """It changes with the content, so browsers can keep the file for good."""
-        return f"/static/{self.version}/{self.name}"
+        """It changes with the content, so that no browser uses an old copy after an upgrade."""
+        return f"/static/{self.name}?v={_sha256(self).hex()[:12]}"
 
     @property
     def policy_source(self) -> str:

@@ -8,11 +8,11 @@ from pydantic import ValidationError
 
 from bot.store.database import DatabaseError
 from bot.web.access import Access, GitHubUnreachable, NotSignedIn, NotVisible
+from bot.web.admission import Reader
 from bot.web.api.endpoints import ENDPOINTS, Caller, Endpoint
 from bot.web.api.openapi import describe_api
 from bot.web.api.replies import Refusal
 from bot.web.auth import signed_in
-from bot.web.reader import Reader
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 

@@ -9,9 +9,9 @@ from bot.store import failures, repositories, shifts
 from bot.store.schema import Scope
 from bot.web import history
 from bot.web.access import Access, NotVisible
+from bot.web.admission import Reader
 from bot.web.api import replies
 from bot.web.api.parameters import InRepository, OfHistory, OfPull, OfShifts, Paged, Parameters
-from bot.web.reader import Reader
 
 P = TypeVar("P", bound=Parameters)
 

@@ -4,10 +4,9 @@ from aiohttp import web
 
 from bot.settings import Settings
 from bot.web.access import Access
+from bot.web.admission import Reader
 from bot.web.dashboard import handlers
 from bot.web.dashboard.serving import PageServer
-from bot.web.dashboard.static import serve_asset
-from bot.web.reader import Reader
 
 _ORGANISATION = "/orgs/{owner}"
 _REPOSITORY = "/repos/{owner}/{repo}"
@@ -35,4 +34,3 @@ def setup(app: web.Application, settings: Settings, access: Access, reader: Read
         for spelling in dict.fromkeys([path, f"{path.rstrip('/')}/"]):
             app.router.add_get(spelling, server.make_handler(handler))
     app.router.add_get("/{_:(?:repos|orgs)/.*}", server.make_handler(handlers.show_no_such_page))
-    app.router.add_get("/static/{version}/{name}", serve_asset)

@@ -142,7 +142,7 @@ def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = 
         page=page,
         at=at,
         login=login,
-        scripts=["tables.js", *(["plotly.min.js", "charts.js"] if has_charts else [])],
+        scripts=["private.js", "tables.js", *(["plotly.min.js", "charts.js"] if has_charts else [])],
         breadcrumbs=_list_breadcrumbs(at),
         tabs=[
             Link(label, at.to_page(path).url(), is_current=at.page.split("/")[1:2] == path.split("/")[1:])

@@ -13,13 +13,13 @@ from bot.render.text import join_with_and
 from bot.settings import Settings
 from bot.store.database import DatabaseError
 from bot.web.access import Access, GitHubUnreachable, NotSignedIn, NotVisible
+from bot.web.admission import Reader
 from bot.web.auth import Person, signed_in
 from bot.web.dashboard.layout import Location, Page, render_page
 from bot.web.dashboard.pages.states import build_message_page
 from bot.web.dashboard.pages.usage import list_branches
 from bot.web.dashboard.visit import Parameters, Visit, list_visible_repositories, locate, select
 from bot.web.pages import PRIVATE_HEADERS, message_response, page_response
-from bot.web.reader import Reader
 
 # A handler reads what its page needs, and returns the function that lays the page out. That runs off the event loop.
 PageHandler = Callable[[Visit], Awaitable[Callable[[], Page]]]

@@ -14,10 +14,10 @@ from bot.model.usage import Selection, parse_branch
 from bot.store.database import Connection
 from bot.store.repositories import StoredRepository
 from bot.web.access import Access
+from bot.web.admission import Reader
 from bot.web.api.parameters import MAX_DAYS
 from bot.web.dashboard.layout import DEFAULT_DAYS, Location
 from bot.web.dashboard.pages.heat_maps import MEASURES
-from bot.web.reader import Reader
 
 T = TypeVar("T")
 Query = Callable[[Connection, StoredRepository, Selection], T]
