@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 import bot
-from bot.analysis.changepoints import find_shifts
+from bot.analysis.shifts.detection import find_shifts
 
 Durations = Mapping[str, float | Mapping[str, float]]
 Detector = Callable[[list[Durations], list[Durations], list[Durations], Durations], set[str]]

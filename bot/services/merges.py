@@ -7,8 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
-from bot.analysis.merges.blame import Suspect, assign_blame
-from bot.analysis.merges.commits import commits_in_range, merges_in_range, runs_in_range
+from bot.analysis.shifts.blame import Suspect, assign_blame, commits_in_range, merges_in_range, runs_in_range
 from bot.config import Config
 from bot.github import pulls
 from bot.github.client import RepositoryClient

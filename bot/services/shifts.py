@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from bot.analysis.baseline import Pool
-from bot.analysis.changepoints import find_shifts, shows_shift
-from bot.analysis.merges.blame import ROLLOUT, began_together, is_widespread, was_accepted
-from bot.analysis.merges.tracking import describe_shift, pair_recoveries, reconcile
+from bot.analysis.shifts.blame import ROLLOUT, began_together, is_widespread, shows_shift, was_accepted
+from bot.analysis.shifts.detection import find_shifts
+from bot.analysis.shifts.tracking import describe_shift, pair_recoveries, reconcile
 from bot.config import Config
 from bot.model.branch_shift import BranchShift, Merge
 from bot.model.options import MIN_BASELINE_RUNS

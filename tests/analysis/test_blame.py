@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 
 from bot import Options
-from bot.analysis.changepoints import find_shifts
-from bot.analysis.merges.blame import Suspect, assign_blame
-from bot.analysis.merges.tracking import describe_shift, pair_recoveries, reconcile
+from bot.analysis.shifts.blame import Suspect, assign_blame
+from bot.analysis.shifts.detection import find_shifts
+from bot.analysis.shifts.tracking import describe_shift, pair_recoveries, reconcile
 from bot.model.branch_shift import Merge
 from tests.builders import history, jobs, run
 

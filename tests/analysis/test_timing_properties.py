@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot import Job, Options, compare
-from bot.analysis.changepoints import find_shifts
+from bot.analysis.shifts.detection import find_shifts
 from bot.analysis.timing import estimate_usual_range
 from bot.render.durations import changes_table
 from tests.builders import history, jobs, noisy, run, slow_names, slowed, timing_of

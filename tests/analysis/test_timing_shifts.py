@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from bot import Job, Options, compare
-from bot.analysis.changepoints import find_shifts, shows_shift
+from bot.analysis.shifts.blame import shows_shift
+from bot.analysis.shifts.detection import find_shifts
 from tests.builders import history, job, jobs, noisy, recorded_jobs, run, slow_names, slowed, timing_of
 
 

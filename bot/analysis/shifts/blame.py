@@ -1,16 +1,18 @@
 """Whether a merge is to blame for a slowdown. Where in doubt, nobody is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from math import log, sqrt
+from statistics import fmean, median
+from typing import NamedTuple
 
 from bot.analysis.acceptance import Accepted, is_accepted
-from bot.analysis.changepoints import shows_shift
-from bot.analysis.merges.commits import MAX_MERGE_LAG
+from bot.analysis.timing.arrays import MIN_NOISE
 from bot.model.branch_shift import BranchShift, Merge
 from bot.model.identity import job_keys
-from bot.model.run import Run
-from bot.model.shift import Shift
+from bot.model.run import Job, Run, RunSummary
+from bot.model.shift import Shift, ShiftedJob
 
 # A runner image is rolled out over hours, so it slows repositories at about the same time.
 ROLLOUT = timedelta(hours=6)
@@ -102,3 +104,76 @@ def was_accepted(found: BranchShift, accepted: Sequence[Accepted]) -> bool:
     """Whether a maintainer called the slowdown of most of its jobs intended."""
     covered = sum(is_accepted(accepted, job.key, job.name, job.after) for job in found.shift.jobs)
     return 2 * covered >= len(found.shift.jobs)
+
+
+# GitHub may date a merge a little after the run that its push started.
+MAX_MERGE_LAG = timedelta(minutes=1)
+
+
+def runs_in_range(found: BranchShift, runs: Iterable[RunSummary]) -> list[RunSummary]:
+    """Cancelled and failed ones too: they had no say in the shift, but their commits may have caused it."""
+    return [run for run in runs if found.last_unchanged < run.started <= found.began]
+
+
+def merges_in_range(found: BranchShift, runs: Sequence[RunSummary], merges: Iterable[Merge]) -> list[Merge]:
+    """A merge is placed by the first run of its commit or, if it was pushed along with a later one, by its time."""
+    first_built = {run.sha: run.started for run in sorted(runs, key=lambda run: run.started, reverse=True)}
+
+    def is_in_range(merge: Merge) -> bool:
+        if merge.sha in first_built:
+            return found.last_unchanged < first_built[merge.sha] <= found.began
+        return found.last_unchanged < merge.merged <= found.began + MAX_MERGE_LAG
+
+    return sorted(filter(is_in_range, merges), key=lambda merge: (merge.merged, merge.pull))
+
+
+def commits_in_range(runs: Iterable[RunSummary], merges: Iterable[Merge]) -> list[str]:
+    """Oldest first."""
+    dated = {merge.sha: merge.merged - MAX_MERGE_LAG for merge in merges if merge.sha}
+    dated |= {run.sha: run.started for run in sorted(runs, key=lambda run: run.started, reverse=True)}
+    return sorted(dated, key=dated.__getitem__)
+
+
+# The runs must be this many standard errors from the old level, or one in ten would show a small shift by chance.
+MIN_STANDARD_ERRORS = 2.5
+LATEST_PUSHES = 3
+
+
+class Position(NamedTuple):
+    progress: float  # 0 at the old level, and 1 at the new
+    score: float  # standard errors from the old level, towards the new
+
+
+def shows_shift(shift: Shift, runs: Sequence[Run]) -> bool:
+    """Whether a pull request's runs were at the shift's new level and clearly not at the old. False without evidence.
+
+    Its last push is what was merged. That one must show it: alone, or along with those just before it.
+    """
+    ordered = sorted(runs, key=lambda run: (run.started, run.id))
+    pushes = [position for run in ordered if (position := _locate_run(shift, run))][-LATEST_PUSHES:]
+    if not pushes or pushes[-1].progress <= 0.5:
+        return False
+    return any(
+        fmean(one.progress for one in latest) > 0.5
+        and sum(one.score for one in latest) / sqrt(len(latest)) >= MIN_STANDARD_ERRORS
+        for latest in (pushes[-1:], pushes)
+    )
+
+
+def _locate_run(shift: Shift, run: Run) -> Position | None:
+    shifted = {replace(one.key, workflow_id=run.workflow_id): one for one in shift.jobs}
+    pairs = zip(job_keys(run, known=shifted), run.jobs, strict=True)
+    jobs = [_locate_job(shifted[key], job) for key, job in pairs if key in shifted and job.succeeded]
+    if not jobs:
+        return None
+    # The jobs of one run share their luck, so any number of them is worth no more than two.
+    return Position(median(one.progress for one in jobs), median(one.score for one in jobs) * sqrt(min(len(jobs), 2)))
+
+
+def _locate_job(shifted: ShiftedJob, job: Job) -> Position:
+    figures, spread = (shifted.before, shifted.after, job.seconds), shifted.spread
+    if shifted.step and shifted.step_before and shifted.step in job.steps:
+        figures, spread = (shifted.step_before, shifted.step_after, job.steps[shifted.step]), shifted.step_spread
+    before, after, now = (log(max(seconds, 1)) for seconds in figures)
+    progress = (now - before) / (after - before) if after != before else 0
+    return Position(progress, progress * abs(after - before) / max(spread, MIN_NOISE))

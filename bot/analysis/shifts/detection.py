@@ -8,11 +8,11 @@ from statistics import median
 
 import numpy as np
 
-from bot.analysis.changepoints.cuts import Cut, find_candidates, find_cuts
 from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, select_most_complete
 from bot.analysis.jobs.matching import JobHistory, Name, PriorRuns, index_unique, successes
 from bot.analysis.jobs.shards import find_resharded_jobs
 from bot.analysis.matrix import cells
+from bot.analysis.shifts.cuts import Cut, find_candidates, find_cuts
 from bot.analysis.timing.arrays import Floats, measure_noise, weighted_median
 from bot.analysis.timing.decision import MIN_GROUP_SECONDS, share_by_length
 from bot.analysis.timing.groups import MIN_JOBS, list_groups, select_long
