@@ -186,6 +186,18 @@ def _with_positions(jobs: Sequence[Job]) -> list[Job]:
     return [replace(job, position=positions[index]) for index, job in enumerate(jobs)]
 
 
+def mark_jobs_without_runner(run: Run) -> Run:
+    """Repairs a run that 0.1.0 stored. It kept no runner, but such a job has neither steps nor time in the queue."""
+
+    def mark(job: Job) -> Job:
+        ended_in_queue = job.conclusion in ("cancelled", "failure", "timed_out") and not (job.steps or job.queued)
+        return job.without_runner() if ended_in_queue else job
+
+    jobs = list(map(mark, run.jobs))
+    conclusion = conclusion_of(jobs) if run.conclusion == "timed_out" and jobs != list(run.jobs) else run.conclusion
+    return replace(run, conclusion=conclusion, jobs=jobs, superseded_jobs=list(map(mark, run.superseded_jobs)))
+
+
 def conclusion_of(jobs: Sequence[Job]) -> str:
     """How an attempt with these jobs ended. GitHub tells it for the latest attempt alone."""
     conclusions = {"timed_out" if job.timed_out else job.conclusion for job in jobs}
