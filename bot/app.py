@@ -11,6 +11,7 @@ import structlog
 from aiohttp import web
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
+from bot.commands import answer, command
 from bot.failure import Failure
 from bot.github.app import App
 from bot.github.client import new_session
@@ -22,10 +23,27 @@ from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import migrate
+from bot.tasks import backfill, close, collect, installation, publish, redelivery, refresh, shifts, upkeep
 from bot.tasks.context import Services
-from bot.tasks.periodic import PeriodicJobs, run_every
-from bot.tasks.worker import Worker
+from bot.tasks.feature import Feature
+from bot.tasks.worker import Worker, run_every
 from bot.web import application
+
+FEATURES = Feature(
+    # The core, from a webhook to the comment
+    collect.feature,
+    backfill.feature,
+    refresh.feature,
+    publish.feature,
+    close.feature,
+    shifts.feature,
+    installation.feature,
+    redelivery.feature,
+    upkeep.feature,
+    # Slash commands
+    command.feature,
+    answer.feature,
+)
 
 WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10
 # A thread gives up Python's lock at every statement and socket call. Beside a comparison it would then wait the
@@ -51,7 +69,7 @@ async def serve(settings: Settings) -> None:
         session = await parts.enter_async_context(new_session())
         engine = Engine(database)
         app = App(session, settings.github_api_url, settings.app_id, settings.pem)
-        services = Services(database, engine, app, SettingsFiles(), settings)
+        services = Services(database, engine, app, SettingsFiles(), settings, FEATURES)
         dispatcher = Dispatcher(database, engine)
         intake, watchdog = Intake(database, dispatcher), Watchdog(database, engine)
 
@@ -62,11 +80,11 @@ async def serve(settings: Settings) -> None:
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
         await parts.enter_async_context(_running(run_every(0, dispatcher.dispatch_when_wanted)))
         await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
-        periodic = PeriodicJobs(services, settings)
-        await periodic.queue_reindex()  # first, or the server would seem idle with its history still unread
-        routes = application(settings, database, session, intake, watchdog)
+        await upkeep.queue_reindex(services)  # first, or the server would seem idle with its history still unread
+        routes = application(settings, database, session, intake, watchdog, FEATURES)
         await parts.enter_async_context(_listening(routes, settings))
-        await parts.enter_async_context(_running(*periodic.loops()))
+        periodic = [run_every(seconds, job, services) for seconds, job in FEATURES.periodic_jobs]
+        await parts.enter_async_context(_running(run_every(60, engine.prune), *periodic))
 
         gc.freeze()  # or loading a history would have the collector walk every library's objects too
         gc.set_threshold(50_000)  # and walk that history again and again while it is being built

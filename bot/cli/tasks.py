@@ -18,10 +18,11 @@ def tasks(
     ] = None,
 ) -> None:
     """List the work that was given up on and why, or retry it."""
+    from bot.app import FEATURES
     from bot.store import tasks as stored
     from bot.store.database import Database
     from bot.store.migrations import schema_state
-    from bot.tasks.unreadable import UnreadableTask, read_task
+    from bot.tasks.feature import UnreadableTask
 
     with contextlib.closing(Database(settings.load(settings.DatabaseSettings).database_url)) as database:
         if database.file and not database.file.exists():
@@ -39,7 +40,7 @@ def tasks(
         return
     for task in given_up:
         try:
-            subject = read_task(task).subject
+            subject = FEATURES.read(task).subject
         except UnreadableTask:
             subject = {"installation": task.installation}
         about = " ".join(f"{name}={plain(str(value))}" for name, value in subject.items())

@@ -1,11 +1,15 @@
 """Who may give which command, and the commands that change a pull request's report."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from bot.analysis.acceptance import accept_findings
 from bot.commands import replies
 from bot.commands import store as commands
-from bot.commands.reply import react, reply_with_text
+from bot.commands.answer import Answer
+from bot.commands.parsing import parse_command
+from bot.commands.reply import CommandTask, react, reply_with_text
+from bot.github import events
 from bot.github.accounts import may_write
 from bot.github.pulls import Pull
 from bot.github.pulls import get as get_pull
@@ -14,32 +18,56 @@ from bot.services.evaluation import evaluate_pull, save_pull
 from bot.store import pulls
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Answer, Command, Refresh
+from bot.tasks.dependents import Refresh
+from bot.tasks.feature import Feature, place_of
 
 # In an hour on one pull request. The author and the maintainers each have their own, so neither can lock out the other.
 COMMANDS_PER_HOUR = 20
 REFUSALS_PER_HOUR = 5  # after that, a stranger's commands no longer cost a request
 CLOCK_SKEW = timedelta(seconds=5)
 
+feature = Feature()
 
+
+class Command(CommandTask):
+    """Check who gave a slash command, acknowledge it, and carry it out unless it is a comparison."""
+
+    kind = "pull_command"
+
+
+@feature.on(events.Commented, is_slow=True)  # a stranger's Markdown can be slow to parse
+def route(event: events.Commented) -> Iterator[Command]:
+    issue, comment, user = event.issue, event.comment, event.comment.user
+    if issue.pull_request is not None and user and not user.is_bot and (given := parse_command(comment.body or "")):
+        yield Command(
+            **place_of(event),
+            pull=issue.number,
+            comment=comment.id,
+            written=comment.created_at,
+            login=user.login,
+            by_author=bool(issue.user and issue.user.login == user.login),
+            verb=given.verb,
+            ref=given.ref,
+        )
+
+
+@feature.handles(Command)
 async def command(context: TaskContext, task: Command) -> None:
     if await context.read(commands.is_done, context.scope, task.comment, "answered"):
         return
     since = datetime.now(UTC) - timedelta(hours=1)
-    standing: commands.Role = "author" if task.by_author else "writer"
+    role: commands.Role = "author" if task.by_author else "writer"
     taken = await context.read(
-        commands.count_before, context.scope, task.comment, pull=task.pull, standing=standing, since=since
+        commands.count_before, context.scope, task.comment, pull=task.pull, role=role, since=since
     )
     refusals = 0 if task.by_author else await context.read(commands.count_refused, context.scope, task.login, since)
     if taken > COMMANDS_PER_HOUR or refusals >= REFUSALS_PER_HOUR:
         return
     task = task.model_copy(update={"may_write": await may_write(context.repo, task.login)})
     if not (task.by_author or task.may_write):
-        standing = "stranger"
-    await context.write(
-        commands.record, context.scope, task.comment, pull=task.pull, login=task.login, standing=standing
-    )
-    if standing == "stranger":
+        role = "stranger"
+    await context.write(commands.record, context.scope, task.comment, pull=task.pull, login=task.login, role=role)
+    if role == "stranger":
         return
 
     if task.verb == "compare" and taken < COMMANDS_PER_HOUR:

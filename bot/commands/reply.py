@@ -1,18 +1,19 @@
 """Reacts to a command and replies to it, each exactly once."""
 
 import contextlib
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 
 from bot.commands import store as commands
+from bot.commands.parsing import Verb
 from bot.github import comments
 from bot.github.errors import Refused
 from bot.github.pulls import Pull
+from bot.queue.task import Task
 from bot.render.marker import Marker
 from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Command
-from bot.tasks.own_comments import find_own_comment
+from bot.tasks.publish import find_own_comment
 
 # The share of an installation's burst of creations that people without write access leave for everything else.
 CONTRIBUTORS_RESERVE = 0.5
@@ -20,7 +21,29 @@ CONTRIBUTORS_RESERVE = 0.5
 log = structlog.get_logger(__name__)
 
 
-async def react(context: TaskContext, command: Command) -> None:
+class CommandTask(Task):
+    """Work on one slash command."""
+
+    pull: int
+    comment: int
+    written: datetime
+    login: str
+    by_author: bool
+    verb: Verb
+    ref: str = ""
+    may_write: bool = False  # until GitHub has been asked
+
+    @property
+    def lane(self) -> str:
+        """One for each person on each pull request, so that nobody's commands wait for another's."""
+        return f"{self.kind}-{self.repository}-{self.pull}-{self.login}"
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"pull": self.pull, "comment": self.comment}
+
+
+async def react(context: TaskContext, command: CommandTask) -> None:
     if not await context.read(commands.is_done, context.scope, command.comment, "reacted"):
         await _wait_for_turn(context, command)
         with contextlib.suppress(Refused):  # the command's comment may be gone already
@@ -28,7 +51,7 @@ async def react(context: TaskContext, command: Command) -> None:
         await context.write(commands.set_done, context.scope, command.comment, "reacted")
 
 
-async def reply(context: TaskContext, command: Command, body: str) -> None:
+async def reply(context: TaskContext, command: CommandTask, body: str) -> None:
     since = command.written - timedelta(seconds=1)
     await _wait_for_turn(context, command)  # first, or the listing could be minutes old
     if not await find_own_comment(context, command.pull, command.comment, since):
@@ -40,12 +63,12 @@ async def reply(context: TaskContext, command: Command, body: str) -> None:
     await context.write(commands.set_done, context.scope, command.comment, "answered")
 
 
-async def reply_with_text(context: TaskContext, command: Command, pull: Pull, text: str) -> None:
+async def reply_with_text(context: TaskContext, command: CommandTask, pull: Pull, text: str) -> None:
     """Reply with words rather than a comparison."""
     await reply(context, command, f"{Marker(pull.sha, 'pending', reply_to=command.comment).line()}\n{text}")
 
 
-async def _wait_for_turn(context: TaskContext, command: Command) -> None:
+async def _wait_for_turn(context: TaskContext, command: CommandTask) -> None:
     """Each maintainer has a place in the line of writes. Everybody else shares one, however much they ask."""
     if command.may_write:
         await context.queue_for_creation(command.login)

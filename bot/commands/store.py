@@ -13,8 +13,8 @@ Role = Literal["author", "writer", "stranger"]
 Step = Literal["reacted", "answered"]
 
 
-def record(connection: Connection, scope: Scope, id: int, *, pull: int, login: str, standing: Role) -> None:
-    row = dict(id=id, pull=pull, login=login, standing=standing, received=datetime.now(UTC))
+def record(connection: Connection, scope: Scope, id: int, *, pull: int, login: str, role: Role) -> None:
+    row = dict(id=id, pull=pull, login=login, role=role, received=datetime.now(UTC))
     connection.execute(upsert(connection, commands).on_conflict_do_nothing(), scope.columns | row)
 
 
@@ -23,15 +23,15 @@ def _count(connection: Connection, scope: Scope, *where: sa.ColumnElement[bool])
 
 
 def count_refused(connection: Connection, scope: Scope, login: str, since: datetime) -> int:
-    theirs = (commands.c.login == login) & (commands.c.standing == "stranger")
+    theirs = (commands.c.login == login) & (commands.c.role == "stranger")
     return _count(connection, scope, theirs, commands.c.received >= since)
 
 
-def count_before(connection: Connection, scope: Scope, id: int, *, pull: int, standing: Role, since: datetime) -> int:
-    """How many commands of this standing came between `since` and this one, which need not be recorded yet."""
+def count_before(connection: Connection, scope: Scope, id: int, *, pull: int, role: Role, since: datetime) -> int:
+    """How many commands of this role came between `since` and this one, which need not be recorded yet."""
     this = sa.select(commands.c.received).where(scope.owns(commands), commands.c.id == id)
     received = connection.scalar(this) or datetime.now(UTC)
-    alike = (commands.c.pull == pull) & (commands.c.standing == standing)
+    alike = (commands.c.pull == pull) & (commands.c.role == role)
     return _count(connection, scope, alike, commands.c.received >= since, commands.c.received < received)
 
 

@@ -1,6 +1,7 @@
 """What the queue needs to know about a piece of work."""
 
 import random
+import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import ClassVar
@@ -9,6 +10,11 @@ from pydantic import BaseModel, ConfigDict
 
 from bot.store.schema import Scope
 from bot.store.tasks import UNDISPATCHED, StoredTask
+
+
+def one_of(lanes: int, name: str, key: object) -> str:
+    """A lane for this key. Queued work keeps its lane, so a changed count lets one key run in two lanes for a while."""
+    return f"{name}-{zlib.crc32(str(key).encode()) % lanes}"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from urllib.parse import unquote
 
 from bot.analysis.baseline import PULL_EVENTS, History, Pool, RunQuery, Source
 from bot.analysis.commit_runs import select_latest_full_run
-from bot.commands.parsing import WORDS
 from bot.config import Config
 from bot.failure import Failure
 from bot.github import pulls
@@ -40,9 +39,16 @@ Histories = dict[int, History]  # by the id of the run under review
 
 
 class BadRef(Failure):
-    def __init__(self, ref: str, reason: str, suggestion: str = "") -> None:
+    def __init__(self, ref: str, reason: str, known: Sequence[str] = ()) -> None:
+        self.ref, self.reason, self._known = ref, reason, known
+        suggestion = self.suggest()
         super().__init__(f"{ref!r} {reason}" + (f"; did you mean {suggestion!r}?" if suggestion else ""))
-        self.ref, self.reason, self.suggestion = ref, reason, suggestion
+
+    def suggest(self, words: Iterable[str] = ()) -> str:
+        """The known ref, or the one of `words`, that was probably meant."""
+        spellings = {ref.lower(): ref for ref in (*words, *self._known) if ref != self.ref}
+        close = difflib.get_close_matches(self.ref.lower(), spellings, n=1)
+        return spellings[close[0]] if close else ""
 
 
 async def resolve_ref(
@@ -68,7 +74,7 @@ async def resolve_ref(
     raise BadRef(
         name,
         "is not a branch, tag or commit that has finished runs",
-        await _suggest_ref(run_repository, repository, name),
+        await _known_refs(run_repository, repository),
     )
 
 
@@ -184,10 +190,7 @@ def _finished(summaries: Iterable[RunHeader]) -> list[RunHeader]:
     return [summary for summary in summaries if summary.run.has_result]
 
 
-async def _suggest_ref(run_repository: RunRepository, repository: Repository, name: str) -> str:
+async def _known_refs(run_repository: RunRepository, repository: Repository) -> list[str]:
     recent = [summary.run async for summary in api.list_runs(run_repository.repo, limit=LISTED_RUNS)]
     stored = await run_repository.storage.read(runs.branches, run_repository.scope)
-    known = [*WORDS, *stored, *(run.branch for run in recent if not run.fork), repository.default_branch]
-    spellings = {ref.lower(): ref for ref in known if ref != name}
-    close = difflib.get_close_matches(name.lower(), spellings, n=1)
-    return spellings[close[0]] if close else ""
+    return [*stored, *(run.branch for run in recent if not run.fork), repository.default_branch]

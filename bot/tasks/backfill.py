@@ -5,19 +5,23 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from bot.analysis.baseline import RunQuery, select_pool_runs
+from bot.analysis.baseline import Pool, RunQuery, select_pool_runs
 from bot.config import Config
 from bot.github.accounts import by_id
 from bot.github.errors import Postponed, Refused
 from bot.github.pools import BACKFILL_RUNS
+from bot.github.runs import RunHeader
+from bot.model.run import RunSummary
+from bot.queue.task import Task, one_of
 from bot.services.baselines import MAX_BASELINE_GAP
 from bot.services.evaluation import PoolRequest
 from bot.services.run_repository import PartlyFetched
 from bot.store import backfills, pulls, runs
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
-from bot.tasks.dependents import refresh_pulls_into
-from bot.tasks.kinds import Backfill, ExtendHistory, FindShifts, Refresh
+from bot.tasks.dependents import Refresh, refresh_pulls_into
+from bot.tasks.feature import Feature
+from bot.tasks.shifts import FindShifts
 
 # A few runs that GitHub never manages to list must not hold the reports back.
 MAX_PARTIAL_RETRIES, MAX_MISSING_SHARE = 5, 0.25
@@ -27,7 +31,37 @@ EXTENSION_RESERVE = 0.5  # the share of the hourly allowance that the background
 RUNS_PER_TASK = 8  # a backfill that a report waits for shares the lane, and gets its turn in between
 MAX_DEFERRAL = timedelta(minutes=2)
 
+feature = Feature()
 log = structlog.get_logger(__name__)
+
+
+class Backfill(Task):
+    """Fetch the history that a run needs, and that no webhook brought."""
+
+    kind = "backfill"
+    pool: Pool
+    run: RunSummary
+    days: int
+    count: int = 20
+
+    @property
+    def lane(self) -> str:
+        return one_of(2, Backfill.kind, f"{self.repository}:{self.run.workflow_id}")
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.run.workflow_id}:{self.pool.kind}:{self.pool.branch}"
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"workflow": self.run.workflow, "branch": self.pool.branch}
+
+
+class ExtendHistory(Backfill):
+    """Fetch more of a pool than a report can wait for, a few runs in each task."""
+
+    kind = "extend"
+    remaining: list[RunHeader] | None = None  # None until the pool has been listed
 
 
 def await_backfill(
@@ -38,6 +72,7 @@ def await_backfill(
     context.enqueue(connection, context.task(Backfill, **vars(wanted), days=config.baseline.days))
 
 
+@feature.handles(Backfill)
 async def backfill(context: TaskContext, task: Backfill) -> None:
     if task.pool not in await context.read(backfills.backfilled_pools, context.scope, task.run):
         lifetime = RECORD_LIFETIME
@@ -74,6 +109,7 @@ def start_extension(connection: Connection, context: TaskContext, wanted: PoolRe
         context.enqueue(connection, task)
 
 
+@feature.handles(ExtendHistory)
 async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
     may_defer = datetime.now(UTC) - context.stored.created < MAX_DEFERRAL
     if may_defer and await context.read(backfills.has_urgent_fetches, context.scope):

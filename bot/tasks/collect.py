@@ -1,28 +1,61 @@
 """A run has finished: store it before GitHub hides or deletes any of it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from bot.analysis.artifacts import lacks_artifacts_of, listing_may_lag
 from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
-from bot.github import pulls
+from bot.github import events, pulls
+from bot.github.artifacts import list_artifacts
+from bot.github.pulls import SourceBranch
 from bot.github.runs import RunHeader
 from bot.model.run import Run
+from bot.queue.task import Task, one_of
 from bot.services.evaluation import PoolRequest
 from bot.services.run_repository import is_up_to_date
-from bot.store import pull_branches, repositories, runs
+from bot.store import pull_branches, rechecks, repositories, runs
 from bot.store.database import Connection
-from bot.tasks.artifacts import schedule_recheck
 from bot.tasks.backfill import start_extension
-from bot.tasks.context import TaskContext
-from bot.tasks.dependents import refresh_pulls_into
-from bot.tasks.kinds import Collect, FindShifts, Refresh
+from bot.tasks.context import Services, TaskContext
+from bot.tasks.dependents import Refresh, refresh_pulls_into
+from bot.tasks.feature import Feature, place_of
+from bot.tasks.shifts import FindShifts
 
 MAX_LAG_RETRIES = 6  # failures, about a minute; after that the run is stored as incomplete
 RECENT_RUNS = 5
 STACK_WINDOW = timedelta(days=1)
+RECHECK_AFTER = timedelta(seconds=6)  # GitHub can list an artifact some seconds after it says that the run finished
+
+feature = Feature()
 
 
+class Collect(Task):
+    """Store a run that has finished."""
+
+    kind = "collect"
+    header: RunHeader
+    repository_url: str = ""
+    default_branch: str = ""
+
+    @property
+    def lane(self) -> str:
+        return one_of(4, self.kind, self.header.run.id)
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"run": self.header.run.id}
+
+
+@feature.on(events.RunFinished)
+def route(event: events.RunFinished) -> Iterator[Collect]:
+    header = event.workflow_run.summary(event.workflow.name if event.workflow else None)
+    if header.run.conclusion != "skipped":
+        url, default_branch = event.repository.html_url, event.repository.default_branch
+        yield Collect(**place_of(event), header=header, repository_url=url, default_branch=default_branch)
+
+
+@feature.handles(Collect)
 async def collect(context: TaskContext, task: Collect) -> None:
     summary = await _with_its_branch(context, task.header)
     stored = next(iter(await context.run_repository.load([summary.run])), None)
@@ -69,7 +102,7 @@ def _after_branch_run(connection: Connection, context: TaskContext, run: Run, po
         ]
         usual = runs.load(connection, scope, recent[:2]).values()
         if not usual or any(lacks_artifacts_of(run, past) for past in usual):
-            schedule_recheck(connection, scope, run)
+            schedule_recheck(connection, context, run)
 
 
 async def _with_its_branch(context: TaskContext, summary: RunHeader) -> RunHeader:
@@ -81,3 +114,57 @@ async def _with_its_branch(context: TaskContext, summary: RunHeader) -> RunHeade
             head = pull.source
             return replace(summary, owner=head.owner, run=replace(summary.run, fork=head.fork, branch=head.branch))
     return summary
+
+
+class RecheckArtifacts(Task):
+    """List a run's artifacts a second time, because one seemed to be missing just after it finished."""
+
+    kind = "recheck"
+    run: int
+
+    @property
+    def lane(self) -> str:
+        return one_of(4, Collect.kind, self.run)
+
+
+def schedule_recheck(connection: Connection, context: TaskContext, run: Run) -> None:
+    rechecks.schedule(connection, context.scope, run.id, (run.collected or datetime.now(UTC)) + RECHECK_AFTER)
+
+
+@feature.handles(RecheckArtifacts)
+async def recheck_artifacts(context: TaskContext, task: RecheckArtifacts) -> None:
+    now = datetime.now(UTC)
+    listed, _ = await list_artifacts(context.repo, task.run, now)
+
+    def store(connection: Connection) -> None:
+        run = runs.load(connection, context.scope, [task.run]).get(task.run)
+        if not run:
+            return
+        artifacts = {artifact.name: artifact for artifact in (*run.artifacts, *listed)}
+        runs.save(connection, context.scope, replace(run, artifacts=list(artifacts.values()), artifacts_rechecked=True))
+        for one in pull_branches.from_branch(connection, context.scope, run.fork, run.branch):
+            if one.is_open:
+                context.enqueue(
+                    connection, context.task(Refresh, head=SourceBranch(one.fork, one.owner, one.branch), pull=one.pull)
+                )
+        if len(artifacts) > len(run.artifacts) and (pool := pool_of(run)):
+            refresh_pulls_into(connection, context, pool.branch, seen_since=(run.collected or now) - RECHECK_AFTER)
+
+    await context.write(store)
+
+
+@feature.every(2)
+async def queue_rechecks(services: Services) -> None:
+    def queue_due(connection: Connection) -> None:
+        due = rechecks.take_due(connection)
+        services.engine.add(
+            connection,
+            [
+                RecheckArtifacts(installation=scope.installation, repository=scope.repository, run=run).stored()
+                for scope, run in due
+            ],
+        )
+
+    if await services.database.read(rechecks.any_due):
+        await services.database.write(queue_due)
+        services.engine.wake()

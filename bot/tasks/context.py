@@ -21,6 +21,7 @@ from bot.settings import Settings
 from bot.store import limits, repositories, tasks
 from bot.store.database import Connection, Database
 from bot.store.tasks import StoredTask
+from bot.tasks.feature import Feature
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,6 +36,7 @@ class Services:
     app: App
     settings_files: SettingsFiles
     settings: Settings
+    features: Feature
     # By installation and writer. See `TaskContext.queue_for_creation`.
     write_queues: WeakValueDictionary[tuple[int, str | None], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 

@@ -1,12 +1,61 @@
-"""Refreshes the pull requests whose reports rest on a branch's runs, when those runs have changed."""
+"""Asks for pull requests to be refreshed.
+
+A refresh starts other tasks, which ask for a refresh when they end. So `Refresh` is here, apart from its handler.
+"""
 
 from datetime import datetime
 
 from bot.github.pulls import SourceBranch
+from bot.queue.task import Task, one_of
 from bot.store import pull_branches
 from bot.store.database import Connection
+from bot.store.pulls import PullState
 from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Refresh
+
+
+class BranchTask(Task):
+    """Work on the reports of a branch's pull requests. It shares one lane, so no two write a report at once."""
+
+    head: SourceBranch
+
+    @property
+    def lane(self) -> str:
+        return one_of(4, "refresh", f"{self.repository}:{self.head.fork}:{self.head.branch}")
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"branch": f"{self.head.owner}:{self.head.branch}"}
+
+
+class Refresh(BranchTask):
+    """Bring up to date the report of each open pull request that comes from a branch."""
+
+    kind = "refresh"
+    pull: int = 0  # if only this one changed
+    may_create: bool = True
+    sha: str = ""  # that one's head, as its webhook gave it
+    after_mute: bool = False
+
+    @classmethod
+    def of(cls, pull: PullState, *, may_create: bool = True) -> "Refresh":
+        return cls(
+            installation=pull.installation,
+            repository=pull.repository,
+            repository_name=pull.repository_name,
+            head=SourceBranch(pull.fork, pull.owner, pull.branch),
+            pull=pull.number,
+            may_create=may_create,
+        )
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}:{self.sha}:{self.after_mute}"
+
+
+class Announce(Refresh):
+    """Refresh the report of a merged pull request, which is to say that the merge slowed its base branch."""
+
+    kind = "announce"
 
 
 def refresh_pulls_into(

@@ -4,22 +4,113 @@ A webhook can come days late, after the change was undone. So nothing is deleted
 """
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import structlog
 
+from bot.github import events
 from bot.github.app import installed_repositories
 from bot.github.client import Client
 from bot.github.errors import Unavailable, Uninstalled
-from bot.store import limits, retention
+from bot.queue.task import Task
+from bot.store import limits, repositories, retention
+from bot.store.database import Connection
 from bot.tasks.context import BACKFILL_RESERVE, TaskContext
-from bot.tasks.kinds import Audit, PermissionsChanged, Remove, Suspend, Transfer, Uninstall
+from bot.tasks.feature import Feature, place_of
 
 SECOND_LOOK_SECONDS = 3  # the list can lag behind a repository that has just been added
 
+feature = Feature()
 log = structlog.get_logger(__name__)
 
 
+class InstallationTask(Task):
+    @property
+    def lane(self) -> str:
+        return "installation"
+
+
+class Uninstall(InstallationTask):
+    kind = "uninstall"
+    obeys_pause = False
+
+
+class Suspend(InstallationTask):
+    kind = "suspend"
+    obeys_pause = False
+
+
+class PermissionsChanged(InstallationTask):
+    kind = "permissions_changed"
+    obeys_pause = False
+
+
+class Remove(InstallationTask):
+    kind = "remove"
+    repositories: list[int]
+
+
+class Transfer(InstallationTask):
+    """The repository has come to this installation from another."""
+
+    kind = "transfer"
+
+
+class Audit(InstallationTask):
+    """Forget the repositories that left without a webhook to say so."""
+
+    kind = "audit"
+
+    @property
+    def merge_key(self) -> str:
+        return "all"
+
+
+class UpdateRepository(Task):
+    """Note a repository's new name or default branch."""
+
+    kind = "repository"
+    url: str
+    default_branch: str
+    former_default_branch: str | None = None
+
+    @property
+    def lane(self) -> str:
+        return self.kind
+
+
+@feature.on(events.Event, any_owner=True)
+def route(event: events.Event) -> Iterator[Task]:
+    installation = event.installation.id
+    match event:
+        case events.InstallationChanged(action="deleted"):
+            yield Uninstall(installation=installation)
+        case events.InstallationChanged(action="new_permissions_accepted"):
+            yield PermissionsChanged(installation=installation)
+        case events.InstallationChanged():
+            yield Suspend(installation=installation)
+        case events.RepositoriesRemoved(repositories_removed=[]):  # "all repositories" was narrowed to some
+            yield Audit(installation=installation)
+        case events.RepositoriesRemoved(repositories_removed=removed):
+            yield Remove(installation=installation, repositories=[repository.id for repository in removed])
+        case events.RepositoryChanged(action="deleted"):
+            yield Remove(installation=installation, repositories=[event.repository.id])
+        case events.RepositoryChanged(action="transferred"):
+            yield Transfer(**place_of(event))
+
+
+@feature.on(events.RepositoryChanged)
+def route_new_names(event: events.RepositoryChanged) -> Iterator[UpdateRepository]:
+    if event.action == "renamed" or event.former_default_branch:
+        yield UpdateRepository(
+            **place_of(event),
+            url=event.repository.html_url,
+            default_branch=event.repository.default_branch,
+            former_default_branch=event.former_default_branch,
+        )
+
+
+@feature.handles(Uninstall)
 async def uninstall(context: TaskContext, task: Uninstall) -> None:
     try:
         await context.services.app.renew_token(task.installation)
@@ -30,20 +121,24 @@ async def uninstall(context: TaskContext, task: Uninstall) -> None:
         await _forget_departed(context, context.client)
 
 
+@feature.handles(Suspend)
 async def suspend(context: TaskContext, task: Suspend) -> None:
     """If GitHub refuses a token, the worker drops the installation's work."""
     await context.services.app.renew_token(task.installation)
 
 
+@feature.handles(PermissionsChanged)
 async def permissions_changed(context: TaskContext, task: PermissionsChanged) -> None:
     """Every replica sees the record before its next task for this installation, and drops its token."""
     await context.write(limits.record_new_permissions, task.installation)
 
 
+@feature.handles(Remove)
 async def remove(context: TaskContext, task: Remove) -> None:
     await _forget_departed(context, context.client, task.repositories)
 
 
+@feature.handles(Transfer)
 async def transfer(context: TaskContext, task: Transfer) -> None:
     """Each installation that has data on the repository asks GitHub whether it still owns it."""
     owners = {
@@ -54,8 +149,21 @@ async def transfer(context: TaskContext, task: Transfer) -> None:
     await context.write(context.enqueue, *(Remove(installation=id, repositories=[task.repository]) for id in owners))
 
 
+@feature.handles(Audit)
 async def audit(context: TaskContext, task: Audit) -> None:
     await _forget_departed(context, context.client.with_reserve(BACKFILL_RESERVE))
+
+
+@feature.handles(UpdateRepository)
+async def update_repository(context: TaskContext, task: UpdateRepository) -> None:
+    def save(connection: Connection) -> None:
+        repositories.save(
+            connection, context.scope, full_name=task.repository_name, url=task.url, default_branch=task.default_branch
+        )
+        if task.former_default_branch:
+            repositories.set_former_default_branch(connection, context.scope, task.former_default_branch)
+
+    await context.write(save)
 
 
 async def _forget_departed(context: TaskContext, client: Client, reported: Collection[int] = ()) -> None:

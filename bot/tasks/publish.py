@@ -1,5 +1,8 @@
 """Creates and edits a pull request's one report.
 
+GitHub has no idempotency key, and a request that got no answer may have been carried out. So the pull request
+itself is the record of what was posted, and its comments are listed before every creation.
+
 A report whose turn to be written is far off is stored with its pull request, and a `Publish` task writes it later.
 That task shares a lane with the branch's refreshes, so the two never write at the same time.
 """
@@ -12,16 +15,18 @@ import structlog
 
 from bot.github import comments
 from bot.github.comments import Comment
-from bot.github.errors import NotFound, Refused
+from bot.github.errors import NotFound, Refused, Unavailable
+from bot.render.marker import Marker
 from bot.store import evaluations, limits, pulls, tasks
 from bot.store.database import Connection
 from bot.store.pulls import NO_REPORT, PullState, RenderedReport
 from bot.tasks.context import TaskContext, WriteSlotTooFar
-from bot.tasks.kinds import Publish, Refresh
-from bot.tasks.own_comments import find_own_comment
+from bot.tasks.dependents import BranchTask, Refresh
+from bot.tasks.feature import Feature
 
 MAX_QUEUE_DELAY_SECONDS = 600  # the reports ahead may be withdrawn, so look again this often
 
+feature = Feature()
 log = structlog.get_logger(__name__)
 
 
@@ -46,6 +51,22 @@ def _queue(connection: Connection, context: TaskContext, pull: PullState, report
     context.enqueue(connection, context.task(Publish, head=Refresh.of(pull).head, pull=pull.number))
 
 
+class Publish(BranchTask):
+    """Write a report that was rendered earlier, and has waited for its turn."""
+
+    kind = "publish"
+    pull: int
+
+    @property
+    def merge_key(self) -> str:
+        return str(self.pull)
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"pull": self.pull}
+
+
+@feature.handles(Publish)
 async def publish_queued(context: TaskContext, task: Publish) -> None:
     pull = await context.read(pulls.get, context.scope, task.pull)
     if not (pull and (report := pull.queued_report)):
@@ -141,3 +162,32 @@ async def _edit(context: TaskContext, pull: PullState, comment: int, body: str, 
     await comments.edit(context.repo.expecting_not_found() if may_be_gone else context.repo, comment, body)
     context.commented()
     log.info("report edited")
+
+
+async def list_comments_early(context: TaskContext, pull: PullState) -> None:
+    """Publishing for the first time starts with this request, so it can be made while the report is computed."""
+    if pull.digest is None and not (pull.comment or pull.posts or pull.queued_report or pull.muted):
+        with contextlib.suppress(Unavailable, Refused):  # then publishing asks again
+            context.early_listings[pull.number] = await comments.list_bot_comments(context.repo, pull.number)
+
+
+async def find_own_comment(
+    context: TaskContext, pull: int, reply_to: int | None = None, since: datetime | None = None
+) -> Comment | None:
+    """The report, or the reply to a command. If it was posted more than once, the later copies are removed."""
+    listed = context.early_listings.pop(pull, None)
+    marked = [
+        comment
+        for comment in (await comments.list_bot_comments(context.repo, pull, since) if listed is None else listed)
+        if (marker := Marker.read(comment.body or "")) and marker.reply_to == reply_to
+    ]
+    if not marked:
+        return None
+    identity = await context.services.app.identity()
+    copies = [comment for comment in marked if comment.is_by(identity)]
+    for later in copies[1:]:
+        await context.wait_for_write_slot()
+        with contextlib.suppress(NotFound):
+            await comments.delete(context.repo, later.id)
+        log.warning("duplicate comment removed", comment=later.id)
+    return copies[0] if copies else None

@@ -13,9 +13,12 @@ from bot.github.events import INTERESTING
 from bot.store import limits, redeliveries, replicas
 from bot.store.database import Connection, Database
 from bot.store.redeliveries import MissedWebhook
+from bot.tasks.context import Services
+from bot.tasks.feature import Feature
 
 MARK = "deliveries checked"
 SWEEP_PERIOD = timedelta(minutes=5)
+POLLING_SECONDS = 30
 OVERLAP = timedelta(minutes=10)  # GitHub can be minutes late in recording a delivery
 LISTED_DELIVERIES = 100_000
 PERMANENT_STATUSES = (400, 413)  # the same body would get the same answer
@@ -23,7 +26,18 @@ REQUESTS_PER_SWEEP = 200
 MAX_REQUESTS = 10  # for one webhook, which with the waits below takes a day and a half
 FIRST_WAIT, LONGEST_WAIT = timedelta(seconds=30), timedelta(hours=12)
 
+feature = Feature()
 log = structlog.get_logger(__name__)
+
+
+@feature.every(POLLING_SECONDS)
+async def sweep(services: Services) -> None:
+    """At start-up, and then whenever it is this replica's turn."""
+    await services.database.write(replicas.set_mark, "redeliver", datetime.now(UTC))
+    while await redeliver_failed(services.database, services.app.client):  # noqa: ASYNC110
+        await asyncio.sleep(POLLING_SECONDS)
+    while not await services.database.write(replicas.claim_periodic_job, "redeliver", SWEEP_PERIOD):  # noqa: ASYNC110
+        await asyncio.sleep(POLLING_SECONDS)
 
 
 async def redeliver_failed(database: Database, app: Client) -> bool:

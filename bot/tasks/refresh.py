@@ -1,12 +1,14 @@
 """Evaluates the pull requests that come from a branch, stores each evaluation, and then publishes it."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import structlog
 
 from bot.config import Config
+from bot.github import events
 from bot.github import pulls as github_pulls
 from bot.github.client import gather_or_cancel
 from bot.github.errors import Refused
@@ -27,17 +29,27 @@ from bot.services.shifts import announced_shifts
 from bot.store import evaluations, pull_branches, pulls, repositories, runs
 from bot.store.database import Connection
 from bot.store.pulls import PullState
-from bot.tasks.artifacts import schedule_recheck
 from bot.tasks.backfill import await_backfill, start_extension
 from bot.tasks.close import record_closed
+from bot.tasks.collect import schedule_recheck
 from bot.tasks.context import TaskContext
-from bot.tasks.kinds import Announce, Refresh
-from bot.tasks.own_comments import list_comments_early
-from bot.tasks.publish import publish
+from bot.tasks.dependents import Announce, Refresh
+from bot.tasks.feature import Feature, place_of
+from bot.tasks.publish import list_comments_early, publish
 
+feature = Feature()
 log = structlog.get_logger(__name__)
 
 
+@feature.on(events.PullChanged)
+def route(event: events.PullChanged) -> Iterator[Refresh]:
+    if event.action != "closed" and (event.action != "edited" or "base" in (event.changes or {})):
+        pull = event.pull_request
+        yield Refresh(**place_of(event), head=pull.source, pull=pull.number, sha=pull.sha)
+
+
+@feature.handles(Announce)
+@feature.handles(Refresh)
 async def refresh(context: TaskContext, task: Refresh) -> None:
     latest = await context.read(runs.latest_from, context.scope, task.head.fork, task.head.branch)
     if not latest:
@@ -135,7 +147,7 @@ def _record(
     for request in result.awaited:
         await_backfill(connection, context, pull.number, request, config)
     for run in result.lagging_listings:
-        schedule_recheck(connection, context.scope, run)
+        schedule_recheck(connection, context, run)
 
 
 async def _publish(context: TaskContext, state: PullState, view: View, *, create: bool) -> bool:

@@ -3,16 +3,39 @@
 import structlog
 
 from bot.github.pulls import SourceBranch
+from bot.queue.task import Task
 from bot.services.shifts import find_branch_shifts, save_branch_shifts
 from bot.store import shifts
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
-from bot.tasks.dependents import refresh_pulls_into
-from bot.tasks.kinds import Announce, FindShifts
+from bot.tasks.dependents import Announce, refresh_pulls_into
+from bot.tasks.feature import Feature
 
+feature = Feature()
 log = structlog.get_logger(__name__)
 
 
+class FindShifts(Task):
+    """Look for lasting shifts in a workflow's runs on a base branch."""
+
+    kind = "shifts"
+    workflow_id: int
+    branch: str
+
+    @property
+    def lane(self) -> str:
+        return self.kind  # just one, since the shifts of one repository bear on those of the others
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.workflow_id}:{self.branch}"
+
+    @property
+    def subject(self) -> dict[str, str | int]:
+        return super().subject | {"workflow": self.workflow_id, "branch": self.branch}
+
+
+@feature.handles(FindShifts)
 async def look_for_shifts(context: TaskContext, task: FindShifts) -> None:
     found = await find_branch_shifts(context.run_repository, task.workflow_id, task.branch, context.read_config)
 

@@ -1,6 +1,8 @@
 """One attempt at a task, and what becomes of the task if it fails."""
 
+import asyncio
 import random
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 
 import structlog
@@ -12,8 +14,7 @@ from bot.store import limits, retention, tasks
 from bot.store.database import Connection
 from bot.store.tasks import StoredTask
 from bot.tasks.context import Services, TaskCancelled, TaskContext
-from bot.tasks.handlers import HANDLERS
-from bot.tasks.unreadable import UnreadableTask, read_task
+from bot.tasks.feature import UnreadableTask
 
 MAX_BACKOFF_SECONDS = 600
 MAX_RETRIES = 180  # failures, which at that backoff outlast a day
@@ -26,7 +27,21 @@ log = structlog.get_logger(__name__)
 
 def backoff(failures: int) -> float:
     """One second after the first failure, doubling from there."""
-    return min(2.0 ** (failures - 1), MAX_BACKOFF_SECONDS) * random.uniform(0.85, 1)
+    return min(2.0 ** min(failures - 1, 20), MAX_BACKOFF_SECONDS) * random.uniform(0.85, 1)
+
+
+async def run_every(seconds: float, job: Callable[..., Awaitable[object]], *args: object) -> None:
+    """Now and from then on, whatever goes wrong. After a failure it backs off, up to its period."""
+    failures = 0
+    while True:
+        try:
+            await job(*args)
+            wait, failures = seconds, 0
+        except Exception as error:
+            log.warning("chore failed", chore=job.__name__, error=str(error), exc_info=not isinstance(error, Failure))
+            failures += 1
+            wait = error.seconds if isinstance(error, Postponed) else min(backoff(failures), max(seconds, 1))
+        await asyncio.sleep(wait)
 
 
 def _log_failure(error: Exception, outcome: str) -> None:
@@ -54,7 +69,7 @@ class Worker:
         metrics.ATTEMPTS.labels(stored.kind, outcome).inc()
 
     async def _run(self, stored: StoredTask) -> str:
-        task = read_task(stored)
+        task = self._services.features.read(stored)
         structlog.contextvars.bind_contextvars(**task.subject)
         pause, permissions_changed = await self._database.read(limits.get_standing, task.installation)
         if self._services.app.note_permissions_changed(task.installation, permissions_changed):
@@ -65,7 +80,7 @@ class Worker:
         if stored.waiting_as:  # before reading anything: news from now on needs a task of its own
             await self._database.write(tasks.change, stored, waiting_as=None)
         context = TaskContext(self._services, stored, task)
-        await HANDLERS[type(task)](context, task)
+        await self._services.features.run(context, task)
         await self._database.write(tasks.finish, stored)
         if context.client.allowance.limit:
             metrics.ALLOWANCE.labels(task.installation).set(context.client.allowance.remaining)

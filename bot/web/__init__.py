@@ -6,6 +6,7 @@ from bot.queue.intake import Intake
 from bot.queue.watchdog import Watchdog
 from bot.settings import Settings
 from bot.store.database import Database
+from bot.tasks.feature import Feature
 from bot.web import api, auth, dashboard, pages
 from bot.web.access import Access
 from bot.web.admission import Reader, limit_open_requests
@@ -14,13 +15,18 @@ from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
 
 def application(
-    settings: Settings, database: Database, session: ClientSession, intake: Intake, watchdog: Watchdog
+    settings: Settings,
+    database: Database,
+    session: ClientSession,
+    intake: Intake,
+    watchdog: Watchdog,
+    features: Feature,
 ) -> web.Application:
     health = Health(database, watchdog, intake)
     app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[limit_open_requests()])
     app.add_routes(
         [
-            web.post("/webhook", Webhook(settings, intake).receive),
+            web.post("/webhook", Webhook(settings, intake, features).receive),
             web.get("/healthz", health.alive),
             web.get("/readyz", health.ready),
             web.get("/metrics", health.metrics),

@@ -9,9 +9,10 @@ from aiohttp import web
 from bot import metrics
 from bot.github import events
 from bot.queue.intake import Intake
+from bot.queue.task import Task
 from bot.settings import Settings
 from bot.store.database import DatabaseError
-from bot.tasks.routing import tasks_for_event
+from bot.tasks.feature import Feature
 
 MAX_BODY_BYTES = 25 * 2**20  # GitHub sends nothing larger
 STORE_SECONDS = 8  # GitHub waits for ten
@@ -20,9 +21,9 @@ log = structlog.get_logger(__name__)
 
 
 class Webhook:
-    def __init__(self, settings: Settings, intake: Intake) -> None:
-        self._settings, self._intake = settings, intake
-        self._parsers = ThreadPoolExecutor(2, "parse-comment")  # the loop's own threads may all be comparing
+    def __init__(self, settings: Settings, intake: Intake, features: Feature) -> None:
+        self._settings, self._intake, self._features = settings, intake, features
+        self._parsers = ThreadPoolExecutor(2, "slow-route")  # the loop's own threads may all be comparing
 
     async def receive(self, request: web.Request) -> web.Response:
         status, text = await self._outcome(request)
@@ -47,13 +48,7 @@ class Webhook:
             return 400, str(error)
         except (web.RequestPayloadError, ConnectionError):
             return 400, "the body could not be read"
-        if isinstance(event, events.Commented):  # a stranger's Markdown can be slow to parse
-            work = await asyncio.get_running_loop().run_in_executor(
-                self._parsers, tasks_for_event, event, self._settings
-            )
-        else:
-            work = tasks_for_event(event, self._settings) if event else []
-        if not work:
+        if not (work := await self._tasks_for(event)):
             return 200, "nothing to do"
         try:
             async with asyncio.timeout(STORE_SECONDS):
@@ -65,3 +60,14 @@ class Webhook:
             )
             return 503, "the work could not be stored"
         return 202, "stored"
+
+    async def _tasks_for(self, event: events.Event | None) -> list[Task]:
+        is_served = not isinstance(event, events.RepositoryEvent) or self._settings.allows(event.repository.owner)
+        routes = [route for route in self._features.routes_for(event) if is_served or route.any_owner]
+
+        def follow() -> list[Task]:
+            return [task for route in routes for task in route.tasks_for(event)]
+
+        if any(route.is_slow for route in routes):
+            return await asyncio.get_running_loop().run_in_executor(self._parsers, follow)
+        return follow()

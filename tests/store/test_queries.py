@@ -9,7 +9,7 @@ from bot.github.pulls import SourceBranch
 from bot.store import limits, replicas, retention, runs, tasks
 from bot.store.migrations import VERSION_TABLE
 from bot.store.schema import Scope, metadata
-from bot.tasks.kinds import Refresh
+from bot.tasks.dependents import Refresh
 from bot.tasks.worker import MAX_RETRIES, backoff
 
 SCOPE = Scope(2**40, 2**41)

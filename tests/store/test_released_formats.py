@@ -4,12 +4,12 @@ import contextlib
 
 import pytest
 
+from bot.app import FEATURES
 from bot.settings import DatabaseSettings
 from bot.store import pulls, runs
 from bot.store.database import Database
 from bot.store.migrations import migrate
 from bot.store.schema import Scope, metadata
-from bot.tasks.kinds import KINDS
 from tests.harness import report, sql
 from tests.store.snapshot import FOLDER, restore, world
 
@@ -39,7 +39,7 @@ def test_everything_is_there_and_queued_work_gets_done(revision, backend, databa
     assert (run.target, run.artifacts[0].name, run.artifacts[0].digest[:7]) == ("main", "wheel", "sha256:")
     assert [(one.name, one.by) for one in findings] == [("build", "maintainer"), ("no such thing", "maintainer")]
     assert muted == [1]
-    kinds = {KINDS[task.kind].model_validate_json(task.payload).kind for task in queued}
+    kinds = {FEATURES.read(task).kind for task in queued}
     assert {kind.removeprefix("pull_") for kind in kinds} >= {
         "answer",
         "audit",

@@ -39,7 +39,7 @@ commands = repository_table(
     Column("id", BigInteger, primary_key=True),  # the comment's
     Column("pull", Integer, nullable=False),
     Column("login", Text, nullable=False),
-    Column("standing", Text, nullable=False),
+    Column("role", Text, nullable=False),
     Column("received", UtcDateTime, nullable=False),
     Column("reacted", Boolean, nullable=False, server_default=sa.false()),
     Column("answered", Boolean, nullable=False, server_default=sa.false()),
