@@ -1,11 +1,19 @@
-"""The program's settings, from the environment or `.env`."""
+"""The program's settings, from the environment or `.env`.
 
+The `.env` in the working directory may be a stranger's, in a repository that was cloned. So it gives only the settings
+below, never reads the environment's variables, and cannot choose a host for a secret that it does not hold itself.
+"""
+
+import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from dotenv import dotenv_values
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from yarl import URL
@@ -14,6 +22,10 @@ from bot.failure import Failure
 
 PREFIX = "CI_COMPARE_"
 ENV_FILE = ".env"
+PUBLIC_API = "https://api.github.com"
+
+# Without one, PostgreSQL's client takes a password from the environment. A query could set it to nothing again.
+_HAS_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:[^@]+@[^?]*(\?sslmode=[\w-]+)?")
 
 
 class SettingsError(Failure):
@@ -21,11 +33,9 @@ class SettingsError(Failure):
 
 
 class GitHubSettings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_file=ENV_FILE, env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
-    )
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
 
-    github_api_url: str = "https://api.github.com"
+    github_api_url: str = PUBLIC_API
     read_logs: bool = True
 
     @field_validator("github_api_url")
@@ -177,15 +187,72 @@ def _checked_key(text: str) -> SecretStr:
 S = TypeVar("S", bound=GitHubSettings)
 
 
-def load(kind: type[S], *, env_file: str | None = ENV_FILE) -> S:
+def load(kind: type[S]) -> S:
+    from_file = taken_from_env_file(kind)
+    if expanding := [_variable(name) for name, value in from_file.items() if "${" in value]:
+        raise SettingsError(f"{ENV_FILE} cannot use ${{…}}; write the value out, or export {', '.join(expanding)}")
+    loaded = _validate(kind, from_file)
+    if (addresses := _addresses_from_file(loaded, from_file)) and (secrets := _outside_secrets(loaded, from_file)):
+        raise SettingsError(
+            f"the {ENV_FILE} in this folder chooses {' and '.join(addresses)}, but {secrets[0]} comes from outside it, "
+            f"so nothing was sent; if the file is yours, export {' and '.join(addresses)}"
+        )
+    return loaded
+
+
+def read_env_file() -> dict[str, str]:
+    """Its variables that have a value, by their names in capitals."""
     try:
-        return kind(_env_file=env_file)
+        variables = dotenv_values(ENV_FILE, interpolate=False, encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
-        raise SettingsError(f".env cannot be read as UTF-8 text: {error}") from None
+        raise SettingsError(f"{ENV_FILE} cannot be read as UTF-8 text: {error}") from None
+    return {name.upper(): value for name, value in variables.items() if value}
+
+
+def taken_from_env_file(kind: type[GitHubSettings]) -> dict[str, str]:
+    """The settings that the file gives and the environment does not."""
+    exported = {name.upper() for name, value in os.environ.items() if value}
+    file = {name: value for name, value in read_env_file().items() if name not in exported}
+    return {name: file[_variable(name)] for name in kind.model_fields if _variable(name) in file}
+
+
+def _variable(setting: str) -> str:
+    return PREFIX + setting.upper()
+
+
+def _addresses_from_file(loaded: GitHubSettings, from_file: Mapping[str, str]) -> list[str]:
+    """The file's settings that lead to a host of its choice."""
+    leads_elsewhere = {
+        "github_api_url": loaded.github_api_url != PUBLIC_API,
+        "database_url": isinstance(loaded, DatabaseSettings) and not loaded.database_url.startswith("sqlite:"),
+    }
+    return [_variable(name) for name in from_file if leads_elsewhere.get(name)]
+
+
+def _outside_secrets(loaded: GitHubSettings, from_file: Mapping[str, str]) -> list[str]:
+    """The secrets in use that the file's author would not know."""
+    found = []
+    if isinstance(loaded, Settings):
+        key_file = loaded.private_key_file
+        in_use = [name for name, value in loaded if isinstance(value, SecretStr)]
+        if key_file:
+            in_use[in_use.index("private_key")] = "private_key_file"
+        found += [_variable(name) for name in in_use if name not in from_file]
+        if key_file and not key_file.expanduser().resolve().is_relative_to(Path.cwd()):
+            found.append("the private key's file")
+    database = from_file.get("database_url", "").strip()
+    if database.startswith("postgres") and not _HAS_PASSWORD.fullmatch(database):
+        found += [name for name in ("PGPASSWORD", "PGPASSFILE", "PGSERVICE") if os.environ.get(name)]
+    return found
+
+
+def _validate(kind: type[S], values: Mapping[str, Any]) -> S:
+    try:
+        return kind(**values)
     except ValidationError as error:
         lines = []
         for fault in error.errors():
-            name = f"{PREFIX}{str(fault['loc'][0]).upper()} "
+            name = _variable(str(fault["loc"][0]))
             message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-            lines.append(name + ("is not set" if fault["type"] == "missing" else message))
+            lines.append(f"{name} {'is not set' if fault['type'] == 'missing' else message}")
         raise SettingsError("\n".join(lines)) from None

@@ -1,16 +1,18 @@
-"""The `ci-compare` executable. Each command has a file, and imports what is heavy only when it runs."""
+"""The `ci-compare` executable and its options. A command imports its module only when it runs, to start quickly."""
 
+import asyncio
+import contextlib
 import sys
+import traceback
 from importlib import metadata
 from typing import Annotated
 
 import typer
 
+from bot import settings
 from bot.cli.backtest import backtest
 from bot.cli.compare import CompareCommand, compare
-from bot.cli.doctor import doctor
-from bot.cli.serve import serve
-from bot.cli.setup import setup
+from bot.cli.output import write
 from bot.cli.tasks import tasks
 from bot.failure import Failure
 
@@ -21,13 +23,59 @@ program = typer.Typer(
     pretty_exceptions_enable=False,
 )
 program.command(cls=CompareCommand)(compare)
-for command in (backtest, serve, setup, doctor, tasks):
-    program.command()(command)
+program.command()(backtest)
+
+
+@program.command("serve")
+def _serve() -> None:
+    """Receive webhooks and do their work. Creates and migrates the database."""
+    chosen = settings.load(settings.Settings)
+
+    from bot import app, logs
+
+    secrets = [secret.get_secret_value() for secret in (chosen.webhook_secret, chosen.client_secret) if secret]
+    logs.configure(chosen.log_level, secrets=secrets)
+    asyncio.run(app.serve(chosen))
+
+
+@program.command("setup")
+def _setup(
+    url: Annotated[str, typer.Option(help="Where GitHub will reach the server, as in https://ci-compare.example.com.")],
+    org: Annotated[
+        str | None, typer.Option(help="The organisation that will own the App. By default, your personal account.")
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(help="Where people will open the dashboard. By default, the same as --url.")
+    ] = None,
+) -> None:
+    """Register the GitHub App, and write its credentials to .env.
+
+    For Enterprise Server or ghe.com, set CI_COMPARE_GITHUB_API_URL first.
+    """
+    from bot.cli.setup import set_up
+
+    if not set_up(url, org, public_url):
+        raise typer.Exit(1)
+
+
+@program.command("doctor")
+def _doctor() -> None:
+    """Check a deployment and say how to mend it. Changes nothing.
+
+    Run it with the server's settings. The exit status is 1 if there is a fault.
+    """
+    from bot.cli.doctor import examine
+
+    if not examine():
+        raise typer.Exit(1)
+
+
+program.command()(tasks)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"ci-compare {metadata.version('ci-compare')}")
+        write(f"ci-compare {metadata.version('ci-compare')}")
         raise typer.Exit
 
 
@@ -41,9 +89,11 @@ def _options(
 
 
 def main() -> None:
+    """Status 1 is a command's answer, such as "there are findings". Whatever goes wrong exits with 2."""
     try:
         program()
-    except Failure as failure:
-        for line in str(failure).splitlines():
-            print(f"ci-compare: {line}", file=sys.stderr)
+    except Exception as error:
+        lines = (f"ci-compare: {line}\n" for line in str(error).splitlines())
+        with contextlib.suppress(OSError):
+            sys.stderr.write("".join(lines) if isinstance(error, Failure) else traceback.format_exc())
         sys.exit(2)

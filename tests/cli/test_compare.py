@@ -7,7 +7,7 @@ from importlib import metadata
 
 import pytest
 
-from bot.cli.terminal import connection
+from bot import settings
 from bot.cli.terminal.address import Address, parse
 from bot.render.marker import Marker
 from tests.builders import github_history, github_jobs
@@ -227,7 +227,7 @@ def test_another_hosts_url_is_not_taken_for_this_ones_namesake(terminal, github,
 
 
 def test_github_com_never_sees_the_token_that_came_with_another_hosts_url(terminal, github, repo, monkeypatch):
-    monkeypatch.setattr(connection, "PUBLIC_API", github.url)
+    monkeypatch.setattr(settings, "PUBLIC_API", github.url)
     assert "is not the API of git.corp.example" in terminal("compare", "git.corp.example/acme/engine/pull/1").failure
     assert not github.seen
 

@@ -1,12 +1,15 @@
 """`compare` on saved jobs. There is no token, and nothing answers at the API's address."""
 
 import json
+import os
+import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from bot.cli.terminal import offline
+from tests.harness import PROGRAM
 
 SECONDS = dict(build=600, tëst=900)
 
@@ -148,3 +151,13 @@ def test_other_mistakes_get_one_line(terminal, monkeypatch):
     assert "with --baseline" in terminal("compare", save("run.json", page(SLOW)), "--against", "main").failure
     monkeypatch.setattr(offline, "MAX_MEGABYTES", 1)
     assert "larger than 1 MB" in terminal("compare", save("huge.json", " " * 2**21)).failure
+
+
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_output_that_cannot_be_written_is_a_failure_and_no_finding(terminal, format):
+    reader, closed_pipe = os.pipe()
+    os.close(reader)
+    command = [PROGRAM, "compare", save("run.json", page(SLOW)), "--format", format, "--fail-on-findings"]
+    ended = subprocess.run(command, stdout=closed_pipe, stderr=subprocess.PIPE, text=True)
+    os.close(closed_pipe)
+    assert (ended.returncode, ended.stderr) == (2, "ci-compare: cannot write the output: Broken pipe\n")

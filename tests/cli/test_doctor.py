@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli import program
-from bot.cli.admin.inspection import Installation
+from bot.cli.doctor.inspection import Installation
 from bot.store.migrations import VERSION_TABLE
 from tests.builders import github_jobs
 from tests.harness import environment, sql
@@ -169,7 +169,7 @@ def test_the_allowance(doctor, github, monkeypatch):
     assert_healthy(doctor())
     github.fail("/access_tokens", 403, message="IP allow list")
     assert_only("fault", doctor(), "403", "IP allow list")
-    monkeypatch.setattr("bot.cli.admin.app_checks.LOW_ALLOWANCE", 1)
+    monkeypatch.setattr("bot.cli.doctor.app.LOW_ALLOWANCE", 1)
     assert_only("warning", doctor(), "4,999 of 5,000", "waits until")
 
 
@@ -231,7 +231,7 @@ def test_sign_in(doctor, github, new_bot, bot):
     github.fail("/login/oauth", 502)
     assert_only("warning", doctor(**good), "could not be checked", "Try to sign in")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bot.cli.admin.sign_in_checks.is_loopback", lambda url: False)
+        patch.setattr("bot.cli.doctor.endpoints.is_loopback", lambda url: url == github.url)
         assert_only("warning", doctor(**good), "/metrics is open", "docs/deploy.md")
     github.oauth.callback_urls = []
     assert_only("fault", doctor(**good), f"does not know {server.url}/auth/callback", "callback URL")

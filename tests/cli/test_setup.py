@@ -14,9 +14,9 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from bot import settings
-from bot.cli.admin import manifest
-from bot.cli.admin.reachability import explain_unreachable
-from bot.cli.setup import setup
+from bot.cli import manifest
+from bot.cli.manifest import explain_unreachable
+from bot.cli.setup import set_up
 from bot.failure import Failure
 from tests.browser import start_chromium
 from tests.harness import LOOPBACK, PROGRAM, environment
@@ -121,12 +121,27 @@ def test_a_personal_account_on_enterprise_server_with_other_settings_in_place(gi
     assert stat.S_IMODE(ENV.stat().st_mode) == 0o600
 
 
-def test_an_address_that_github_cannot_reach_is_warned_of_and_the_dashboard_may_have_another(github, start):
-    process, link = start("--url", "http://localhost:8080", "--public-url", "https://ci.corp/")
+def test_a_private_address_is_warned_of_and_the_dashboard_may_have_another(github, start):
+    process, link = start("--url", "http://ci.internal:8080", "--public-url", "https://ci.corp/")
     assert "GitHub cannot reach this webhook address" in visit(link)[1]
     register(github, link)
-    assert (ending(process)[1], settings.load(settings.Settings).public_url) == (0, "https://ci.corp")
+    output, status = ending(process)
+    assert (status, settings.load(settings.Settings).public_url) == (0, "https://ci.corp")
     assert github.registrar.manifest["callback_urls"] == ["https://ci.corp/auth/callback"]
+    assert output.endswith("ci-compare doctor\n\nThe dashboard will be at https://ci.corp\n")
+
+
+def test_no_setting_is_written_twice(github, start):
+    mine = "# mine\nNOTE='two\nCI_COMPARE_APP_ID=lines'\n"
+    old = "CI_COMPARE_APP_ID=\nexport ci_compare_public_url=https://old.example\nCI_COMPARE_GITHUB_API_URL=http://127.0.0.1:1"
+    ENV.write_text(mine + old, "utf-8-sig", newline="\r\n")
+    process, link = start("--url", SERVER, "--public-url", SERVER)
+    register(github, link)
+    assert ending(process)[1] == 0
+    assert ENV.read_text().startswith(mine)
+    names = re.findall(r"ci_compare_\w+", ENV.read_text().removeprefix(mine).lower())
+    assert len(names) == len(set(names)) == 7
+    assert settings.load(settings.Settings).public_url == SERVER
 
 
 @pytest.mark.parametrize(
@@ -191,32 +206,37 @@ def test_credentials_that_appear_meanwhile_stay_and_the_new_ones_are_printed(git
 class TestRefusals:
     @pytest.fixture(autouse=True)
     def no_page(self, monkeypatch):
-        monkeypatch.setattr("bot.cli.admin.registration.register", lambda *_: pytest.fail("the flow was started"))
+        monkeypatch.setattr("bot.cli.setup._register", lambda *_: pytest.fail("the flow was started"))
 
     @pytest.mark.parametrize("name", ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_FILE", "WEBHOOK_SECRET", "CLIENT_SECRET"])
     def test_existing_credentials(self, name, monkeypatch):
         ENV.write_text(f"export CI_COMPARE_{name}=1\n")
         with pytest.raises(Failure, match=f"already set.*CI_COMPARE_{name}"):
-            setup(SERVER)
+            set_up(SERVER, None, None)
         ENV.unlink()
         monkeypatch.setenv(f"CI_COMPARE_{name}", "1")
         with pytest.raises(Failure, match="already set"):
-            setup(SERVER)
+            set_up(SERVER, None, None)
 
     def test_a_file_that_cannot_be_written(self):
         ENV.mkdir()
         with pytest.raises(Failure, match="cannot write"):
-            setup(SERVER)
+            set_up(SERVER, None, None)
 
     @pytest.mark.parametrize("url", ["bot.example", "ftp://bot.example", "https://a:b@bot.example", f"{SERVER}?a", ""])
     def test_a_bad_url(self, url):
         with pytest.raises(Failure, match="--url must be"):
-            setup(url)
+            set_up(url, None, None)
+
+    @pytest.mark.parametrize("host", ["localhost:8080", "127.0.0.1", "[::1]:8080", "0.0.0.0", "bot.localhost"])
+    def test_an_address_on_this_machine(self, host):
+        with pytest.raises(Failure, match=r"(?s)GitHub refuses.*tunnel"):
+            set_up(f"http://{host}", None, None)
 
     @pytest.mark.parametrize("org", ["Acme Inc", "github.com/acme", "<b>", ""])
     def test_a_bad_organisation(self, org):
         with pytest.raises(Failure, match="--org must be"):
-            setup(SERVER, org)
+            set_up(SERVER, org, None)
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,6 @@ from bot.services.run_repository import RunRepository
 from bot.services.settings_files import SettingsFiles
 from bot.store.schema import Scope
 
-PUBLIC_API = "https://api.github.com"
-
 
 @dataclass(frozen=True)
 class Connection:
@@ -36,7 +34,7 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
     """`reserve` is the share of the hourly allowance to leave for the token's other uses."""
     chosen = settings.load(settings.GitHubSettings)
     api = chosen.github_api_url
-    if api == PUBLIC_API and not address.is_on(api):  # before github.com gets to see another server's token
+    if api == settings.PUBLIC_API and not address.is_on(api):  # before github.com gets to see another server's token
         raise _wrong_host_failure(address, api)
     token = choose_token(api)
     with _explain_errors(api, token):

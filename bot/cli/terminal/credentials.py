@@ -10,7 +10,6 @@ import sys
 from collections.abc import Mapping
 
 import typer
-from dotenv import dotenv_values
 
 from bot import settings
 from bot.failure import Failure
@@ -23,14 +22,8 @@ API_SETTING = f"{settings.PREFIX}GITHUB_API_URL"
 
 def choose_token(api: str) -> Token:
     """The token that may be sent to `api`, which is the address that the settings give."""
-    # Not expanded: with ${GH_TOKEN}, the file could pass the person's token off as its own, or put it in the address.
-    file = dotenv_values(settings.ENV_FILE, interpolate=False, encoding="utf-8-sig")
-    is_from_file = api != settings.load(GitHubSettings, env_file=None).github_api_url
-    is_spelt_out = api in {(value or "").strip().rstrip("/") for value in file.values()}
-    if is_from_file and not is_spelt_out:  # the address is not shown, since a secret may have been expanded into it
-        raise Failure(
-            f"the .env here builds the API's address from variables, so nothing was sent; export {API_SETTING}"
-        )
+    file = settings.read_env_file()
+    is_from_file = api != settings.PUBLIC_API and "github_api_url" in settings.taken_from_env_file(GitHubSettings)
     if is_from_file and (token := _find_token(file, " of .env")):
         return token
     if not (token := _find_token(os.environ) or _find_token(file, " of .env")):

@@ -1,9 +1,7 @@
 """Shows the bot's Markdown in a terminal. Names arrive in code spans, so they are never markup or control codes."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from io import TextIOWrapper
 from typing import ClassVar
 
 from rich import box
@@ -13,6 +11,8 @@ from rich.measure import Measurement
 from rich.table import Column, Table
 from rich.text import Text
 from rich.theme import Theme
+
+from bot.cli.output import write as write
 
 THEME = Theme(
     {
@@ -75,10 +75,4 @@ def show(markdown: str) -> None:
     console = Console(theme=THEME)
     with console.capture() as captured:
         console.print(_Page(markdown))
-    write("\n".join(line.rstrip() for line in captured.get().splitlines()))
-
-
-def write(text: str) -> None:
-    if isinstance(sys.stdout, TextIOWrapper):  # on Windows, a pipe's default encoding has no sparklines
-        sys.stdout.reconfigure(encoding="utf-8")
-    print(text)
+    write("\n".join(line.rstrip() for line in captured.get().splitlines()), has_colour=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
-from bot.cli.admin import inspection
-from bot.cli.admin.result import CheckResult, Level
+from bot.cli.doctor import inspection
+from bot.cli.doctor.inspection import CheckResult, Level
 from bot.github import accounts, annotations, pulls, runs
 from bot.github.accounts import Repository
 from bot.github.app import App
@@ -36,8 +36,8 @@ async def check_one_run(app: App, installations: list[int], settings: Settings) 
         for repository in await search.send("an installation's repositories", listing) or []:
             searched += 1
             if summary := await search.send("a repository's runs", _find_finished_run(client, repository)):
-                for finding in await _read_run(accounts.by_id(client, repository.id), repository, summary, settings):
-                    yield finding
+                for result in await _read_run(accounts.by_id(client, repository.id), repository, summary, settings):
+                    yield result
                 return
         if searched >= MAX_REPOSITORIES:
             break

@@ -1,15 +1,22 @@
-"""GitHub's manifest flow: a browser posts the manifest, and returns with a code that buys the App's credentials."""
+"""The App's manifest, and the webhook addresses that it may have.
 
+In GitHub's manifest flow, a browser posts the manifest and returns with a code that buys the App's credentials.
+"""
+
+import ipaddress
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import yaml
 from pydantic import BaseModel, SecretStr
+from yarl import URL
 
 from bot.github.client import Client
 from bot.github.oauth import CALLBACK_PATH, site_url
 
 MAX_NAME_LENGTH = 34
+# Top-level names that are reserved for private networks, or commonly used so.
+_PRIVATE_SUFFIXES = (".local", ".localdomain", ".internal", ".intranet", ".lan", ".home", ".home.arpa", ".corp", ".svc")
 
 
 class Manifest(BaseModel, extra="allow"):
@@ -40,7 +47,7 @@ class Registered(BaseModel):
 
 def read() -> Manifest:
     """A wheel carries `app.yaml` inside the package. A clone has it beside the package."""
-    package = Path(__file__).parents[2]
+    package = Path(__file__).parents[1]
     folder = package if (package / "app.yaml").exists() else package.parent
     return Manifest.model_validate(yaml.safe_load((folder / "app.yaml").read_bytes()))
 
@@ -61,3 +68,33 @@ async def redeem(anonymous: Client, code: str) -> Registered:
 
 async def set_webhook_secret(app: Client, secret: str) -> None:
     await app.patch("/app/hook/config", {"secret": secret})
+
+
+def is_loopback(url: str) -> bool:
+    host = _host(url)
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def _is_private(url: str) -> bool:
+    host = _host(url)
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_PRIVATE_SUFFIXES)
+
+
+def _host(url: str) -> str:
+    return (URL(url).host or "").rstrip(".")
+
+
+def explain_unreachable(url: str, api_url: str) -> str | None:
+    """Why the GitHub at `api_url` cannot deliver to `url`. An Enterprise Server may share a private network with it."""
+    if is_loopback(url):
+        return f"{_host(url)} is a loopback address, which only its own machine can reach"
+    if _is_private(url) and not api_url.endswith("/api/v3"):
+        return f"{_host(url)} is a private address, which cannot be reached from the internet"
+    return None

@@ -1,17 +1,18 @@
 """Keeps a new App's credentials in `.env`, beside whatever other settings are there."""
 
+import io
 import os
 import shlex
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 from bot.failure import Failure
 from bot.settings import ENV_FILE, PREFIX, GitHubSettings, load
 
 PATH = Path(ENV_FILE)
-PRIVATE = 0o600
 
 
 class _Existing(GitHubSettings):
@@ -40,7 +41,7 @@ def check_can_save_credentials() -> None:
             f"credentials are already set, in {PATH} or the environment: {names}\n"
             "setup never replaces them. To register another App, run it in another folder, with these unset"
         )
-    if not os.access(PATH if PATH.exists() else PATH.resolve().parent, os.W_OK) or PATH.is_dir():
+    if PATH.is_dir() or not all(os.access(path, os.W_OK) for path in (PATH, PATH.resolve().parent) if path.exists()):
         raise Failure(f"cannot write {PATH.resolve()}; run setup in a folder of your own")
 
 
@@ -50,13 +51,18 @@ def format_lines(values: Mapping[str, str | None]) -> str:
     return "".join(f"{PREFIX}{name}={shlex.quote(value)}\n" for name, value in escaped.items())
 
 
-def append(values: Mapping[str, str | None]) -> None:
+def save(values: Mapping[str, str | None]) -> None:
+    """A line that is there already gives way, since kubectl refuses a file that has a setting twice."""
     check_can_save_credentials()  # again: the admin may have spent an hour on GitHub's page
-    present = dotenv_values(PATH, encoding="utf-8-sig")  # kubectl refuses a file that has a setting twice
-    text = format_lines({name: value for name, value in values.items() if present.get(PREFIX + name) != value})
-    PATH.touch(PRIVATE)
-    PATH.chmod(PRIVATE)
-    with PATH.open("a", encoding="utf-8", newline="\n") as file:
-        file.write(f"\n{text}" if file.tell() else text)
-        file.flush()
-        os.fsync(file.fileno())
+    path, replaced = PATH.resolve(), {PREFIX + name for name, value in values.items() if value}
+    lines = parse_stream(io.StringIO(path.read_text("utf-8-sig") if path.exists() else ""))
+    kept = "".join(line.original.string for line in lines if (line.key or "").upper() not in replaced).rstrip("\n")
+    descriptor, draft = tempfile.mkstemp(prefix=ENV_FILE, dir=path.parent)  # only its owner can read it
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
+            file.write((kept and f"{kept}\n") + format_lines(values))
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

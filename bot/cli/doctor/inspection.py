@@ -1,8 +1,10 @@
-"""How the App is set up on GitHub's side, and how a server answers GitHub's ping."""
+"""What the checks share: their result, and the requests that show how the App is set up."""
 
 import hmac
 import uuid
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
 
 import aiohttp
 from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, Field
@@ -13,6 +15,18 @@ from bot.github.errors import NotFound
 
 WEBHOOK_SECONDS = 10  # as long as GitHub waits
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
+
+
+# A note says what is off by choice, or was not checked. With a warning, the bot still does its job.
+Level = Literal["ok", "note", "warning", "fault"]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    level: Level
+    subject: str
+    fact: str
+    remedy: str = ""
 
 
 class Grant(BaseModel):

@@ -1,15 +1,19 @@
-"""Runs the doctor's checks. One that fails stops only those that depend on it."""
+"""`ci-compare doctor` checks a deployment. A check that fails stops only those that depend on it."""
 
+import asyncio
 import os
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from bot.cli.admin import inspection
-from bot.cli.admin.app_checks import check_installations, check_registration
-from bot.cli.admin.result import CheckResult
-from bot.cli.admin.sign_in_checks import check_sign_in
-from bot.cli.admin.webhook_checks import check_deliveries, check_webhook
+import typer
+
+from bot.cli.doctor import inspection
+from bot.cli.doctor.app import check_installations, check_registration
+from bot.cli.doctor.endpoints import check_deliveries, check_sign_in, check_webhook
+from bot.cli.doctor.inspection import CheckResult
+from bot.cli.output import write
 from bot.github.app import App
 from bot.github.client import new_session
 from bot.github.errors import GitHubError, NotFound, Unauthorized
@@ -18,6 +22,7 @@ from bot.store import tasks
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import schema_state
 
+_COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "fault": "red"}
 _CHECK_CREDENTIALS = (
     "Check that CI_COMPARE_APP_ID and the private key are those of one App at CI_COMPARE_GITHUB_API_URL, "
     "that the key is still listed in the App's settings, and that this machine's clock is right."
@@ -28,7 +33,24 @@ _CHECK_CONNECTION = (
 )
 
 
-async def run_checks() -> AsyncIterator[CheckResult]:
+def examine() -> bool:
+    """Print the result of each check. False if there is a fault."""
+    counts = asyncio.run(_print_results())
+    write(f"\nFaults: {counts['fault']}. Warnings: {counts['warning']}.")
+    return not counts["fault"]
+
+
+async def _print_results() -> Counter[str]:
+    counts: Counter[str] = Counter()
+    async for result in _run_checks():
+        counts[result.level] += 1
+        write(f"{typer.style(f'{result.level:8}', fg=_COLOURS[result.level])} {result.subject}: {result.fact}")
+        if result.remedy:
+            write(f"{'':8} {result.remedy}")
+    return counts
+
+
+async def _run_checks() -> AsyncIterator[CheckResult]:
     try:
         settings = load(Settings)
     except SettingsError as error:
@@ -37,10 +59,10 @@ async def run_checks() -> AsyncIterator[CheckResult]:
             yield CheckResult("fault", "Settings", line, remedy)
         return
     yield CheckResult("ok", "Settings", "complete, with a well-formed private key")
-    for finding in _check_database(settings):
-        yield finding
-    async for finding in _check_github(settings):
-        yield finding
+    for result in _check_database(settings):
+        yield result
+    async for result in _check_github(settings):
+        yield result
 
 
 async def _check_github(settings: Settings) -> AsyncIterator[CheckResult]:
@@ -53,8 +75,8 @@ async def _check_github(settings: Settings) -> AsyncIterator[CheckResult]:
             yield CheckResult("fault", "App", str(error), remedy)
             return
         yield CheckResult("ok", "App", f"{settings.github_api_url} accepts the key of {registration.slug}")
-        for finding in check_registration(registration):
-            yield finding
+        for result in check_registration(registration):
+            yield result
         checks = {
             "Webhook": check_webhook(app, session, settings),
             "Deliveries": check_deliveries(app),
@@ -63,8 +85,8 @@ async def _check_github(settings: Settings) -> AsyncIterator[CheckResult]:
         }
         for subject, check in checks.items():
             try:
-                async for finding in check:
-                    yield finding
+                async for result in check:
+                    yield result
             except GitHubError as error:
                 yield CheckResult("fault", subject, f"could not be checked: {error}", _CHECK_CONNECTION)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 
-from bot.cli.admin import inspection, manifest
-from bot.cli.admin.inspection import Budget, Grant, Installation, Registration, uncovered_permissions
-from bot.cli.admin.result import CheckResult
-from bot.cli.admin.run_checks import check_one_run
+from bot.cli import manifest
+from bot.cli.doctor import inspection
+from bot.cli.doctor.inspection import Budget, CheckResult, Grant, Installation, Registration, uncovered_permissions
+from bot.cli.doctor.run import check_one_run
 from bot.github.app import App
 from bot.github.errors import GitHubError
 from bot.settings import Settings
@@ -18,14 +18,14 @@ _WHERE = "in the App's settings on GitHub, under Permissions & events"
 
 def check_registration(registration: Registration) -> Iterator[CheckResult]:
     wanted = manifest.read()
-    findings = list(
+    results = list(
         _check_grant("App", registration, wanted.default_permissions, wanted.default_events, f"Change this {_WHERE}.")
     )
     if surplus := uncovered_permissions(registration.permissions, wanted.default_permissions):
-        findings.append(
+        results.append(
             CheckResult("warning", "App", f"does not need {_format_permissions(surplus)}", f"Lower this {_WHERE}.")
         )
-    yield from findings or [CheckResult("ok", "App", "its permissions and events are those of app.yaml")]
+    yield from results or [CheckResult("ok", "App", "its permissions and events are those of app.yaml")]
 
 
 async def check_installations(app: App, registration: Registration, settings: Settings) -> AsyncIterator[CheckResult]:
@@ -43,12 +43,12 @@ async def check_installations(app: App, registration: Registration, settings: Se
             yield CheckResult("fault", subject, "suspended", f"Unsuspend or uninstall it at {installation.html_url}")
         else:
             allowance = await _check_allowance(subject, installation, app)
-            for finding in [*_check_approval(subject, installation, registration), allowance]:
-                yield finding
+            for result in [*_check_approval(subject, installation, registration), allowance]:
+                yield result
             if allowance.level == "ok":
                 usable.append(installation.id)
-    async for finding in check_one_run(app, usable, settings):
-        yield finding
+    async for result in check_one_run(app, usable, settings):
+        yield result
 
 
 def _check_approval(subject: str, installation: Installation, registration: Registration) -> Iterator[CheckResult]:
@@ -67,7 +67,10 @@ def _check_grant(
     lacking = uncovered_permissions(permissions, grant.permissions)
     if lacking.pop(OPTIONAL_PERMISSION, None):
         yield CheckResult(
-            "warning", subject, f"cannot read {OPTIONAL_PERMISSION}, so settings files are ignored", remedy
+            "warning",
+            subject,
+            f"cannot read {OPTIONAL_PERMISSION}, so settings files do not apply and no job log is read",
+            remedy,
         )
     if lacking:
         yield CheckResult("fault", subject, f"lacks permission for {_format_permissions(lacking)}", remedy)
