@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel
 
-from bot.github.accounts import RepositoryName
+from bot.github.accounts import RepositoryName, User
 from bot.github.client import RepositoryClient
 from bot.github.errors import NotFound
 from bot.github.pulls import SourceBranch, fork_id
@@ -35,6 +35,7 @@ class WorkflowRun(BaseModel):
     run_attempt: int = 1
     name: str | None = None
     display_title: str | None = None
+    actor: User | None = None
     path: str = ""
     workflow_id: int
     html_url: str
@@ -62,6 +63,8 @@ class WorkflowRun(BaseModel):
             workflow=workflow_name or own_name or path.rpartition("/")[2],
             workflow_id=self.workflow_id,
             workflow_path=path,
+            title=self.display_title or "",
+            author=self.actor.login if self.actor else "",
             event=self.event,
             conclusion=self.conclusion or "unknown",
             sha=self.head_sha,

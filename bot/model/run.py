@@ -117,6 +117,8 @@ class RunSummary:
     workflow: str = ""
     workflow_id: int = 0
     workflow_path: str = ""
+    title: str = ""  # its pull request's, or the first line of its commit's message
+    author: str = ""  # the login of whoever set it off
     event: str = "push"
     sha: str = ""
     branch: str = ""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime
 from typing import TypeVar
 
@@ -36,15 +36,22 @@ class Usage:
     successes: int = 0
     failures: int = 0
     seconds: float = 0
+    success_seconds: float = 0
     failed_seconds: float = 0
     cancelled_seconds: float = 0
     rerun_seconds: float = 0  # whatever their conclusion, so it overlaps the two above
     queued_seconds: float = 0
+    billable_minutes: int = 0
     dollars: float = 0
     unpriced_seconds: float = 0  # the part of `seconds` that `dollars` leaves out
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: getattr(self, name) + getattr(other, name) for name in _USAGE_FIELDS})
+
+    def at_price(self, a_minute: float | None) -> "Usage":
+        if a_minute is None:
+            return replace(self, unpriced_seconds=self.seconds)
+        return replace(self, dollars=self.billable_minutes * a_minute)
 
     @property
     def failure_rate(self) -> float | None:
@@ -56,7 +63,7 @@ class Usage:
         return self.queued_seconds / self.runs if self.runs else None
 
 
-_USAGE_FIELDS = [field.name for field in fields(Usage)]
+_USAGE_FIELDS = [one.name for one in fields(Usage)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,16 +75,16 @@ class DailyUsage:
     usage: Usage
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class JobUsage:
     series: int
     workflow_id: int
     workflow: str
     name: str
     labels: Sequence[str]
-    usage: Usage
-    usual_seconds: float | None
-    previous_usual_seconds: float | None
+    usage: Usage = field(default_factory=Usage)
+    usual_seconds: float | None = None  # None if it never succeeded in the period
+    previous_usual_seconds: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -44,7 +44,7 @@ def save(connection: Connection, scope: Scope, run: Run) -> None:
     """The latest attempt wins, in whatever order they arrive. The rows that are derived from the run follow it."""
     repositories.lock_workflow(connection, scope, run)
     pool, details = pool_of(run) if run.has_result else None, zlib.compress(_JSON.dump_json(run, exclude_defaults=True))
-    row = {name: getattr(run, name) for name in _SUMMARY_COLUMNS} | dict(
+    row = {name: getattr(run, name) for name in (*_SUMMARY_COLUMNS, "number", "title", "author")} | dict(
         pool=pool and _key(pool), details=details, indexed_attempt=run.attempt, indexed_bytes=len(details)
     )
     insert = upsert(connection, runs)

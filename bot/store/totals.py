@@ -1,45 +1,40 @@
 """What jobs took over a period."""
 
-from dataclasses import dataclass
+from dataclasses import fields, replace
 from datetime import datetime
 from statistics import median
+from typing import Any
 
 import sqlalchemy as sa
 
 from bot.model.period import Period
+from bot.model.usage import JobUsage, Selection, Usage
+from bot.store import shifts
 from bot.store.database import Connection
+from bot.store.history import series_id
 from bot.store.schema import Scope
 from bot.store.schema.history import job_daily, job_runs, job_series, workflows
 
 USUAL_OVER_RUNS = 30
+SUMS = [sa.func.sum(job_daily.c[one.name]).label(one.name) for one in fields(Usage) if one.name in job_daily.c]
 
 
-@dataclass(frozen=True, kw_only=True)
-class JobTotals:
-    series: int
-    workflow_id: int
-    workflow: str
-    name: str
-    labels: list[str]
-    runs: int
-    successes: int
-    failures: int
-    seconds: float
-    success_seconds: float
-    failed_seconds: float
-    cancelled_seconds: float
-    rerun_seconds: float
-    queued_seconds: float
-    billable_minutes: int
+def read_usage(row: sa.Row[Any]) -> Usage:
+    """From a row that has the columns of `SUMS`."""
+    return Usage(**{total.name: getattr(row, total.name) for total in SUMS})
 
 
-def job_totals(connection: Connection, scope: Scope, period: Period, branch: str | None = None) -> list[JobTotals]:
+def select_days(selection: Selection) -> sa.ColumnElement[bool]:
+    """The condition on `job_daily`."""
+    in_period = job_daily.c.day.between(selection.period.first_day, selection.period.last_day)
+    return in_period if selection.branch is None else in_period & (job_daily.c.branch == selection.branch)
+
+
+def sum_by_job(connection: Connection, scope: Scope, selection: Selection) -> list[JobUsage]:
     """Most runner time first. They are read from the daily totals, so the cost follows the period alone."""
-    figures = [column for column in job_daily.c if column.name in JobTotals.__annotations__ and not column.primary_key]
     sums = (
-        sa.select(job_daily.c.series, *(sa.func.sum(column).label(column.name) for column in figures))
-        .where(scope.owns(job_daily), job_daily.c.day.between(period.first_day, period.last_day))
-        .where(sa.true() if branch is None else job_daily.c.branch == branch)
+        sa.select(job_daily.c.series, *SUMS)
+        .where(scope.owns(job_daily), select_days(selection))
         .group_by(job_daily.c.series)
         .subquery()
     )
@@ -49,7 +44,22 @@ def job_totals(connection: Connection, scope: Scope, period: Period, branch: str
         .join(workflows, scope.owns(workflows) & (workflows.c.id == job_series.c.workflow_id))
         .order_by(sums.c.seconds.desc(), sums.c.series)
     )
-    return [JobTotals(**row) for row in connection.execute(query).mappings()]
+    return [
+        JobUsage(row.series, row.workflow_id, row.workflow, row.name, row.labels, read_usage(row))
+        for row in connection.execute(query)
+    ]
+
+
+def add_usual_seconds(
+    connection: Connection, scope: Scope, selection: Selection, jobs: list[JobUsage]
+) -> list[JobUsage]:
+    """The median of each job's latest successes. What it took before its latest shift is no longer usual."""
+    newest_first = shifts.in_period(connection, scope, selection.period, branch=selection.branch or None)
+    shifted = {series_id(job.key): found.began for found in reversed(newest_first) for job in found.shift.jobs}
+    return [
+        replace(job, usual_seconds=_find_usual_seconds(connection, scope, selection, job, shifted.get(job.series)))
+        for job in jobs
+    ]
 
 
 # Built once, since a page runs it for every job.
@@ -64,35 +74,17 @@ _LATEST_SUCCESSES = (
 _LATEST_SUCCESSES_ON_BRANCH = _LATEST_SUCCESSES.where(job_runs.c.branch == sa.bindparam("branch"))
 
 
-def median_of_latest(
-    connection: Connection,
-    scope: Scope,
-    series: int,
-    period: Period,
-    branch: str | None,
-    shifted: datetime | None = None,
+def _find_usual_seconds(
+    connection: Connection, scope: Scope, selection: Selection, job: JobUsage, shifted: datetime | None
 ) -> float | None:
-    """The median of the job's latest successes in the period. If it has `shifted`, of those since then, if any."""
-    query = _LATEST_SUCCESSES if branch is None else _LATEST_SUCCESSES_ON_BRANCH
-    for since in filter(None, [shifted, period.start]):
-        values = scope.columns | dict(series=series, since=since, until=period.end, branch=branch)
-        if latest := connection.scalars(query, values).all():
+    if not job.usage.successes:
+        return None
+    query = _LATEST_SUCCESSES if selection.branch is None else _LATEST_SUCCESSES_ON_BRANCH
+    wanted = scope.columns | dict(series=job.series, until=selection.period.end, branch=selection.branch)
+    for since in filter(None, [shifted, selection.period.start]):
+        if latest := connection.scalars(query, wanted | dict(since=since)).all():
             return float(median(latest))
-    return None
-
-
-def usual_seconds(
-    connection: Connection,
-    scope: Scope,
-    job: JobTotals,
-    period: Period,
-    branch: str | None = None,
-    shifted: datetime | None = None,
-) -> float | None:
-    """Once the period's runs are pruned, the mean of its successes stands in for their median."""
-    if (latest := median_of_latest(connection, scope, job.series, period, branch, shifted)) is not None:
-        return latest
-    return job.success_seconds / job.successes if job.successes else None
+    return job.usage.success_seconds / job.usage.successes  # the period's runs are pruned
 
 
 def runs_per_week(connection: Connection, scope: Scope, series: list[int], period: Period) -> dict[int, float]:

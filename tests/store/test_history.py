@@ -9,6 +9,7 @@ from bot import Job, Run
 from bot.model.evaluation import Evaluation
 from bot.model.identity import JobKey
 from bot.model.period import Period
+from bot.model.usage import Selection
 from bot.store import evaluations, pull_branches, retention, runs, totals
 from bot.store.history import series_id
 from bot.store.pull_branches import PullBranches
@@ -26,7 +27,8 @@ def run(id, days_ago, seconds=100):
 
 
 def totals_over(connection, days):
-    return [(job.runs, job.seconds) for job in totals.job_totals(connection, SCOPE, Period.last_days(days, NOW))]
+    found = totals.sum_by_job(connection, SCOPE, Selection(Period.last_days(days, NOW)))
+    return [(job.usage.runs, job.usage.seconds) for job in found]
 
 
 def rows(connection, table):
@@ -49,9 +51,10 @@ def test_totals_outlive_their_runs_and_are_not_counted_again_without_them(connec
 
     runs.save(connection, SCOPE, run(1, 100))  # somebody asked for it in a command
     assert totals_over(connection, 1000) == [(3, 300)]
-    old = Period.last_days(30, NOW - timedelta(days=99))
+    old = Selection(Period.last_days(30, NOW - timedelta(days=99)))
     retention.prune_runs(connection, RETENTION)
-    assert totals.usual_seconds(connection, SCOPE, totals.job_totals(connection, SCOPE, old)[0], old) == 100
+    [job] = totals.add_usual_seconds(connection, SCOPE, old, totals.sum_by_job(connection, SCOPE, old))
+    assert job.usual_seconds == 100
 
 
 def test_an_open_pull_request_keeps_its_evaluation_and_the_runs_behind_it(connection):

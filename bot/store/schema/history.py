@@ -22,6 +22,9 @@ runs = repository_table(
     Column("pool", Text),  # "KIND:BRANCH", for a run that a baseline can hold
     Column("started", UtcDateTime, nullable=False),
     Column("finished", UtcDateTime, nullable=False),
+    Column("number", BigInteger, nullable=False, server_default="0"),
+    Column("title", SafeText, nullable=False, server_default=""),
+    Column("author", SafeText, nullable=False, server_default=""),
     Column("details", LargeBinary, nullable=False),  # the whole `Run` as JSON, compressed with zlib
     Column("indexed_attempt", Integer),  # which version of `details` the tables below were filled from
     Column("indexed_bytes", Integer),
@@ -31,6 +34,7 @@ runs = repository_table(
     Index("runs_by_pool", "installation", "repository", "workflow_id", "pool", "started"),
     Index("runs_by_target", "installation", "repository", "workflow_id", "target", "started"),
     Index("runs_by_head", "installation", "repository", "fork", "branch", "started"),
+    Index("runs_by_commit", "installation", "repository", "sha", "started", "event", "branch", "id"),
 )
 
 backfills = repository_table(
@@ -79,6 +83,7 @@ run_attempts = repository_table(
     Column("finished", UtcDateTime, nullable=False),
     Column("jobs", LargeBinary, nullable=False),  # those that really ran in it, with their steps, as compressed JSON
     Index("run_attempts_by_time", "installation", "repository", "started"),
+    Index("run_attempts_by_workflow", "installation", "repository", "workflow_id", "started", "run_id"),
 )
 
 # One row for each `JobKey`.
@@ -107,6 +112,7 @@ job_runs = repository_table(
     Column("billable_minutes", Integer, nullable=False),
     Column("url", SafeText, nullable=False),
     Index("job_runs_by_series", "installation", "repository", "series", "started"),
+    Index("job_runs_by_branch", "installation", "repository", "branch", "series", "started"),
 )
 
 # The totals of `job_runs` for each day in UTC. They outlive the runs.
@@ -127,4 +133,5 @@ job_daily = repository_table(
     Column("billable_minutes", Integer, nullable=False),
     # Some of the day's runs were pruned, so counting again would lose them.
     Column("is_final", Boolean, nullable=False, server_default=sa.false()),
+    Index("job_daily_by_branch", "installation", "repository", "branch", "day"),
 )

@@ -1,11 +1,11 @@
 """The API's routes. Each turns its parameters into a question to a service, and the result into a reply."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Generic, TypeVar
 
 from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
-from bot.store import failures, repositories, shifts
+from bot.store import failures, repositories, shifts, totals
 from bot.store.schema import Scope
 from bot.web import history
 from bot.web.access import Access, NotVisible
@@ -48,13 +48,13 @@ async def list_repositories(caller: Caller, asked: Paged) -> replies.Repositorie
 
 async def list_jobs(caller: Caller, asked: OfHistory) -> replies.Jobs:
     """A repository's jobs, most runner time first."""
-    scope = await caller.scope_of(asked)
-    found, count = await caller.reader.read(history.list_jobs, scope, asked.period, asked.stored_branch, asked.window)
+    scope, selection = await caller.scope_of(asked), asked.selection
+    found = await caller.reader.read(totals.sum_by_job, scope, selection)
     entries = [
-        replies.JobEntry(**vars(job.totals), runner_seconds=job.totals.seconds, usual_seconds=job.usual_seconds)
-        for job in found
+        replies.JobEntry(**asdict(job), **asdict(job.usage), runner_seconds=job.usage.seconds)
+        for job in await caller.reader.read(totals.add_usual_seconds, scope, selection, found[asked.window])
     ]
-    return replies.Jobs(jobs=entries, **_paging(asked, count))
+    return replies.Jobs(jobs=entries, **_paging(asked, len(found)))
 
 
 async def list_shifts(caller: Caller, asked: OfShifts) -> replies.Shifts:
@@ -68,7 +68,7 @@ async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
     """The causes of failure that re-runs have cured, most wasted runner time first."""
     scope, period = await caller.scope_of(asked), asked.period
     found = await caller.reader.read(
-        failures.flaky_causes, scope, since=period.start, until=period.end, branch=asked.stored_branch
+        failures.flaky_causes, scope, since=period.start, until=period.end, branch=asked.selection.branch
     )
     workflows = await caller.reader.read(repositories.workflow_names, scope)
     entries = [

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bot.model.branch_shift import ShiftKind
 from bot.model.period import Period
-from bot.model.usage import parse_branch
+from bot.model.usage import Selection, parse_branch
 
 MAX_DAYS, MAX_PER_PAGE = 3650, 1000
 
@@ -38,8 +38,8 @@ class OfHistory(InRepository, Paged):
     """Only the push and scheduled runs of this branch, or with `:pulls` those of pull requests. By default all."""
 
     @property
-    def stored_branch(self) -> str | None:
-        return parse_branch(self.branch)
+    def selection(self) -> Selection:
+        return Selection(self.period, parse_branch(self.branch))
 
     @property
     def period(self) -> Period:

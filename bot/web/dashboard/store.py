@@ -3,54 +3,39 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import date, datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from bot.analysis.baseline import PULL_EVENTS
 from bot.model.period import Period
 from bot.model.run import Job
-from bot.model.usage import Execution, Selection, Usage
+from bot.model.usage import DailyUsage, Execution, JobUsage, Selection
 from bot.store.database import Connection
 from bot.store.history import decode_jobs
 from bot.store.schema import Scope
 from bot.store.schema.history import job_daily, job_runs, job_series, run_attempts, runs, workflows
+from bot.store.totals import SUMS, read_usage
 from bot.web.dashboard.waits import AttemptOutcome
-
-USAGE_COLUMNS = [field.name for field in fields(Usage) if field.name in job_daily.c]
-SUMMED = [*USAGE_COLUMNS, "billable_minutes"]
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class StoredSeries:
-    id: int
-    workflow_id: int
-    workflow: str
-    name: str
-    labels: Sequence[str]
-
-
 def sum_days_by_runner(
     connection: Connection, scope: Scope, selection: Selection, series: int | None = None
-) -> list[tuple[date, tuple[str, ...], dict[str, Any]]]:
-    """For each day and set of runner labels, the totals that `SUMMED` names."""
+) -> list[DailyUsage]:
     labels = sa.cast(job_series.c.labels, sa.Text)  # PostgreSQL cannot group by JSON
     query = (
-        sa.select(job_daily.c.day, labels, *(sa.func.sum(job_daily.c[name]) for name in SUMMED))
+        sa.select(job_daily.c.day, labels.label("runner"), *SUMS)
         .join(job_series, scope.owns(job_series) & (job_series.c.id == job_daily.c.series))
         .where(_days_of(scope, selection.period), _on_branch(job_daily, selection))
         .where(sa.true() if series is None else job_daily.c.series == series)
         .group_by(job_daily.c.day, labels)
         .order_by(job_daily.c.day)
     )
-    return [
-        (day, tuple(json.loads(labels)), dict(zip(SUMMED, totals, strict=True)))
-        for day, labels, *totals in connection.execute(query)
-    ]
+    return [DailyUsage(row.day, tuple(json.loads(row.runner)), read_usage(row)) for row in connection.execute(query)]
 
 
 def find_first_day(connection: Connection, scope: Scope, branch: str | None = None) -> date | None:
@@ -75,13 +60,18 @@ def list_busiest_branches(connection: Connection, scope: Scope, period: Period, 
     return list(connection.scalars(ranked.limit(limit)))
 
 
-def find_series(connection: Connection, scope: Scope, ids: Collection[int]) -> dict[int, StoredSeries]:
+def find_series(connection: Connection, scope: Scope, ids: Collection[int]) -> dict[int, JobUsage]:
+    """Without their totals."""
     query = (
-        sa.select(*job_series.c["id", "workflow_id", "name", "labels"], workflows.c.name.label("workflow"))
+        sa.select(
+            *job_series.c["workflow_id", "name", "labels"],
+            job_series.c.id.label("series"),
+            workflows.c.name.label("workflow"),
+        )
         .join(workflows, scope.owns(workflows) & (workflows.c.id == job_series.c.workflow_id))
         .where(scope.owns(job_series), job_series.c.id.in_(ids))
     )
-    return {row["id"]: StoredSeries(**row) for row in connection.execute(query).mappings()}
+    return {row["series"]: JobUsage(**row) for row in connection.execute(query).mappings()}
 
 
 def list_attempt_outcomes(connection: Connection, scope: Scope, selection: Selection) -> list[AttemptOutcome]:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from itertools import groupby
 
@@ -21,15 +21,13 @@ from bot.store.database import Connection
 from bot.store.history import series_id
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
-from bot.store.totals import median_of_latest
 from bot.web.dashboard import store
 from bot.web.dashboard.charts import chart_stacked_time
 from bot.web.dashboard.layout import Block, Figure, Figures, Location, Message, Notice, Page
 from bot.web.dashboard.pages.findings import ListedShift, describe_shift, tabulate_shifts
-from bot.web.dashboard.pages.usage import describe_period, list_daily_usage, list_usage_figures
+from bot.web.dashboard.pages.usage import complete_jobs, describe_period, list_usage_figures
 from bot.web.dashboard.store import sample_evenly
 from bot.web.dashboard.tables import Cell, Column, Table, change_cell, count_cell, duration_cell, time_cell
-from bot.web.history import find_latest_shifts
 
 MAX_EXECUTIONS, MAX_STEP_DAYS, MAX_FAILURES = 2000, 90, 50
 RUNS_PER_RANGE, MAX_RANGES = 30, 20
@@ -52,6 +50,8 @@ def describe_job(
     stored = store.find_series(connection, scope, [series]).get(series)
     if not stored:
         return None
+    usage = sum_usage(store.sum_days_by_runner(connection, scope, selection, series))
+    [job] = complete_jobs(connection, repository, selection, [replace(stored, usage=usage)])
     executions = store.list_executions(connection, scope, series, selection, limit=MAX_EXECUTIONS)
     successes = [execution for execution in executions if execution.conclusion == "success"]
     own_shifts = [
@@ -63,16 +63,7 @@ def describe_job(
     on_default = [execution for execution in successes if execution.branch == repository.default_branch]
     baseline = on_default if len(on_default) >= MIN_BASELINE_RUNS else successes
     return JobDetails(
-        job=JobUsage(
-            series=series,
-            workflow_id=stored.workflow_id,
-            workflow=stored.workflow,
-            name=stored.name,
-            labels=stored.labels,
-            usage=sum_usage(list_daily_usage(connection, repository, selection, series)),
-            usual_seconds=_find_usual_seconds(connection, scope, series, selection),
-            previous_usual_seconds=_find_usual_seconds(connection, scope, series, selection.previous),
-        ),
+        job=job,
         executions=executions,
         usual_ranges=_estimate_usual_ranges(baseline, sorted(found.began for found in own_shifts)),
         shifts=[describe_shift(repository, found, series) for found in own_shifts],
@@ -81,11 +72,6 @@ def describe_job(
             connection, scope, series, since=period.start, until=period.end, branch=selection.branch, limit=MAX_FAILURES
         ),
     )
-
-
-def _find_usual_seconds(connection: Connection, scope: Scope, series: int, selection: Selection) -> float | None:
-    shifted = find_latest_shifts(connection, scope, selection.period, selection.branch).get(series)
-    return median_of_latest(connection, scope, series, selection.period, selection.branch, shifted)
 
 
 def _estimate_usual_ranges(successes: Sequence[Execution], shift_times: Sequence[datetime]) -> list[UsualRange]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
-from bot.model.usage import Selection
+from bot.model.usage import JobUsage, Selection
 from bot.render.figures import duration
 from bot.render.html.labels import name_jobs
 from bot.render.text import pluralise
@@ -14,7 +14,6 @@ from bot.store import totals
 from bot.store.database import Connection
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
-from bot.store.totals import JobTotals
 from bot.web.dashboard import store
 from bot.web.dashboard.layout import Location, Page
 from bot.web.dashboard.opportunities import (
@@ -103,11 +102,11 @@ def _search_workflows(
     """Grown steps, missed caches and near timeouts, in the workflows that take the most runner time."""
     scope = repository.scope
     workflows = defaultdict(list)
-    for job in totals.job_totals(connection, scope, selection.period, selection.branch):
+    for job in totals.sum_by_job(connection, scope, selection):
         workflows[job.workflow_id].append(job)
     attempts = store.list_first_attempts(connection, scope, selection)
 
-    for jobs in sorted(workflows.values(), key=lambda jobs: -sum(job.seconds for job in jobs))[:MAX_WORKFLOWS]:
+    for jobs in sorted(workflows.values(), key=lambda jobs: -sum(job.usage.seconds for job in jobs))[:MAX_WORKFLOWS]:
         branches = {run_id: branch for run_id, workflow, branch in attempts if workflow == jobs[0].workflow_id}
         # One slow pull request with many pushes would look like growth, so the default branch is preferred.
         on_default = [run_id for run_id, branch in branches.items() if branch == repository.default_branch]
@@ -122,13 +121,13 @@ def _search_workflows(
                 connection, scope, job.series, selection, limit=MAX_TIMEOUTS, conclusion="timed_out"
             )
             for job in jobs
-            if job.failures
+            if job.usage.failures
         }
         yield from find_jobs_near_timeout(samples, timeouts, weeks)
 
 
 def _load_samples(
-    connection: Connection, scope: Scope, jobs: Sequence[JobTotals], run_ids: Iterable[int], weeks: float
+    connection: Connection, scope: Scope, jobs: Sequence[JobUsage], run_ids: Iterable[int], weeks: float
 ) -> list[JobSample]:
     runs = store.load_first_attempts(connection, scope, list(run_ids))
     return [
@@ -136,7 +135,7 @@ def _load_samples(
             job.series,
             job.name,
             executions=[run[job.series] for run in runs if job.series in run and run[job.series].succeeded],
-            runs_per_week=job.runs / weeks,
+            runs_per_week=job.usage.runs / weeks,
         )
         for job in jobs
     ]

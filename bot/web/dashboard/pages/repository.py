@@ -20,9 +20,9 @@ from bot.model.usage import (
 from bot.render.figures import duration
 from bot.render.html.charts import Chart, choose_time_unit
 from bot.render.text import pluralise
+from bot.store import totals
 from bot.store.database import Connection
 from bot.store.repositories import StoredRepository
-from bot.web import history
 from bot.web.dashboard import store
 from bot.web.dashboard.charts import DOLLARS, PERCENT, DailySeries, chart_days
 from bot.web.dashboard.layout import Block, Figure, Figures, Link, Location, Notice, Page, SideBySide
@@ -31,11 +31,11 @@ from bot.web.dashboard.pages.states import explain_no_runs
 from bot.web.dashboard.pages.usage import (
     COST_NOTE,
     RepositoryUsage,
+    complete_jobs,
     describe_period,
     list_usage_columns,
     list_usage_figures,
     note_short_history,
-    price_totals,
     sum_by_day,
     summarise_usage,
 )
@@ -74,7 +74,9 @@ def describe_repository(
     runners = {day.labels for day in summary.days}
     return RepositoryDetails(
         usage=summary,
-        jobs=_list_job_usage(connection, repository, selection),
+        jobs=complete_jobs(
+            connection, repository, selection, totals.sum_by_job(connection, repository.scope, selection)
+        ),
         waits=list_waits(connection, repository, selection),
         previous_waits=list_waits(connection, repository, selection.previous) if summary.previous else [],
         prices={labels: price_or_list_price(labels, repository.config.prices) for labels in runners},
@@ -83,25 +85,6 @@ def describe_repository(
 
 def list_waits(connection: Connection, repository: StoredRepository, selection: Selection) -> list[GreenWait]:
     return measure_green_waits(store.list_attempt_outcomes(connection, repository.scope, selection))
-
-
-def _list_job_usage(connection: Connection, repository: StoredRepository, selection: Selection) -> Sequence[JobUsage]:
-    current, _ = history.list_jobs(connection, repository.scope, selection.period, selection.branch)
-    previous, _ = history.list_jobs(connection, repository.scope, selection.period.previous, selection.branch)
-    usual_before = {job.totals.series: job.usual_seconds for job in previous}
-    return [
-        JobUsage(
-            series=job.totals.series,
-            workflow_id=job.totals.workflow_id,
-            workflow=job.totals.workflow,
-            name=job.totals.name,
-            labels=job.totals.labels,
-            usage=price_totals(vars(job.totals), price_or_list_price(job.totals.labels, repository.config.prices)),
-            usual_seconds=job.usual_seconds,
-            previous_usual_seconds=usual_before.get(job.totals.series),
-        )
-        for job in current
-    ]
 
 
 def build_repository_page(details: RepositoryDetails, url: str, period: Period, at: Location) -> Page:

@@ -1,16 +1,17 @@
 """Runner time and cost, as several pages show them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from bot.analysis.cost import price_or_list_price
 from bot.model.period import Period
 from bot.model.usage import (
     PULL_REQUESTS,
     DailyUsage,
+    JobUsage,
     Selection,
     Usage,
     sum_usage,
@@ -18,6 +19,7 @@ from bot.model.usage import (
 )
 from bot.render.figures import day as day_of
 from bot.render.text import pluralise
+from bot.store import totals
 from bot.store.database import Connection
 from bot.store.repositories import StoredRepository
 from bot.web.dashboard import store
@@ -67,17 +69,29 @@ def list_daily_usage(
 ) -> list[DailyUsage]:
     price_of = cache(lambda labels: price_or_list_price(labels, repository.config.prices))
     return [
-        DailyUsage(day, labels, price_totals(totals, price_of(labels)))
-        for day, labels, totals in store.sum_days_by_runner(connection, repository.scope, selection, series)
+        replace(day, usage=day.usage.at_price(price_of(day.labels)))
+        for day in store.sum_days_by_runner(connection, repository.scope, selection, series)
     ]
 
 
-def price_totals(totals: Mapping[str, Any], price: float | None) -> Usage:
-    return Usage(
-        **{name: totals[name] for name in store.USAGE_COLUMNS},
-        dollars=totals["billable_minutes"] * (price or 0),
-        unpriced_seconds=totals["seconds"] if price is None else 0,
-    )
+def complete_jobs(
+    connection: Connection, repository: StoredRepository, selection: Selection, jobs: list[JobUsage]
+) -> list[JobUsage]:
+    """With their costs, and with what they usually take in this period and took in the one before."""
+    scope, wanted = repository.scope, {job.series for job in jobs}
+    earlier = [job for job in totals.sum_by_job(connection, scope, selection.previous) if job.series in wanted]
+    before = {
+        job.series: job.usual_seconds
+        for job in totals.add_usual_seconds(connection, scope, selection.previous, earlier)
+    }
+    return [
+        replace(
+            job,
+            usage=job.usage.at_price(price_or_list_price(job.labels, repository.config.prices)),
+            previous_usual_seconds=before.get(job.series),
+        )
+        for job in totals.add_usual_seconds(connection, scope, selection, jobs)
+    ]
 
 
 def _covers(first_day: date | None, period: Period) -> bool:
