@@ -39,15 +39,15 @@ def _runs(history: list[Durations]) -> list[bot.Run]:
 
 def _run(durations: Durations, hours_ago: int) -> bot.Run:
     jobs = [
-        _job(name, sum(figure.values()), *figure.items()) if isinstance(figure, dict) else _job(name, figure)
-        for name, figure in durations.items()
+        _job(n, name, sum(figure.values()), *figure.items()) if isinstance(figure, dict) else _job(n, name, figure)
+        for n, (name, figure) in enumerate(durations.items())
     ]
     return bot.Run(started=NOW - timedelta(hours=hours_ago), jobs=jobs)
 
 
 @lru_cache(maxsize=2**16)  # the scorer hands over the same history thousands of times
-def _job(name: str, seconds: float, *steps: tuple[str, float]) -> bot.Job:
-    return bot.Job(name=name, seconds=seconds, steps=dict(steps))
+def _job(position: int, name: str, seconds: float, *steps: tuple[str, float]) -> bot.Job:
+    return bot.Job(name=name, seconds=seconds, steps=dict(steps), position=position)
 
 
 flag = flag_steps = build_detector(bot.Options())

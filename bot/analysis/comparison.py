@@ -72,10 +72,14 @@ def compare(
 
 
 def _without_ignored_artifacts(run: Run, options: Options) -> Run:
+    if not options.ignore_artifacts:
+        return run
     return replace(run, artifacts=[one for one in run.artifacts if not matches_any(one.name, options.ignore_artifacts)])
 
 
 def _without_ignored_jobs(runs: Iterable[Run], options: Options) -> list[Run]:
+    if not options.ignore_jobs:
+        return list(runs)
     return [
         replace(run, jobs=[job for job in run.jobs if not matches_any(job.name, options.ignore_jobs)]) for run in runs
     ]

@@ -1,8 +1,9 @@
 """Jobs that a pull request added or removed, what the new ones should take, and whether they are a finding."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from math import fsum
 from statistics import median
 from typing import NamedTuple
@@ -36,17 +37,18 @@ def find_added_jobs(run: Run, histories: Sequence[JobHistory], runs: PriorRuns[S
     reference = select_like_runs(run, runs.baseline or runs.others)
     if not any(past.jobs and "jobs" not in past.incomplete for past in reference):
         return []
-    known = [job for past in [*reference, *runs.stacked_on] for job in past.jobs]
-    names, identities = {job.name for job in known}, set(map(id, known))
-    placeholders = _find_unexpanded([*reference[-RECENT_RUNS:], *runs.stacked_on[-1:]])
+    names = {job.name for past in [*reference, *runs.stacked_on] for job in past.jobs}
+    unknown = [one for one in histories if one.job.conclusion != "skipped" and one.job.name not in names]
+    if not unknown:
+        return []
+    is_reference = [past in reference for past in runs.baseline]
+    placeholders = _find_unexpanded(run, [*reference[-RECENT_RUNS:], *runs.stacked_on[-1:]])
     return [
         one.job
-        for one in histories
-        if one.job.conclusion != "skipped"
-        and one.job.name not in names
-        and identities.isdisjoint(map(id, [*one.past.baseline, *one.past.stacked_on]))
+        for one in unknown
+        if not any([*compress(one.past.baseline, is_reference), *one.past.stacked_on])
         and sum(map(bool, one.past.others)) < (RECENT_RUNS if runs.baseline else 1)
-        and not any(stands_for(placeholder, one.job.name) for placeholder in placeholders)
+        and not _is_covered(one.job, placeholders)
     ]
 
 
@@ -56,27 +58,22 @@ def find_removed_jobs(run: Run, histories: Sequence[JobHistory], runs: PriorRuns
     if not whole or not run.jobs or "jobs" in run.incomplete:
         return []
     fullest = max(reversed(whole[-RECENT_RUNS:]), key=lambda past: len(past.unskipped_jobs))
-    names, placeholders = {job.name for job in run.jobs}, _find_placeholders(run)
-    matched = {id(past) for one in histories for past in (one.past.baseline if runs.baseline else one.past.others)}
     expanded = {parse(job.name).family for job in run.jobs if parse(job.name).values}
     gone = {
-        id(job)
-        for job in successes(fullest.jobs)
-        if job.name not in names
-        and id(job) not in matched
-        and not any(stands_for(placeholder, job.name) for placeholder in placeholders)
+        job.execution
+        for job in _list_absent(fullest, run, histories, runs)
         # A run that failed may not have come as far as the job, unless the job's matrix is there.
-        and (run.conclusion == "success" or parse(job.name).family in expanded)
+        if run.conclusion == "success" or parse(job.name).family in expanded
     }
     if not gone:
         return []
     return [
         replace(one.job, seconds=median(past.seconds for past in successes(one.past.baseline) or [one.job]))
         for one in match_jobs(fullest, PriorRuns(whole, runs.others, _select_whole(runs.stacked_on)[-1:], ()))
-        if id(one.job) in gone
+        if one.job.execution in gone
         and all(one.past.stacked_on)
         and all(
-            found or any(stands_for(placeholder, one.job.name) for placeholder in _find_placeholders(past))
+            found or _is_covered(one.job, _find_placeholders(past, fullest))
             for found, past in zip(one.past.baseline[-RECENT_RUNS:], whole[-RECENT_RUNS:], strict=True)
         )
         # Some workflows compute a smaller matrix for pull requests.
@@ -94,8 +91,8 @@ def judge_added_work(
         return timing
     new = _select_never_seen(timing.added, run, [*select_like_runs(run, runs.baseline), *runs.others, *runs.stacked_on])
     left = _list_jobs_without_trace(run, histories, runs)
-    added = {id(job) for job in timing.added}
-    gains = [one.job.seconds - one.usual for one in timing.jobs if one.usual and id(one.job) not in added]
+    added = {job.execution for job in timing.added}
+    gains = [one.job.seconds - one.usual for one in timing.jobs if one.usual and one.job.execution not in added]
     usual_total = median(_sum_seconds(past.jobs) for past in whole)
     net = min(
         _sum_seconds(new),
@@ -121,17 +118,20 @@ def judge_added_work(
     return timing
 
 
+def _list_absent(past: Run, run: Run, histories: Sequence[JobHistory], runs: PriorRuns[Sequence[Run]]) -> list[Job]:
+    """The jobs that passed in `past`, one of the baseline or the others, and of which `run` shows no trace."""
+    names = {job.name for job in run.jobs}
+    if not (unnamed := [job for job in successes(past.jobs) if job.name not in names]):
+        return []
+    place, placeholders = [*runs.baseline, *runs.others].index(past), _find_placeholders(run, past)
+    matched = {job.execution for one in histories if (job := [*one.past.baseline, *one.past.others][place])}
+    return [job for job in unnamed if job.execution not in matched and not _is_covered(job, placeholders)]
+
+
 def _list_jobs_without_trace(run: Run, histories: Sequence[JobHistory], runs: PriorRuns[Sequence[Run]]) -> list[Job]:
     """The jobs that a new one may be a new name for. Unlike removed jobs, they need not have run every time."""
-    names, placeholders = {job.name for job in run.jobs}, _find_placeholders(run)
-    matched = {id(past) for one in histories for past in [*one.past.baseline, *one.past.others]}
-
-    def list_absent(past: Run) -> list[Job]:
-        absent = (job for job in successes(past.jobs) if job.name not in names and id(job) not in matched)
-        return [job for job in absent if not any(stands_for(placeholder, job.name) for placeholder in placeholders)]
-
     on_branch, on_pulls = (
-        [list_absent(past) for past in pool[-MIN_BASELINE_RUNS:]]
+        [_list_absent(past, run, histories, runs) for past in pool[-MIN_BASELINE_RUNS:]]
         for pool in (select_like_runs(run, runs.baseline), runs.others)
     )
     # A job of one other pull request alone is that one's own addition. One that none has is for the branch only.
@@ -149,7 +149,7 @@ def _select_never_seen(added: Sequence[Job], run: Run, history: Sequence[Run]) -
     def count_cells(each: Run) -> Counter[str]:
         return Counter(parse_with_numbers(job.name).family for job in each.unskipped_jobs)
 
-    names, placeholders = {job.name for past in history for job in past.jobs}, _find_unexpanded(history)
+    names, placeholders = {job.name for past in history for job in past.jobs}, _find_unexpanded(run, history)
     largest: Counter[str] = Counter()
     for past in history:
         largest |= count_cells(past)
@@ -157,9 +157,7 @@ def _select_never_seen(added: Sequence[Job], run: Run, history: Sequence[Run]) -
     return [
         job
         for job in added
-        if job.name not in names
-        and parse_with_numbers(job.name).family in grown
-        and not any(stands_for(placeholder, job.name) for placeholder in placeholders)
+        if job.name not in names and parse_with_numbers(job.name).family in grown and not _is_covered(job, placeholders)
     ]
 
 
@@ -177,20 +175,35 @@ def _longest_seconds(jobs: Sequence[Job]) -> float:
     return max((job.seconds for job in jobs), default=0)
 
 
-def _find_placeholders(run: Run) -> set[str]:
-    """Names that may stand for jobs which never started."""
-    return {
+def _find_placeholders(run: Run, other: Run) -> set[str]:
+    """Names in `run` that may stand for jobs which never started there, but did in `other`."""
+    names = {
         job.name
         for job in run.jobs
         if job.conclusion == "skipped" or "${{" in job.name or not (job.succeeded or parse(job.name).values)
     }
+    return names - {job.name for job in other.jobs if job.conclusion == "skipped"}
 
 
-def _find_unexpanded(runs: Sequence[Run]) -> set[str]:
-    """The placeholders of which none of these runs shows what they stand for."""
-    placeholders = {name for run in runs for name in _find_placeholders(run)}
-    ran = {job.name for run in runs for job in successes(run.jobs)} if placeholders else set()
-    return {name for name in placeholders if not any(stands_for(name, other) for other in ran)}
+def _find_unexpanded(run: Run, history: Sequence[Run]) -> set[str]:
+    """The placeholders that `run` may have expanded, and of which no earlier run shows what they stand for."""
+    beside: dict[str, set[str]] = defaultdict(set)
+    for past in history:
+        for placeholder in _find_placeholders(past, run):
+            beside[placeholder].update(job.name for job in past.jobs)
+
+    def is_expanded_in(past: Run, placeholder: str) -> bool:
+        """A name that is only an expression fits any job, but none that has run beside it is what it stands for."""
+        ran = {job.name for job in successes(past.jobs)}
+        if any(job.name == placeholder for job in past.jobs):
+            return placeholder in ran
+        return any(stands_for(placeholder, name) for name in ran - beside[placeholder])
+
+    return {placeholder for placeholder in beside if not any(is_expanded_in(past, placeholder) for past in history)}
+
+
+def _is_covered(job: Job, placeholders: Iterable[str]) -> bool:
+    return any(stands_for(placeholder, job.name) for placeholder in placeholders)
 
 
 def add_estimates(timings: Sequence[JobTiming], removed: Sequence[Job]) -> list[JobTiming]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse, islice
 from math import inf
 from statistics import median
 
@@ -23,7 +24,6 @@ def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]
     """The history with None for each execution that says nothing about how long this one should take."""
     job, known = history.job, successes([*history.past.baseline, *history.past.others])
     is_clean, skipped = not has_dead_step(job), _skipped_steps(job)
-    # 0.1.0 stored a skipped step as one of no duration, and with no attempt.
     main_steps = [step for step, seconds in job.steps.items() if seconds > MATERIAL_SHARE * job.seconds]
     sometimes_long = [
         step for step in main_steps if any(2 * past.steps.get(step, 0) > job.steps[step] for past in known)
@@ -32,12 +32,13 @@ def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]
     died_early = inf if is_clean else median([past.seconds for past in known if not has_dead_step(past)] or [0]) / 2
 
     def find_lacking(past: Job) -> list[str]:
-        lacking = _skipped_steps(past) if past.unsuccessful_steps else set()
-        if sometimes_long and not past.attempt:
-            lacking |= {step for step in sometimes_long if past.steps.get(step) == 0}
-        return [step for step in main_steps if step in lacking] if lacking else []
+        if all(map(past.steps.get, main_steps)):
+            return []
+        # 0.1.0 stored a skipped step as one of no duration, and with no attempt.
+        unlisted = {step for step in sometimes_long if not past.attempt and past.steps.get(step) == 0}
+        return [step for step in main_steps if step in _skipped_steps(past) | unlisted]
 
-    has_enough = sum(not find_lacking(past) for past in known) >= MIN_BASELINE_RUNS
+    has_enough = len(list(islice(filterfalse(find_lacking, known), MIN_BASELINE_RUNS))) == MIN_BASELINE_RUNS
 
     def align(past: Job | None) -> Job | None:
         if not past or not past.succeeded or (past.annotations and past.seconds < died_early and has_dead_step(past)):

@@ -44,7 +44,7 @@ class JobHistory:
     former_names: Sequence[str] = ()
 
 
-class JobIndex:
+class JobsOfRun:
     """The jobs of one run, by each thing that can identify them. Jobs that collide are None."""
 
     def __init__(self, run: Run) -> None:
@@ -89,7 +89,7 @@ class JobIndex:
 
 def match_jobs(run: Run, runs: PriorRuns[Sequence[Run]]) -> list[JobHistory]:
     """A history for every job of `run`, in an order that does not depend on theirs."""
-    now, pools = JobIndex(run), PriorRuns(*([JobIndex(past) for past in pool] for pool in runs))
+    now, pools = JobsOfRun(run), PriorRuns(*([JobsOfRun(past) for past in pool] for pool in runs))
     seen = {name for index in [*pools.baseline, *pools.others] for name in index.by_name}
     keys = job_keys(run, known={JobKey(run.workflow_id, *name) for name in seen})
     histories = [_match_job(*each, now, pools) for each in zip(run.jobs, now.names, keys, strict=True)]
@@ -107,7 +107,7 @@ def index_unique(pairs: Iterable[tuple[T, Job | None]]) -> dict[T, Job | None]:
     return found
 
 
-def _match_job(job: Job, name: Name, key: JobKey, now: JobIndex, pools: PriorRuns[list[JobIndex]]) -> JobHistory:
+def _match_job(job: Job, name: Name, key: JobKey, now: JobsOfRun, pools: PriorRuns[list[JobsOfRun]]) -> JobHistory:
     cell = now.cells[job.name]
     if now.by_name[name] is None:
         return JobHistory(job, key, cell, "ambiguous", PriorRuns(*([None] * len(pool) for pool in pools)))
@@ -119,7 +119,7 @@ def _match_job(job: Job, name: Name, key: JobKey, now: JobIndex, pools: PriorRun
     if not (is_short and (former := _find_former_names(name, now, sources))):
         return JobHistory(job, key, cell, "own", past, lately)
 
-    def find_formerly(index: JobIndex) -> Job | None:
+    def find_formerly(index: JobsOfRun) -> Job | None:
         return next((found for old in former if (found := index.by_name.get((old, key.labels)))), None)
 
     bridged = (
@@ -129,14 +129,14 @@ def _match_job(job: Job, name: Name, key: JobKey, now: JobIndex, pools: PriorRun
     return JobHistory(job, key, cell, "renamed", PriorRuns(*bridged), sorted({*former, *lately}))
 
 
-def _find_namesakes(name: Name, now: JobIndex, pool: list[JobIndex]) -> list[Job | None]:
+def _find_namesakes(name: Name, now: JobsOfRun, pool: list[JobsOfRun]) -> list[Job | None]:
     stable = now.keys[name].name, name[1]
     if stable == name or now.by_stable_name[stable] is None:
         return [index.by_name.get(name) for index in pool]
     return [index.by_name[name] if name in index.by_name else index.by_stable_name.get(stable) for index in pool]
 
 
-def _find_former_names(name: Name, now: JobIndex, pool: list[JobIndex]) -> list[str]:
+def _find_former_names(name: Name, now: JobsOfRun, pool: list[JobsOfRun]) -> list[str]:
     """What the job was called before a value that its whole family shares was changed, added or dropped."""
     family = now.cells[name[0]].family
     if all(name in index.by_name for index in pool) or now.by_place(family)[place := now.places(family)[name]] is None:

@@ -12,11 +12,14 @@ from bot.model.timing import JobTiming, Total
 def total_runner_time(run: Run, timings: Sequence[JobTiming], added: Sequence[Job], removed: Sequence[Job]) -> Total:
     """The usual sum is for the same work, so a job that was skipped or failed is no saving, and a removed one is."""
     now = fsum(job.seconds for job in run.jobs)
-    known = {id(timing.job): timing.usual for timing in timings if timing.usual is not None}
+    known = {timing.job.execution: timing.usual for timing in timings if timing.usual is not None}
     if not known:
         return Total(now=now)
-    known |= {id(job): 0 for job in added}
-    return Total(now=now, usual=fsum(known.get(id(job), job.seconds) for job in [*run.jobs, *removed]))
+    known |= {job.execution: 0 for job in added}
+    return Total(
+        now=now,
+        usual=fsum([*(known.get(job.execution, job.seconds) for job in run.jobs), *(job.seconds for job in removed)]),
+    )
 
 
 def total_wait(run: Run, history: Sequence[Run]) -> Total | None:

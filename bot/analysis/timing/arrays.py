@@ -12,6 +12,7 @@ NEW_LEVEL_RUNS = 3
 # Two stray runs cost less than the two cuts around them, and three cost more.
 MAX_LOSS, CUT_PRICE = 16, 24
 MIN_NOISE = 0.01
+BATCH_CELLS = 16_000  # of a table at a time, which then fit the processor's cache
 
 
 def log_seconds(seconds: object) -> Floats:
@@ -29,11 +30,15 @@ def count_later(values: Floats) -> Indices:
     return known.sum(0) - known.cumsum(0)
 
 
-def weighted_median(values: Floats, weights: Floats | float = 1) -> Floats:
+def weighted_median(values: Floats, weights: Floats | None = None) -> Floats:
     """NaN for a column without values. Of two middle values, their mean."""
     if not len(values):
         return np.full(values.shape[1], np.nan)
-    order, columns = np.argsort(values, axis=0), np.arange(values.shape[1])
+    columns = np.arange(values.shape[1])
+    if weights is None:
+        ordered, count = np.sort(values, axis=0), count_known(values)
+        return (ordered[(count - 1) // 2, columns] + ordered[count // 2, columns]) / 2
+    order = np.argsort(values, axis=0)
     below = np.where(np.isnan(values), 0, weights)[order, columns].cumsum(0)
     low, high = (below >= below[-1] / 2).argmax(0), (below > below[-1] / 2).argmax(0)
     return (values[order[low, columns], columns] + values[order[high, columns], columns]) / 2
@@ -59,7 +64,7 @@ def measure_noise(values: Floats) -> Floats:
 
 def measure_loss(distances: Floats) -> Floats:
     """Twice the negative log density of Student's t, for distances in units of noise. A missing run costs nothing."""
-    return np.fmax(np.minimum(5 * np.log1p(distances**2 / 4), MAX_LOSS), 0)
+    return np.fmax(np.minimum(5 * np.log(1 + distances**2 / 4), MAX_LOSS), 0)
 
 
 def find_levels(values: Floats) -> Floats:
@@ -68,26 +73,29 @@ def find_levels(values: Floats) -> Floats:
     This is optimal partitioning with a capped loss (Fearnhead and Rigaill, "Changepoint detection in the presence
     of outliers"): a run costs more the further it is from its level, up to a cap, and each cut has a price.
     """
-    scaled, columns = (values / measure_noise(values)).astype(np.float32), np.arange(values.shape[1])
-    later = count_later(values)
+    later, scaled = count_later(values), (values / measure_noise(values)).astype(np.float32)
     may_cut = ~np.isnan(values) & (later >= NEW_LEVEL_RUNS - 1) & (count_known(values) - later > NEW_LEVEL_RUNS)
-    prices = np.where(may_cut, CUT_PRICE, np.inf).astype(np.float32)
+    prices, width = np.where(may_cut, CUT_PRICE, np.inf).astype(np.float32), BATCH_CELLS // len(values) + 1
+    batches = [np.s_[:, start : start + width] for start in range(0, values.shape[1], width)]
+    chosen = np.hstack([_choose_levels(scaled[batch].copy(), prices[batch].copy()) for batch in batches])
+    return np.take_along_axis(values, chosen, axis=0)
 
-    # For each candidate level, the cheapest way to be at it after this run, and the run at which that stretch began.
-    cost: NDArray[np.floating] = np.where(np.isnan(values), np.inf, 0).astype(np.float32)
-    began = np.zeros(values.shape, dtype=np.intp)
-    best, best_began = np.zeros_like(began), np.zeros_like(began)
-    candidates, cheapest = np.nan_to_num(scaled), np.zeros_like(cost[0])
+
+def _choose_levels(scaled: NDArray[np.float32], prices: NDArray[np.float32]) -> Indices:
+    """For each run, the run whose value is its level."""
+    columns, is_missing = np.arange(scaled.shape[1]), np.isnan(scaled)
+    # A missing run is no level, so the first known one takes its place.
+    runs = np.where(is_missing, is_missing.argmin(0), np.arange(len(scaled))[:, None])
+    candidates = scaled[runs, columns]
+    # Before each run, the cheapest way to be at each candidate level, and to start any level there.
+    costs, after_cut = np.zeros((len(scaled) + 1, *scaled.shape), dtype=np.float32), np.empty_like(scaled)
     for run, value in enumerate(scaled):
-        after_cut = cheapest + prices[run]
-        cuts = (after_cut < cost) & (cost < np.inf)
-        began[cuts] = run
-        cost = np.where(cuts, after_cut, cost) + measure_loss(candidates - value)
-        best[run] = cost.argmin(0)
-        cheapest, best_began[run] = cost[best[run], columns], began[best[run], columns]
+        after_cut[run] = costs[run].min(0) + prices[run]
+        np.add(np.minimum(costs[run], after_cut[run]), measure_loss(candidates - value), out=costs[run + 1])
 
-    levels, last_of_stretch = np.empty_like(values), np.full(len(columns), len(values) - 1)
-    for run in reversed(range(len(values))):
-        last_of_stretch[run < best_began[last_of_stretch, columns]] = run
-        levels[run] = values[best[last_of_stretch, columns], columns]
-    return levels
+    chosen, level = np.empty_like(runs), costs[-1].argmin(0)
+    for run in reversed(range(len(scaled))):
+        chosen[run] = runs[level, columns]
+        if (is_cut := after_cut[run] < costs[run, level, columns]).any():
+            level[is_cut] = costs[run][:, is_cut].argmin(0)
+    return chosen

@@ -16,6 +16,7 @@ from bot.analysis.timing.decision import GroupVerdict
 from bot.analysis.timing.groups import ALIKE, MIN_JOBS
 from bot.analysis.timing.series import Series
 from bot.model.options import MIN_BASELINE_RUNS
+from bot.model.run import ExecutionId
 from bot.model.timing import Change, Evidence, JobTiming, Level
 
 LEVELS: tuple[Level, ...] = ("slower", "above", "faster")
@@ -33,37 +34,37 @@ class Candidate:
 
 
 def collect_candidates(
-    timings: Sequence[JobTiming], slow_steps: Mapping[int, str], verdicts: Sequence[GroupVerdict]
+    timings: Sequence[JobTiming], slow_steps: Mapping[ExecutionId, str], verdicts: Sequence[GroupVerdict]
 ) -> list[Candidate]:
     """Level by level: the widest groups first, then the jobs that moved by themselves.
 
-    `slow_steps` names the step that is slower by itself, by the `id` of its job.
+    `slow_steps` names the step that is slower by itself.
     """
     groups = sorted(
         (_describe_group(one, timings) for one in verdicts), key=lambda one: (-len(one.jobs), bool(one.step))
     )
     candidates: list[Candidate] = []
-    taken: set[int] = set()
+    taken: set[ExecutionId] = set()
 
     def add(candidate: Candidate) -> None:
         candidates.append(
             candidate if len(candidate.jobs) > 1 else Candidate(candidate.level, candidate.jobs, candidate.step)
         )
-        taken.update(map(id, candidate.jobs))
+        taken.update(timing.job.execution for timing in candidate.jobs)
 
     for level in LEVELS:
         for group in (group for group in groups if group.level == level):
-            free = [timing for timing in group.jobs if id(timing) not in taken]
+            free = [timing for timing in group.jobs if timing.job.execution not in taken]
             if len(free) >= (1 if level == "slower" else MIN_JOBS):
                 add(replace(group, jobs=free))
-        alone = [timing for timing in timings if timing.level == level and id(timing) not in taken]
+        alone = [timing for timing in timings if timing.level == level and timing.job.execution not in taken]
         for candidate in _cluster_jobs(level, alone, slow_steps, timings):
             add(candidate)
     return candidates
 
 
 def _describe_group(verdict: GroupVerdict, timings: Sequence[JobTiming]) -> Candidate:
-    group, moved = verdict.group, {id(one.history.job): one for one in verdict.moved}
+    group, moved = verdict.group, {one.history.job.execution: one for one in verdict.moved}
     fitting = [
         timing
         for timing in timings
@@ -75,7 +76,7 @@ def _describe_group(verdict: GroupVerdict, timings: Sequence[JobTiming]) -> Cand
     def belongs(timing: JobTiming) -> bool:
         """A new cell may move with its siblings. A job that is far slower than its group stands alone."""
         now, usual = max(timing.job.seconds, 1), max(timing.usual or 0, 1)
-        if not (series := moved.get(id(timing.job))):
+        if not (series := moved.get(timing.job.execution)):
             is_new_cell = timing.basis == "estimate" and timing.job.succeeded and not group.step
             return is_new_cell and 0.5 <= log(now / usual) / verdict.log_ratio <= 2
         expected = usual + series.usual * expm1(verdict.log_ratio)
@@ -86,12 +87,12 @@ def _describe_group(verdict: GroupVerdict, timings: Sequence[JobTiming]) -> Cand
 
 
 def _cluster_jobs(
-    level: Level, alone: Sequence[JobTiming], slow_steps: Mapping[int, str], timings: Sequence[JobTiming]
+    level: Level, alone: Sequence[JobTiming], slow_steps: Mapping[ExecutionId, str], timings: Sequence[JobTiming]
 ) -> Iterator[Candidate]:
     """Several jobs share a candidate if the same step is slower in them, or else if they are of one family."""
     by_step, by_family = defaultdict(list), defaultdict(list)
     for timing in alone:
-        by_step[slow_steps.get(id(timing.job))].append(timing)
+        by_step[slow_steps.get(timing.job.execution)].append(timing)
     for step, jobs in by_step.items():
         if step and len(jobs) >= MIN_JOBS:
             yield _name_cluster(Candidate(level, jobs, step), [one for one in timings if step in one.job.steps])
@@ -114,10 +115,16 @@ def _name_cluster(candidate: Candidate, timings: Sequence[JobTiming]) -> Candida
         return replace(candidate, out_of=len(timings))
     family = [timing for timing in timings if timing.family in families]
     places = dict(
-        zip(map(id, family), varying([MatrixCell(one.family, tuple(one.values)) for one in family]), strict=True)
+        zip(
+            (one.job.execution for one in family),
+            varying([MatrixCell(one.family, tuple(one.values)) for one in family]),
+            strict=True,
+        )
     )
     common = [
-        place for place in places[id(candidate.jobs[0])] if all(place in places[id(one)] for one in candidate.jobs)
+        place
+        for place in places[candidate.jobs[0].job.execution]
+        if all(place in places[one.job.execution] for one in candidate.jobs)
     ]
     fitting = sum(all(place in own for place in common) for own in places.values())
     return replace(
@@ -127,21 +134,21 @@ def _name_cluster(candidate: Candidate, timings: Sequence[JobTiming]) -> Candida
 
 def explain_change(
     candidate: Candidate,
-    series: Mapping[tuple[int, str | None], Series],
+    series: Mapping[tuple[ExecutionId, str | None], Series],
     values: PriorRuns[Floats],
     by_time: Sequence[int],
 ) -> Change:
-    """`series` are by the `id` of their job and their step. `by_time` orders the baseline and the others together."""
+    """`series` are by job and step. `by_time` orders the baseline and the others together."""
 
     def select(step: str | None) -> list[Series]:
-        return [one for timing in candidate.jobs if (one := series.get((id(timing.job), step)))]
+        return [one for timing in candidate.jobs if (one := series.get((timing.job.execution, step)))]
 
     def list_history(means: PriorRuns[Floats]) -> list[float]:
         on_branch, both = _drop_missing(means.baseline), np.append(means.baseline, means.others)[by_time]
         return on_branch if len(on_branch) >= MIN_BASELINE_RUNS else _drop_missing(both)
 
     def measure_gain(timing: JobTiming) -> float:
-        own = series.get((id(timing.job), candidate.step))
+        own = series.get((timing.job.execution, candidate.step))
         return own.gain if own else timing.job.seconds - (timing.usual or 0)
 
     jobs = [

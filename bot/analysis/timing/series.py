@@ -37,16 +37,16 @@ class Series:
 def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, str | None]], PriorRuns[Floats]]:
     """Each job and step that has enough runs, and their log durations. The earlier pushes end with this one."""
     measures: list[tuple[JobHistory, str | None]] = []
-    columns = []
+    blocks = []
     for history in histories:
-        jobs = [*chain(*history.past), history.job]
-        measures.append((history, None))
-        columns.append([job.seconds if job else nan for job in jobs])
-        steps = [job.steps if job else {} for job in jobs]
-        for step in _select_steps(history):
-            measures.append((history, step))
-            columns.append([seconds.get(step, nan) for seconds in steps])
-    table, ends = log_seconds(columns).T, np.cumsum([len(pool) for pool in histories[0].past])
+        jobs, steps = [*chain(*history.past), history.job], _select_steps(history)
+        measures += [(history, step) for step in (None, *steps)]
+        seconds: list[float] = []
+        missing = [nan] * (len(steps) + 1)
+        for job in jobs:
+            seconds += (job.seconds, *map(job.steps.get, steps, missing)) if job else missing
+        blocks.append(np.array(seconds, dtype=float).reshape(len(jobs), -1).T)
+    table, ends = log_seconds(np.vstack(blocks)).T, np.cumsum([len(pool) for pool in histories[0].past])
     enough = count_known(table[: ends[1]]) >= MIN_BASELINE_RUNS
     return list(compress(measures, enough)), PriorRuns(*np.split(table[:, enough], ends[:3]))
 
@@ -66,12 +66,14 @@ def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) ->
 def _measure_lost_steps(history: JobHistory) -> float:
     """The seconds of steps that are gone, beyond those of new ones, which may be the same under another name."""
     now, latest = history.job.steps, successes(history.past.baseline or history.past.others)[-MIN_BASELINE_RUNS:]
-    lost = [
+    if not latest or latest[-1].steps.keys() <= now.keys():
+        return 0
+    lost = (
         sum(past.steps[step] for step in past.steps.keys() - now.keys())
         - sum(now[step] for step in now.keys() - past.steps.keys())
         for past in latest
-    ]
-    return max(min(lost, default=0), 0)
+    )
+    return max(min(lost), 0)
 
 
 def _select_steps(history: JobHistory) -> list[str]:
@@ -80,4 +82,6 @@ def _select_steps(history: JobHistory) -> list[str]:
     if len(steps) < 2 or not history.job.succeeded:
         return []
     lately = [history.job, *successes(history.past.baseline or history.past.others)[-2:]]
-    return [step for step in sorted(steps) if any(job.steps.get(step, 0) >= MIN_SECONDS for job in lately)]
+    return sorted(
+        steps.keys() & {step for job in lately for step, seconds in job.steps.items() if seconds >= MIN_SECONDS}
+    )

@@ -103,10 +103,11 @@ def _move_to_latest_level(baseline: Floats, others: Floats) -> tuple[Floats, Flo
     levels = find_levels(baseline)
     offsets = np.where(count_known(baseline) >= MIN_BASELINE_RUNS, levels - levels[-1], 0)
     # A pull request may have started from any level, whenever it ran. That shows only where levels are far apart.
-    others, distinct = others.copy(), np.where(np.abs(offsets) > DISTINCT_LEVELS * measure_noise(baseline), offsets, 0)
-    for column in np.flatnonzero(distinct.any(0)):
-        nearest = np.abs(others[:, column, None] - levels[-1, column] - distinct[:, column]).argmin(1)
-        others[:, column] -= distinct[nearest, column]
+    others, moved = others.copy(), np.flatnonzero(offsets.any(0))
+    far = np.abs(offsets[:, moved]) > DISTINCT_LEVELS * measure_noise(baseline[:, moved])
+    for column, distinct in zip(moved, np.where(far, offsets[:, moved], 0).T, strict=True):
+        nearest = np.abs(others[:, column, None] - levels[-1, column] - distinct).argmin(1)
+        others[:, column] -= distinct[nearest]
     return baseline - offsets, others
 
 
@@ -116,17 +117,25 @@ def _find_outliers(past: Floats, baseline_runs: int) -> Mask:
     The base branch's latest run is never one: it may be the first at a level that this run has inherited.
     """
     on_branch = np.arange(len(past))[:, None] < baseline_runs
-    residuals = past - weighted_median(past)
-    ranks = [np.argsort(np.argsort(-pool, axis=0), axis=0) for pool in np.split(residuals, [baseline_runs])]
     suspects = np.vstack(
         [
-            (ranks[0] == 0) & (count_later(past[:baseline_runs]) > 0),
-            ranks[1] < np.minimum(MAX_SLOW_PULLS, count_known(past) // 3),
+            _mark_highest(past[:baseline_runs], 1) & (count_later(past[:baseline_runs]) > 0),
+            _mark_highest(past[baseline_runs:], np.minimum(MAX_SLOW_PULLS, count_known(past) // 3)),
         ]
     )
     ordinary = ~suspects & ~np.isnan(past)
-    residuals -= weighted_median(np.where(ordinary, residuals, np.nan))
+    residuals = past - weighted_median(np.where(ordinary, past, np.nan))
     noise = np.sqrt(mean_where(residuals**2, ordinary))
     far = np.maximum(np.maximum(4 * noise, MIN_SPREAD), 2 * np.where(ordinary, residuals, 0).max(0))
     is_steady = noise < np.where(on_branch, MAX_NOISE_FOR_OUTLIERS / 4, MAX_NOISE_FOR_OUTLIERS)
     return suspects & is_steady & (residuals > far)
+
+
+def _mark_highest(values: Floats, counts: Indices | int) -> Mask:
+    """That many values in each column. Of equal ones, the oldest."""
+    rest, columns, marked = np.fmax(values, -np.inf), np.arange(values.shape[1]), np.zeros_like(values, dtype=bool)
+    for rank in range(min(np.max(counts), len(values))):
+        rows = rest.argmax(0)
+        marked[rows, columns] |= rank < counts
+        rest[rows, columns] = -np.inf
+    return marked

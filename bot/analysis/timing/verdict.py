@@ -17,7 +17,7 @@ from bot.analysis.timing.decision import Thresholds, find_thresholds, judge_grou
 from bot.analysis.timing.series import MIN_SECONDS, Series, build_series, tabulate
 from bot.analysis.timing.usual import MAX_SLOW_PULLS, fit_usual, remove_shared_noise
 from bot.model.options import MIN_BASELINE_RUNS, Options
-from bot.model.run import Job, Run
+from bot.model.run import ExecutionId, Job, Run
 from bot.model.timing import Change, JobTiming, Level, Reason, Timing
 
 # A tiny workflow does not get to spend the whole budget of false alarms on one job.
@@ -49,20 +49,22 @@ def judge_timing(
         # The budget is the workflow's: a run in which few jobs finished must not judge those few more harshly.
         usual_size = median(len(successes(past.jobs)) for past in reference[-MIN_BASELINE_RUNS:])
         series, values, thresholds = _fit_series(ready, max(usual_size / len(finished), 1), options)
-        lookup = {(id(one.history.job), one.step): one for one in series}
+        lookup = {(one.history.job.execution, one.step): one for one in series}
         slow_steps = _find_slow_steps(thresholds)
         for n, history in enumerate(finished):
-            if total := lookup.get((id(history.job), None)):
+            if total := lookup.get((history.job.execution, None)):
                 timing = replace(timings[n], usual=round(total.usual, 3))
-                timings[n] = _judge_job(timing, history, thresholds[total], id(history.job) in slow_steps, options)
+                timings[n] = _judge_job(
+                    timing, history, thresholds[total], history.job.execution in slow_steps, options
+                )
         timings = add_estimates(timings, removed)
         candidates = collect_candidates(timings, slow_steps, judge_groups(series, values, options))
         changes = [explain_change(candidate, lookup, values, by_time) for candidate in candidates]
     else:
         timings = add_estimates(timings, removed)
 
-    changed = {id(timing.job): timing for change in changes for timing in change.jobs}
-    timings = [changed.get(id(timing.job), timing) for timing in timings]
+    changed = {timing.job.execution: timing for change in changes for timing in change.jobs}
+    timings = [changed.get(timing.job.execution, timing) for timing in timings]
     result = Timing(
         jobs=timings,
         changes=sorted(changes, key=lambda change: (LEVELS.index(change.level), -abs(change.extra))),
@@ -117,10 +119,10 @@ def _fit_series(
     return series, values, find_thresholds(series, fit, max(is_long.sum() * share_missing, MIN_TESTS), options)
 
 
-def _find_slow_steps(thresholds: Mapping[Series, Thresholds]) -> dict[int, str]:
-    """By the `id` of its job, the slower step that gained most."""
+def _find_slow_steps(thresholds: Mapping[Series, Thresholds]) -> dict[ExecutionId, str]:
+    """Of each job, the slower step that gained most."""
     slower = sorted((one for one, own in thresholds.items() if one.now >= own.slower), key=lambda one: one.gain)
-    return {id(one.history.job): one.step for one in slower if one.step}
+    return {one.history.job.execution: one.step for one in slower if one.step}
 
 
 def _judge_job(
