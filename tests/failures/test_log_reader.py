@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from bot import read_cause
 from bot.analysis.failures import output as output_module
 from bot.analysis.failures.causes import is_explained_by
-from bot.analysis.failures.excerpt import EXCERPT_LINES
 from bot.analysis.failures.faults import LONGEST_LINE
+from bot.analysis.failures.output import EXCERPT_LINES
 from bot.analysis.failures.redaction import redact
 from bot.analysis.failures.signals import LONGEST_EXAMINED, classify_line
 

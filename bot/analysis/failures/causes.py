@@ -8,11 +8,10 @@ from itertools import islice
 from posixpath import basename
 
 from bot.analysis.failures.annotations import full_message, identify_annotation, is_at_cap
-from bot.analysis.failures.excerpt import EXCERPT_LINES, choose_lines
 from bot.analysis.failures.faults import LONGEST_LINE, find_fault_lines, identify_faults, show_line
 from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, digest
 from bot.analysis.failures.log_lines import read_failed_step
-from bot.analysis.failures.output import Output
+from bot.analysis.failures.output import EXCERPT_LINES, Output, choose_lines
 from bot.analysis.failures.signals import Signal, classify_line
 from bot.model.run import Annotation, Cause, Job, Step
 

@@ -9,8 +9,8 @@ from posixpath import basename
 from typing import Literal
 
 from bot.analysis.failures.annotations import full_message, identify_annotation, is_at_cap
-from bot.analysis.failures.axes import find_shared_values
 from bot.analysis.failures.fingerprint import LONGEST_MESSAGE
+from bot.analysis.failures.groups import find_shared_values
 from bot.analysis.failures.job_lookup import JobLookup
 from bot.analysis.failures.kinds import LEAST_OTHER_PULLS
 from bot.model.failures import Error
