@@ -73,6 +73,13 @@ def lacks_artifacts_of(run: Run, past: Run) -> bool:
     return bool(_find_absent(past, run))
 
 
+def merge_listings(before: Iterable[Artifact], listed: Sequence[Artifact], now: datetime) -> list[Artifact]:
+    """GitHub stops listing an artifact when it expires. One that goes sooner was deleted."""
+    names = {one.name for one in listed}
+    gone = (one for one in before if one.name not in names)
+    return [*listed, *(one if _is_expired(one, now) else replace(one, deleted=True, expires=None) for one in gone)]
+
+
 def without_versions(name: str, keep: Container[str] = ()) -> str:
     return _VERSION.sub(lambda version: version[0] if version[0] in keep else BLANK, name)
 

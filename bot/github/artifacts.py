@@ -17,18 +17,23 @@ class ListedArtifact(BaseModel):
     size_in_bytes: int
     digest: str | None = None
     expired: bool = False
+    created_at: AwareDatetime | None = None
     expires_at: AwareDatetime | None = None
 
 
 def latest_by_name(listed: Iterable[ListedArtifact], now: datetime) -> list[Artifact]:
-    """One for each name: a re-run can upload a name again, and then the highest id counts."""
+    """One for each name: a re-run can upload a name again, and then the latest counts. Ids do not follow time."""
     by_name = {}
-    for artifact in sorted(listed, key=lambda artifact: artifact.id):
+    for artifact in sorted(listed, key=lambda artifact: (artifact.created_at or now, artifact.id)):
         expires = artifact.expires_at and artifact.expires_at.astimezone(UTC)
         if artifact.expired:
             expires = min(expires or now, now)
         by_name[artifact.name] = Artifact(
-            name=artifact.name, size=artifact.size_in_bytes, digest=artifact.digest, expires=expires
+            name=artifact.name,
+            size=artifact.size_in_bytes,
+            digest=artifact.digest,
+            expires=expires,
+            created=artifact.created_at and artifact.created_at.astimezone(UTC),
         )
     return list(by_name.values())
 

@@ -101,6 +101,12 @@ class Artifact:
     size: int
     digest: str | None = None
     expires: datetime | None = None
+    created: datetime | None = None
+    deleted: bool = False  # it was listed once, and went before its expiry
+
+    def retention(self, run: "RunSummary") -> timedelta | None:
+        """For how long GitHub keeps it, given the run that uploaded it."""
+        return self.expires - (self.created or run.ended) if self.expires else None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

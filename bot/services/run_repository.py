@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from bot.analysis.artifacts import listing_may_lag
+from bot.analysis.artifacts import listing_may_lag, merge_listings
 from bot.analysis.baseline import History, Pool, pool_of
 from bot.config import Config
 from bot.github import pools
@@ -54,14 +54,14 @@ def with_earlier_artifacts(run: Run, before: Run | None) -> Run:
         return run
     if run.attempt > run.result_attempt == before.result_attempt:  # the re-run that has no result deleted them
         gaps = {*run.incomplete} - {"artifacts"} | {"artifacts"} & {*before.incomplete}
-        return replace(run, artifacts=before.artifacts, collected=before.collected, incomplete=sorted(gaps))
+        listed = {artifact.name for artifact in run.artifacts}
+        artifacts = merge_listings(
+            before.artifacts, [old for old in before.artifacts if old.name in listed], run.collected
+        )
+        return replace(run, artifacts=artifacts, collected=before.collected, incomplete=sorted(gaps))
     if not any(job.started and job.started < before.finished for job in run.jobs):  # a full re-run starts afresh
         return run
-    listed = {artifact.name for artifact in run.artifacts}
-    expired = [
-        old for old in before.artifacts if old.name not in listed and old.expires and old.expires <= run.collected
-    ]
-    return replace(run, artifacts=[*run.artifacts, *expired])
+    return replace(run, artifacts=merge_listings(before.artifacts, run.artifacts, run.collected))
 
 
 def _logs_to_read(history: Sequence[RunHeader]) -> dict[int, int]:

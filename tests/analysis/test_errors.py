@@ -36,6 +36,20 @@ def runs(record):
         (r"no C:\Users\RUNNER~1\AppData\Local\Temp\ab\f", "no /var/folders/x1/T/cd/f"),
         ("/home/runner/work/_temp/9f.sh: not found", "/home/runner/work/_temp/zz.sh: not found"),
         ("/home/runner/work/app/app/src/a.c:12:3: bad", r"D:\a\app\app\src\a.c:40:1: bad"),
+        *(
+            ("no /home/runner/work/app/app/src/a.c", f"no {root}src/a.c")
+            for root in (
+                "/home/runner/_work/app/app/",
+                "/opt/actions-runner/_work/app/app/",
+                "/mnt/builds/app/app/",
+                "/github/workspace/",
+                "/__w/app/app/",
+                "/d/a/app/app/",
+                "C:\\actions-runner\\_work\\app\\app\\",
+                "D:\\\\a\\\\app\\\\app\\\\",
+            )
+        ),
+        ("no Makefile in /home/runner/work/app/app", "no Makefile in /runner/_work/app/app"),
         ("a.cs(12,3): error CS1002", "a.cs(90,1): error CS1002"),
         ('File "a.py", line 12, in f', 'File "a.py", line 120, in f'),
         ("2026-12-01T10:00:00.123Z gave up after 1.5s", "2026-12-02T11:30:09.9Z gave up after 2m 3s"),
@@ -86,6 +100,7 @@ def test_volatile_detail_is_ignored(one, other):
         ("FAILED test_slice[1:2]", "FAILED test_slice[1:3]"),
         ("/tmp/build/src/a.c:1: bad", "/tmp/build/src/b.c:1: bad"),
         ("FAILED /tmp/x/a.py::test_one", "FAILED /tmp/x/a.py::test_two"),
+        ("no https://example.com/a/a/x", "no https://example.com/b/b/x"),
         ("HRESULT 0x80070005", "HRESULT 0x80070002"),
         ("src/a.c:1: bad", "src/b.c:1: bad"),
         ("src/temp/a.c: bad", "src/temp/b.c: bad"),

@@ -1,6 +1,6 @@
 """Shapes that real replies have."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -64,9 +64,12 @@ def test_past_the_limit_every_job_keeps_its_first_errors(monkeypatch, limit, cut
 
 def test_the_latest_upload_of_a_name_counts():
     now = datetime(2026, 1, 1, tzinfo=UTC)
-    uploads = [ListedArtifact(id=id, name="wheel", size_in_bytes=id, expired=True) for id in (9, 2)]
+    uploads = [
+        ListedArtifact(id=id, name="wheel", size_in_bytes=id, expired=True, created_at=now - timedelta(hours=id))
+        for id in (2, 9)
+    ]
     [wheel] = latest_by_name(uploads, now)
-    assert (wheel.size, wheel.digest, wheel.expires) == (9, None, now)
+    assert (wheel.size, wheel.digest, wheel.expires) == (2, None, now)
 
 
 def test_a_run_name_is_not_taken_for_the_workflows():

@@ -290,7 +290,7 @@ class Payloads:
 
     def artifact(self, run: Run, artifact: Artifact) -> Json:
         url = f"{self.url(run.repo)}/actions/artifacts/{artifact.id}"
-        made = stamp(min(run.attempts[0].finished, artifact.expires, now()))
+        made = stamp(min(artifact.created or run.attempts[0].finished, artifact.expires, now()))
         return ids("ART", artifact.id) | dict(
             name=artifact.name,
             size_in_bytes=artifact.size,

@@ -78,6 +78,7 @@ class Artifact:
     expires: datetime = field(default_factory=lambda: now() + timedelta(days=90))
     digest: str | None = field(default_factory=lambda: f"sha256:{new_sha()}{new_sha()[:24]}")
     id: int = field(default_factory=new_id)
+    created: datetime | None = None  # by default, when the first attempt finished
 
     @property
     def expired(self) -> bool:

@@ -9,7 +9,7 @@ from posixpath import basename
 
 from bot.analysis.failures.annotations import full_message, identify_annotation, is_at_cap
 from bot.analysis.failures.faults import LONGEST_LINE, find_fault_lines, identify_faults, show_line
-from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, digest
+from bot.analysis.failures.fingerprint import FINGERPRINT_VERSION, digest, normalise_path
 from bot.analysis.failures.log_lines import read_failed_step
 from bot.analysis.failures.output import EXCERPT_LINES, Output, choose_lines
 from bot.analysis.failures.signals import Signal, classify_line
@@ -41,7 +41,9 @@ def find_cause(job: Job) -> Cause | None:
     if cause and cause.faults:
         return cause
     faults = {
-        digest(f"{identify_annotation(annotation)} {basename(annotation.path or '')}"): _as_one_line(annotation)
+        digest(f"{identify_annotation(annotation)} {basename(normalise_path(annotation.path))}"): _as_one_line(
+            annotation
+        )
         for annotation in telling_annotations(job)
     }
     return _make_cause(islice(faults.values(), EXCERPT_LINES), faults, truncated=is_at_cap(job)) if faults else cause

@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 
 # Stored with fingerprints. Raise it with any change to what they ignore, or to which lines of a log count as faults.
-FINGERPRINT_VERSION = 2
+FINGERPRINT_VERSION = 3
 
 # GitHub's runner cuts messages here too.
 LONGEST_MESSAGE = 4096
@@ -18,6 +18,13 @@ TERMINAL_CODE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b
 
 _IN_NAME = r"""[^\s'"`:,;()/]"""
 _TEMPORARY_FOLDER = r"(?:[a-z]:)?(?:/[\w.~-]++){0,8}?/(?:_?te?mp|var/folders(?:/[\w+-]++){1,2}?/t|var/folders)/"
+_ABSOLUTE = r"(?:(?<![\w./~-])|(?<= -[il])|(?<=file://))"
+# A runner checks out into REPOSITORY/REPOSITORY, below a folder that its owner chooses.
+_WORKSPACE = (
+    rf"(?:(?:/(?:home|users)/runner/work|\b[a-z]:/a|{_ABSOLUTE}(?:[a-z]:)?(?:/[\w.~-]++){{0,8}}?/(?:_work|__w))"
+    rf"(?:/[\w.-]++){{2}}|{_ABSOLUTE}/github/workspace(?![\w.-]))/?"
+)
+_OWN_WORKSPACE = rf"{_ABSOLUTE}(?:[a-z]:)?(?:/[\w.~-]++){{1,8}}?/(?P<repository>[\w.-]++)/(?P=repository)/"
 _RANDOM_FILE = r"[\w-]{0,40}?(?:\d[a-z]|\d{4})[\w-]{0,40}+\.(?!(?:[ch](?:c|pp)?|py|rs|go|[jt]s|java|rb)\b)"
 _HOST = r"(?:localhost|[\d.]{7,15}|[0-9a-f]{0,4}:[0-9a-f:]{2,35}|[\w.-]{1,80}\.(?:com|net|org|io|local|internal))"
 _WEEKDAY, _MONTH = "(?:mon|tue|wed|thu|fri|sat|sun)", "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -26,9 +33,10 @@ _WEEKDAY, _MONTH = "(?:mon|tue|wed|thu|fri|sat|sun)", "(?:jan|feb|mar|apr|may|ju
 # Other numbers stay, since they may be all that tells `test_parse[1]` from `test_parse[2]`, or E501 from E502.
 _VOLATILE = {
     # A file further down keeps its name, unless that looks random: it may be the source that a build unpacked there.
-    "temporary path": rf"(?:(?<![\w./~-])|(?<= -[il])|(?<=file://)){_TEMPORARY_FOLDER}"
+    "temporary path": rf"{_ABSOLUTE}{_TEMPORARY_FOLDER}"
     rf"(?:(?:{_IN_NAME}++/)++(?!{_RANDOM_FILE})(?={_IN_NAME}+\.[a-z])|(?:{_IN_NAME}|/)*+)",
-    "workspace": r"(?:/(?:home|users)/runner/work|/__w|\b[a-z]:/a)/[\w.-]++/[\w.-]++/",
+    "workspace": _WORKSPACE,
+    "workspace in another folder": _OWN_WORKSPACE,
     "temporary name": r"\btmp(?:(?=[a-z_]{0,7}\d)\w{6,10}|[a-z]\w{7}|\.\w{10})\b",
     "uuid": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     "host and port as a pair": rf"\(['\"]{_HOST}['\"], \d{{2,5}}\b",
@@ -58,6 +66,8 @@ _VOLATILE = {
     r"|==\d++==|\bgw\d++\b|\(\d++\)(?= panicked)",
 }
 _VOLATILE_PATTERNS = [re.compile(pattern, re.IGNORECASE) for pattern in _VOLATILE.values()]
+_BACKSLASHES = re.compile(r"\\++")
+_PATH_PREFIX = re.compile(rf"^(?:{_WORKSPACE}|{_OWN_WORKSPACE}|\./)", re.IGNORECASE)
 
 _BARE_EXIT_CODE = re.compile(
     r'(?:final attempt failed\. |action failed with ")?'
@@ -88,10 +98,16 @@ _GITHUB_NOTICE = re.compile(
 @lru_cache(maxsize=1024)
 def fingerprint(message: str) -> str:
     """The message without addresses, temporary paths, times and line numbers."""
-    text = _one_line(message).replace("\\", "/")
+    text = _BACKSLASHES.sub("/", _one_line(message))
     for pattern in _VOLATILE_PATTERNS:
-        text = pattern.sub(r"\g<kept>" if pattern.groups else "", text)
+        text = pattern.sub(r"\g<kept>" if "kept" in pattern.groupindex else "", text)
     return " ".join(text.split())
+
+
+@lru_cache(maxsize=1024)
+def normalise_path(path: str | None) -> str:
+    """An annotation's file as the repository names it, whichever runner reported it."""
+    return _PATH_PREFIX.sub("", _BACKSLASHES.sub("/", path or ""))
 
 
 def digest(text: str) -> str:
