@@ -14,7 +14,10 @@ from yarl import URL
 
 from bot.github.client import new_session
 from bot.settings import Settings
+from bot.store.database import Database
+from bot.store.migrations import migrate
 from bot.web import auth
+from bot.web.admission import Reader
 from tests.standin.server import PEM, SECRET
 from tests.standin.world import CLIENT_ID, CLIENT_SECRET
 
@@ -29,6 +32,14 @@ def run_async(test):
 @pytest.fixture(autouse=True)
 def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture(autouse=True)
+def shared_database(github, tmp_path):
+    """Of all the applications that a test starts against its stand-in."""
+    with contextlib.closing(Database(f"sqlite:///{tmp_path}/bot.db")) as github.database:
+        asyncio.run(github.database.write(migrate))
+        yield
 
 
 async def show_login(request):
@@ -71,7 +82,7 @@ async def visiting(github, cookies=None, **changes):
     async with new_session() as session, aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as client:
         app = web.Application()
         app.router.add_get("/me", show_login)
-        auth.setup(app, Settings(_env_file=None, **values), session)
+        auth.setup(app, Settings(_env_file=None, **values), session, github.database, Reader(github.database))
         async with TestServer(app) as server:
             yield Browser(server, client, {} if cookies is None else cookies)
 
@@ -89,7 +100,7 @@ async def test_a_sign_in_begun_on_one_replica_ends_on_another_and_sign_out_revok
         assert (cookie["httponly"], cookie["secure"], cookie["samesite"], cookie["path"]) == (True, True, "Lax", "/")
         assert token not in str(reply.headers)
         assert await second.login() == "maintainer"
-        assert (await second.send(callback)).headers["Location"] == f"{PUBLIC_URL}/"  # the back button
+        assert (await second.send(callback)).headers["Location"] == reply.headers["Location"]  # the back button
 
         await second.send("/auth/logout", "POST", headers={"Origin": PUBLIC_URL})
         assert (await second.login(), github.tokens) == (None, {})
@@ -162,6 +173,37 @@ async def test_a_failure_is_explained_and_offers_another_try(github):
             github.fail(pattern, status)
             assert (await browser.sign_in()).status in (403, 502)
             assert await browser.login() is None
+
+
+@run_async
+async def test_it_does_not_wait_long_for_a_github_that_hangs(github, monkeypatch):
+    monkeypatch.setattr(auth, "ANSWER_SECONDS", 0.5)
+    github.fail("GET /user", delay=600, times=99)
+    async with visiting(github) as browser:
+        reply = await asyncio.wait_for(browser.sign_in(next="/flaky"), 25)  # less than the client's own timeout
+        assert (reply.status, "/auth/login?next=/flaky" in reply.page) == (502, True)
+
+
+@run_async
+async def test_signing_in_again_ends_the_earlier_session(github):
+    async with visiting(github) as browser:
+        await browser.sign_in()
+        async with visiting(github, dict(browser.cookies)) as copy:
+            await browser.sign_in()
+            assert (await browser.login(), await copy.login(), len(github.tokens)) == ("maintainer", None, 1)
+
+
+@pytest.mark.parametrize(("github_is_down", "status", "tokens"), [(False, 303, 0), (True, 503, 1)])
+@run_async
+async def test_without_the_database_sign_out_is_left_to_github_or_admits_defeat(github, github_is_down, status, tokens):
+    async with visiting(github) as browser:
+        await browser.sign_in()
+        github.database = Database("sqlite:////no/such/folder/bot.db")
+        github.fail("DELETE /applications", 502, times=github_is_down)
+        async with visiting(github, browser.cookies) as stranded:
+            reply = await stranded.send("/auth/logout", "POST")
+        assert (reply.status, len(github.tokens), reply.cookies[SESSION].value) == (status, tokens, "")
+        assert ("would still work" in reply.page) == github_is_down
 
 
 @run_async

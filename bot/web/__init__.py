@@ -2,6 +2,7 @@
 
 from aiohttp import ClientSession, web
 
+from bot.github.app import App
 from bot.queue.intake import Intake
 from bot.queue.watchdog import Watchdog
 from bot.settings import Settings
@@ -23,19 +24,21 @@ def application(
     features: Feature,
 ) -> web.Application:
     health = Health(database, watchdog, intake)
-    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[limit_open_requests()])
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[limit_open_requests(), pages.explain_errors])
     app.add_routes(
         [
             web.post("/webhook", Webhook(settings, intake, features).receive),
             web.get("/healthz", health.alive),
             web.get("/readyz", health.ready),
             web.get("/metrics", health.metrics),
+            web.get("/static/{name}", pages.serve_asset),
         ]
     )
     reader = Reader(database)
-    access = Access(session, settings.github_api_url, reader)
-    auth.setup(app, settings, session)
+    github = App(session, settings.github_api_url, settings.app_id, settings.pem, retry_refusals=False)
+    access = Access(github.client, settings.github_api_url, reader)
+    app.on_cleanup.append(lambda _app: access.close())
+    auth.setup(app, settings, session, database, reader)
     api.setup(app, access, reader)
     dashboard.setup(app, settings, access, reader)
-    pages.serve_assets(app)
     return app

@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from bot.store.database import Connection, Database
+from bot.web.pages import error_response
 
 MAX_OPEN_REQUESTS = 128
 NEVER_REFUSED = ("/webhook", "/healthz", "/readyz", "/metrics")
@@ -23,8 +24,9 @@ def limit_open_requests() -> Middleware:
         if request.path in NEVER_REFUSED:
             return await handler(request)
         if open_requests >= MAX_OPEN_REQUESTS:
-            refusal = {"error": "too many requests at once; try again shortly"}
-            return web.json_response(refusal, status=429, headers={"Retry-After": "1"})
+            refusal = error_response(request, 429, "Too many requests at once", "Try again shortly.")
+            refusal.headers["Retry-After"] = "1"
+            return refusal
         open_requests += 1
         try:
             return await handler(request)

@@ -206,7 +206,7 @@ def test_a_private_repository_is_hidden_from_outsiders_totals_included(tab, serv
     assert tab.texts(".figures strong")[0] == tab.texts("#repositories td")[1]
 
     outsider = Visitor(server, "outsider")
-    assert "No repositories to show" in outsider.get("/orgs/acme")[1]
+    assert "No access" in outsider.get("/orgs/acme")[1]
     assert outsider.get(ENGINE)[0] == 200
     assert outsider.get(ENGINE + job)[0] == 404
     for page in "", "?csv=jobs", job, "/fix-first", "/shifts", "/flaky", "/pulls", "/pulls/1":
@@ -225,7 +225,7 @@ def test_each_lack_of_data_is_explained(server):
         ("/repos/acme/secret/shifts", 200, "None found"),
         ("/repos/acme/secret/flaky", 200, "None found"),
         ("/repos/acme?branch=gone", 200, "No runs in this selection"),
-        ("/repos/acme/idle/pulls", 200, "None in this period"),
+        ("/repos/acme/idle/pulls", 200, "No runs yet"),
         ("/repos/acme/secret", 200, "Too little data"),
         ("/repos/acme/secret/fix-first", 200, "too little data"),
         ("/?branch=gone", 200, "No runs in this selection"),

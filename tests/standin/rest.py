@@ -168,6 +168,8 @@ route("GET", "/user")(lambda c: c.json.user(c.person))
 
 @route("GET", "/user/installations")
 def persons_installations(c: Call) -> Json:
+    if "ghp_" in c.request.headers["Authorization"]:  # a personal token
+        raise Refusal(403, "You must authenticate with an access token authorized to a GitHub App")
     found = [it for it in c.github.installations if any(c.person in repo.permissions for repo in it.repos)]
     return c.page(found, c.json.installation, "installations")
 
@@ -176,6 +178,9 @@ def persons_installations(c: Call) -> Json:
 def persons_repositories(c: Call) -> Json:
     found = [repo for repo in named_installation(c).repos if c.person in repo.permissions]
     return c.page(found, c.json.repo, "repositories")
+
+
+route("GET", "/user/repos")(lambda c: c.page([r for r in c.repos if c.person in r.permissions], c.json.repo))
 
 
 # Repositories

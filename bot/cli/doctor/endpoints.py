@@ -18,7 +18,7 @@ from bot.github.errors import GitHubError
 from bot.github.events import INTERESTING
 from bot.settings import Settings
 from bot.tasks.redelivery import PERMANENT_STATUSES
-from bot.web.auth.flow import LOGIN_PATH
+from bot.web.auth import LOGIN_PATH
 
 RECENT_HOURS = 24
 MAX_DELIVERIES = 1000  # ten requests

@@ -66,3 +66,13 @@ marks = Table(
     Column("name", Text, primary_key=True),
     Column("at", UtcDateTime, nullable=False),
 )
+
+sign_outs = Table(
+    "sign_outs",
+    metadata,
+    Column("session", Text, primary_key=True),  # a hash of its token
+    Column("at", UtcDateTime, nullable=False),
+    # Both are null once GitHub has revoked the token.
+    Column("encrypted_token", Text),
+    Column("next_try", UtcDateTime),
+)

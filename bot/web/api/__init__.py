@@ -6,7 +6,6 @@ from typing import Any
 from aiohttp import web
 from pydantic import ValidationError
 
-from bot.store.database import DatabaseError
 from bot.web.access import Access, GitHubUnreachable, NotSignedIn, NotVisible
 from bot.web.admission import Reader
 from bot.web.api.endpoints import ENDPOINTS, Caller, Endpoint
@@ -51,8 +50,6 @@ def _handler(
             return _refuse(404, str(error))
         except GitHubUnreachable as error:
             return _refuse(503, str(error))
-        except DatabaseError:
-            return _refuse(503, "the database does not answer; try again shortly")
         return web.json_response(text=reply.model_dump_json(), headers=_HEADERS)
 
     return handle

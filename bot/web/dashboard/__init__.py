@@ -33,4 +33,3 @@ def setup(app: web.Application, settings: Settings, access: Access, reader: Read
     for path, handler in PAGES.items():
         for spelling in dict.fromkeys([path, f"{path.rstrip('/')}/"]):
             app.router.add_get(spelling, server.make_handler(handler))
-    app.router.add_get("/{_:(?:repos|orgs)/.*}", server.make_handler(handlers.show_no_such_page))

@@ -76,7 +76,3 @@ async def _explain_if_no_runs(visit: Visit, title: str) -> Callable[[], Page] | 
     if any(repository.days for repository in repositories):
         return None
     return partial(build_no_runs_page, title, repositories, visit.period, visit.at)
-
-
-async def show_no_such_page(_visit: Visit) -> Callable[[], Page]:
-    raise NoSuchPage("The dashboard has no page at this address.")

@@ -3,7 +3,8 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from urllib.parse import urlencode
+from dataclasses import replace
+from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -11,23 +12,28 @@ from pydantic import ValidationError
 
 from bot.render.text import join_with_and
 from bot.settings import Settings
-from bot.store.database import DatabaseError
-from bot.web.access import Access, GitHubUnreachable, NotSignedIn, NotVisible
+from bot.web.access import (
+    NO_INSTALLATION,
+    Access,
+    GitHubUnreachable,
+    Listing,
+    NotSignedIn,
+    NotVisible,
+    StillListing,
+    Unlisted,
+)
 from bot.web.admission import Reader
-from bot.web.auth import Person, signed_in
-from bot.web.dashboard.layout import Location, Page, render_page
-from bot.web.dashboard.pages.states import build_message_page
+from bot.web.auth import Person, ask_to_sign_in, signed_in
+from bot.web.dashboard.layout import Location, Message, Notice, Page, render_page
+from bot.web.dashboard.pages import states
 from bot.web.dashboard.pages.usage import list_branches
-from bot.web.dashboard.visit import Parameters, Visit, list_visible_repositories, locate, select
-from bot.web.pages import PRIVATE_HEADERS, message_response, page_response
+from bot.web.dashboard.visit import Parameters, Visit, locate, select
+from bot.web.pages import ASK_THE_ADMIN, HOME, PRIVATE_HEADERS, message_response, page_response
 
 # A handler reads what its page needs, and returns the function that lays the page out. That runs off the event loop.
 PageHandler = Callable[[Visit], Awaitable[Callable[[], Page]]]
 
 LISTED_BRANCHES = 20
-PURPOSE = (
-    "See where your CI's time and money go, and why the bot said what it said. You see only what GitHub shows you."
-)
 
 
 class NoSuchPage(Exception):
@@ -44,19 +50,13 @@ class PageServer:
             if missing := self._settings.missing_for_sign_in:
                 return _explain_missing_settings(request, missing)
             if not (person := await signed_in(request)):
-                return _ask_to_sign_in(request, self._settings)
+                return ask_to_sign_in(request)
             try:
                 parameters = Parameters.model_validate(dict(request.query))
             except ValidationError as error:
                 faults = " ".join(_explain_parameter(str(fault["loc"][0])) for fault in error.errors())
-                return _refuse(
-                    400,
-                    person,
-                    Location(),
-                    "This address is not valid",
-                    faults,
-                    ("Start afresh", request.rel_url.raw_path),
-                )
+                afresh = "Start afresh", request.rel_url.raw_path
+                return _refuse(400, person, Location(), Message("This address is not valid", faults, afresh))
             return await self._serve_or_explain(request, person, handler, parameters)
 
         return serve
@@ -66,35 +66,60 @@ class PageServer:
     ) -> web.Response:
         at, retry = locate(request, parameters), ("Try again", request.path_qs)
         try:
-            repositories = await list_visible_repositories(self._access, person.token, at)
-            visit = Visit(at, request.match_info, select(at), repositories, self._reader)
-            return await self._serve(visit, person, handler, parameters.csv)
+            listing = await self._list_repositories(person, at)
+            visit = Visit(at, request.match_info, select(at), listing.repositories, self._reader)
+            message = await self._explain_if_empty(listing, at)
+            lay_out = partial(states.build_message_page, message) if message else await handler(visit)
+            return await self._render(visit, person, lay_out, listing.unlisted, parameters.csv)
         except NotSignedIn:
-            return _ask_to_sign_in(request, self._settings)
+            return ask_to_sign_in(request)
         except NotVisible:
-            text = "There is no such repository, or GitHub does not show it to you, or the App is not installed on it."
-            return _refuse(404, person, at.to_owner(""), "Not found", text, ("See your repositories", "/"))
+            text = (
+                "There is no such repository, or GitHub does not show it to you, or the App is not installed on it. "
+                "Under SAML single sign-on, sign in to the organisation on GitHub, and then sign out and in again here."
+            )
+            return _refuse(404, person, at.to_owner(""), Message("Not found", text, ("See your repositories", "/")))
         except NoSuchPage as error:
-            return _refuse(404, person, at, "Not found", str(error))
+            return _refuse(404, person, at, Message("Not found", str(error), HOME))
+        except StillListing:
+            text = "GitHub takes a while to list this many. The page will reload by itself."
+            response = _refuse(503, person, at, Message("Listing your repositories", text, retry))
+            response.headers["Refresh"] = "1"
+            return response
         except GitHubUnreachable:
             text = (
                 "GitHub decides what you may see, so nothing is shown until it answers. It may be down, "
-                "or your rate limit may be used up. Nothing that the bot has recorded is lost."
+                f"or your rate limit may be used up. Nothing that the bot has recorded is lost. {ASK_THE_ADMIN}"
             )
-            return _refuse(503, person, at, "GitHub is not answering", text, retry)
-        except DatabaseError:
-            text = "If this lasts, ask whoever runs this server to run “ci-compare doctor”."
-            return _refuse(503, person, at, "The database is not answering", text, retry)
+            return _refuse(503, person, at, Message("GitHub is not answering", text, retry))
 
-    async def _serve(self, visit: Visit, person: Person, handler: PageHandler, csv: str) -> web.Response:
-        lay_out = await handler(visit)
+    async def _list_repositories(self, person: Person, at: Location) -> Listing:
+        if at.repo:
+            return Listing([await self._access.get_repository(person.token, at.owner, at.repo)], has_access=True)
+        return await self._access.list_visible(person.token, at.owner)
+
+    async def _explain_if_empty(self, listing: Listing, at: Location) -> Message | None:
+        """Why the bot holds nothing about these repositories, if that is so."""
+        if any(one.scope.installation != NO_INSTALLATION for one in listing.repositories):
+            return None
+        if listing.unlisted:
+            return states.NOTHING_LISTED
+        if install_url := await self._access.find_install_url(at.owner, at.repo):
+            return states.explain_not_installed(at, install_url)
+        return states.WAITING if listing.has_access else states.NO_ACCESS
+
+    async def _render(
+        self, visit: Visit, person: Person, lay_out: Callable[[], Page], unlisted: Sequence[Unlisted], csv: str
+    ) -> web.Response:
         branches = Counter(await visit.read_all(list_branches))
 
         def respond() -> web.Response:
+            page = lay_out()
             if csv:
-                return _download_table(lay_out(), csv)
+                return _download_table(page, csv, is_incomplete=bool(unlisted))
+            page = replace(page, blocks=[*(Notice(one.reason) for one in unlisted), *page.blocks])
             names = [name for name, _ in branches.most_common(LISTED_BRANCHES)]
-            return page_response(render_page(lay_out(), visit.at, person.login, names))
+            return page_response(render_page(page, visit.at, person.login, names))
 
         async with self._rendering:
             return await asyncio.to_thread(respond)
@@ -104,26 +129,19 @@ def _explain_parameter(name: str) -> str:
     return f"“{name}” must be {Parameters.model_fields[name].description}."
 
 
-def _download_table(page: Page, name: str) -> web.Response:
+def _download_table(page: Page, name: str, *, is_incomplete: bool) -> web.Response:
     if not (table := page.find_table(name)):
         raise NoSuchPage("This page has no such table for this period and branch.")
-    headers = PRIVATE_HEADERS | {"Content-Disposition": f'attachment; filename="{table.name}.csv"'}
+    file_name = f"{table.name}{'-incomplete' if is_incomplete else ''}.csv"
+    headers = PRIVATE_HEADERS | {"Content-Disposition": f'attachment; filename="{file_name}"'}
     # Excel reads a file as UTF-8 only if it starts with a byte order mark.
     return web.Response(
         body=table.to_csv().encode("utf-8-sig"), content_type="text/csv", charset="utf-8", headers=headers
     )
 
 
-def _refuse(
-    status: int, person: Person, at: Location, title: str, text: str, link: tuple[str, str] | None = None
-) -> web.Response:
-    return page_response(render_page(build_message_page(title, text, link), at, person.login), status)
-
-
-def _ask_to_sign_in(request: web.Request, settings: Settings) -> web.Response:
-    """At the public address: GitHub returns there, and a cookie set under another host name would not follow."""
-    link = "Sign in with GitHub", f"{settings.public_url}/auth/login?{urlencode({'next': request.path_qs})}"
-    return message_response(200 if request.path == "/" else 401, "Sign in", PURPOSE, link)
+def _refuse(status: int, person: Person, at: Location, message: Message) -> web.Response:
+    return page_response(render_page(states.build_message_page(message), at, person.login), status)
 
 
 def _explain_missing_settings(request: web.Request, missing: Sequence[str]) -> web.Response:

@@ -13,7 +13,6 @@ from bot.model.period import Period
 from bot.model.usage import Selection, parse_branch
 from bot.store.database import Connection
 from bot.store.repositories import StoredRepository
-from bot.web.access import Access
 from bot.web.admission import Reader
 from bot.web.api.parameters import MAX_DAYS
 from bot.web.dashboard.layout import DEFAULT_DAYS, Location
@@ -67,13 +66,6 @@ class Visit:
 
     async def read_all(self, query: Query[list[T]]) -> list[T]:
         return list(chain.from_iterable(await self.read_each(query)))
-
-
-async def list_visible_repositories(access: Access, token: str, at: Location) -> list[StoredRepository]:
-    if at.repo:
-        return [await access.get_repository(token, at.owner, at.repo)]
-    visible = await access.list_repositories(token)
-    return [one for one in visible if not at.owner or one.full_name.lower().startswith(f"{at.owner.lower()}/")]
 
 
 def select(at: Location) -> Selection:
