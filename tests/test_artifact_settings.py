@@ -1,11 +1,11 @@
 import pytest
 
-from bot.config import load
+from bot.config import combine, parse
 
 
 def loaded(text):
-    config, problems = load([("file", f"artifacts:\n  {text}\n".encode())])
-    return config.options, [(problem.key, problem.advice) for problem in problems]
+    in_force = combine([parse("file", f"artifacts:\n  {text}\n".encode())])
+    return in_force.config.options, [(problem.key, problem.advice) for problem in in_force.problems]
 
 
 @pytest.mark.parametrize(

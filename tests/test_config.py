@@ -10,11 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot import Options, Run
-from bot.config import MAX_BYTES, Config, load
+from bot.config import MAX_BYTES, Config, combine, parse
+from bot.config.model import FileModel
 
 DOCS = Path(__file__).parent.parent / "docs"
 SCHEMA = json.loads((DOCS / "ci-compare.schema.json").read_text())
 EXAMPLES = re.findall(r"```yaml\n(.*?)```", (DOCS / "settings.md").read_text(encoding="utf-8"), re.DOTALL)
+
+
+def load(files):
+    in_force = combine([parse(name, raw) for name, raw in files])
+    return in_force.config, in_force.problems
 
 
 def loaded(*texts):
@@ -57,6 +63,38 @@ def test_the_repository_is_laid_over_the_organisation_key_by_key():
     assert (config.comment, config.drafts) == ("always", True)
     assert (config.ignore.jobs, config.ignore.errors) == (("c",), ("b",))
     assert config.prices == {"linux": 1, "macos": 3}
+
+
+def test_a_repository_can_add_to_a_list():
+    config = valid("ignore: {jobs: [a], errors: [e]}", "extend_ignore: {jobs: b, errors: f}\nignore: {errors: [g]}")
+    assert (config.ignore.jobs, config.ignore.errors) == (("a", "b"), ("g", "f"))
+
+
+def test_an_organisation_can_lock_keys_and_sections():
+    config, problems = loaded(
+        "locked: [logs, comment, ignore.jobs, prices]\nlogs: false\nignore: {jobs: [a]}",
+        "logs: true\ncomment: never\nprices: {gpu: 1}\nignore: {jobs: [], errors: [e]}\nextend_ignore: {jobs: [b]}",
+    )
+    assert config == Config(logs=False, ignore={"jobs": ["a"], "errors": ["e"]})
+    assert [one.key for one in problems] == ["logs", "comment", "prices.gpu", "ignore.jobs", "extend_ignore.jobs"]
+    assert all("locks this key" in problem.advice for problem in problems)
+
+
+def test_each_value_in_force_has_its_origin():
+    organisation = parse("org", b"locked: drafts\ncomment: Off\nignore: {jobs: a, errors: e}\nprices: {gpu: 2}")
+    repository = parse("repo", b"extend_ignore: {jobs: b}\nignore: {errors: []}")
+    rows = {
+        (".".join(it.key), it.value, it.origin, it.is_locked) for it in combine([organisation, repository]).settings
+    }
+    assert rows >= {
+        ("comment", "never", "org", False),
+        ("drafts", "true", "", True),
+        ("ignore.jobs", "a", "org", False),
+        ("ignore.jobs", "b", "repo", False),
+        ("ignore.errors", "[]", "repo", False),
+        ("thresholds.job_seconds", "60", "", False),
+        ("prices.gpu", "2", "org", False),
+    }
 
 
 def test_a_repository_can_undo_the_organisations_settings():
@@ -133,6 +171,22 @@ def test_values_as_people_type_them(text, meaning):
         ("ignore:\n  jobs: 'a", "ignore.jobs", "Line 3 is not valid YAML"),
         ("comment:never", "comment", "Line 2 needs a space"),
         ("drafts: false", "drafts", "appears twice"),
+        ("prices: {ubuntu-latest: 0,006}", "prices.ubuntu-latest", "with a point"),
+        ("prices: {linux:0.006}", "prices", "space after the colon"),
+        ("thresholds: {job_seconds: 1,000,000}", "thresholds.job_seconds", "a comma ends the value"),
+        ("artifacts:\n  max_size: {bundle: 1,5 MB}", "artifacts.max_size.bundle", "with a point"),
+        ("ignore: {jobs: test (*, 3.12)}", "ignore.jobs", "a comma ends the value"),
+        ("ignore: {jobs: lint, docs}", "ignore.jobs", "a list within [ ]"),
+        ("ignore: {jobs: [test (*, 3.12*]}", "ignore.jobs", "a comma ends a pattern"),
+        ("ignore: {jobs: [t*, 3.12)]}", "ignore.jobs", "a comma ends a pattern"),
+        ("ignore: {jobs: [test (*, '3.12')]}", "ignore", "not valid YAML"),
+        ("ignore:\n  jobs:\n    - Build #2", "ignore.jobs", "starts a comment"),
+        ("ignore:\n  jobs: Build # 2", "ignore.jobs", "starts a comment"),
+        ("extend_ignore:\n  errors: Failed #*", "extend_ignore.errors", "starts a comment"),
+        ("extend_ignore: {job: a}", "extend_ignore.job", 'Did you mean "jobs"?'),
+        ("extend-ignore: {jobs: a}", "extend-ignore", 'Did you mean "extend_ignore"?'),
+        ("locked: [sensitivty]", "locked", 'Did you mean "sensitivity"?'),
+        ("locked: comment", "locked", "Only the organisation's file"),
     ],
 )
 def test_a_mistake_is_named_and_costs_only_its_own_key(mistake, key, advice):
@@ -152,14 +206,15 @@ def test_a_mistake_is_named_and_costs_only_its_own_key(mistake, key, advice):
         (b"ignore: {jobs: [&x " + b"x" * 30000 + b",*x" * 9000 + b"]}", "aliases expand"),
         ("comment: never # größe".encode("latin-1"), "UTF-8"),
         (b'comment: "\\UFFFFFFFF"', "cannot read"),
+        (b'ignore: {jobs: "\\ud83d"}', "cannot read"),
         (b"- comment: never", '"key: value"'),
         (b"never", '"key: value"'),
     ],
-    ids=["deep", "circular", "bomb", "wide", "latin-1", "escape", "list", "word"],
+    ids=["deep", "circular", "bomb", "wide", "latin-1", "escape", "half a pair", "list", "word"],
 )
 def test_a_file_is_refused_whole(raw, advice):
-    config, [problem] = load([("file", raw)])
-    assert (config, problem.key) == (Config(), "")
+    config, [*_, problem] = load([("file", raw)])
+    assert (config.comment, problem.key) == ("findings", "")
     assert advice in problem.advice
 
 
@@ -241,6 +296,11 @@ def test_a_workflow_is_ignored_by_name_path_or_file_name(pattern, ignored):
         ("jobs:\n    - “*-nightly”\n    - “test (a, b)”", ["*-nightly", "test (a, b)"]),
         ("jobs: lint\u00a0", ["lint"]),
         ("jobs: test (a, b)", ["test (a, b)"]),
+        ("jobs: [test (*, 3.12)]", ["test (*, 3.12)"]),
+        ("jobs: [a, test (3.12, gcc (arm), x), b (c, d)]", ["a", "test (3.12, gcc (arm), x)", "b (c, d)"]),
+        ("jobs: [lint, test (*]", ["lint", "test (*"]),
+        ("jobs: ['test (*', '* arm)']", ["test (*", "* arm)"]),
+        ("jobs:\n    - lint # slow\n    - docs  #slow\n    - C#\n    - 'Build #2'", ["lint", "docs", "C#", "Build #2"]),
         ("jobs: t* a, b)", ["t* a, b)"]),
         ("jobs: ['“lint”', ' -x, ']", ["“lint”", " -x, "]),
         ("errors: >\n    'a' is not 'b'\n", ["'a' is not 'b'"]),
@@ -275,7 +335,7 @@ def test_patterns_as_people_type_them(typed, meant, newline):
         ("errors: |\n    timeout*\n    refused*", "Several lines"),
         ("jobs: [“a, b”]", "curly"),
         ("jobs: “a”, “b”", "curly"),
-        ("jobs:\n    - “a #1”", "curly"),
+        ("jobs:\n    - “a #1”", "straight quotes"),
         ("errors: [\u2018a, b\u2019]", "curly"),
         ("jobs:\n    - >\n      lint\n      docs", "Several lines"),
         ("errors:\n    - |\n      foo*\n      bar*", "Several lines"),
@@ -302,16 +362,9 @@ def test_curly_quotes_are_dropped_around_an_apostrophe():
     assert valid(typed).ignore.errors == ("can\u2019t open*", "Bob\u2019s*")
 
 
-def test_a_name_that_yaml_splits_at_its_commas_is_named():
-    config, [problem] = loaded("ignore: {jobs: [test (3.12, gcc, arm)]}")
-    assert (config.ignore.jobs, problem.key) == ((), "ignore.jobs")
-    assert "comma" in problem.advice
-    assert valid("ignore: {jobs: ['test (*', '* arm)']}").ignore.jobs == ("test (*", "* arm)")
-
-
 def test_the_published_schema_is_the_models():
     """To renew it: python -m tests.test_config > docs/ci-compare.schema.json"""
-    assert Config.model_json_schema() == SCHEMA
+    assert FileModel.model_json_schema() == SCHEMA
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
@@ -325,4 +378,4 @@ def test_the_first_example_shows_every_default():
 
 
 if __name__ == "__main__":
-    print(json.dumps(Config.model_json_schema(), indent=2))
+    print(json.dumps(FileModel.model_json_schema(), indent=2))

@@ -5,16 +5,19 @@ import contextlib
 import sys
 import traceback
 from importlib import metadata
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot import settings
+from bot import config, settings
 from bot.cli.backtest import backtest
 from bot.cli.compare import CompareCommand, compare
 from bot.cli.output import write
 from bot.cli.tasks import tasks
+from bot.cli.terminal.address import quoted
 from bot.failure import Failure
+from bot.render.text import plain
 
 program = typer.Typer(
     help="Tell pull requests when they make CI slower, repeat an error or lose an artifact.",
@@ -24,6 +27,22 @@ program = typer.Typer(
 )
 program.command(cls=CompareCommand)(compare)
 program.command()(backtest)
+
+
+@program.command("check")
+def _check(file: Annotated[Path, typer.Argument(metavar="FILE", help="Such as .github/ci-compare.yml.")]) -> None:
+    """Name every mistake in a settings file. The exit status is 1 if there is one. Needs no token."""
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(config.MAX_BYTES + 1)
+    except OSError as error:
+        raise Failure(f"{quoted(str(file))} cannot be read: {error.strerror}") from None
+    problems = config.parse(str(file), content, most_problems=None).problems
+    for problem in problems:
+        write(plain(": ".join(filter(None, [problem.file, problem.key, problem.advice]))))
+    if problems:
+        raise typer.Exit(1)
+    write(plain(f"{file}: no mistakes"))
 
 
 @program.command("serve")

@@ -1,7 +1,17 @@
 """A repository's settings file, `.github/ci-compare.yml`. Nothing here does I/O."""
 
 from bot.config.document import MAX_BYTES
-from bot.config.layers import Problem, load
-from bot.config.model import Config
+from bot.config.layers import Problem, Setting, SettingsFile, SettingsInForce, combine, parse
+from bot.config.model import Config, workflow_names
 
-__all__ = ["MAX_BYTES", "Config", "Problem", "load"]
+__all__ = [
+    "MAX_BYTES",
+    "Config",
+    "Problem",
+    "Setting",
+    "SettingsFile",
+    "SettingsInForce",
+    "combine",
+    "parse",
+    "workflow_names",
+]

@@ -6,18 +6,8 @@ from typing import get_args
 
 from pydantic_core import ErrorDetails
 
-from bot.config.document import QUOTE, Fault, Key
-from bot.config.model import Config, SettingsGroup
-
-_SECTIONS = {
-    name: list(type(field.default).model_fields)
-    for name, field in Config.model_fields.items()
-    if isinstance(field.default, SettingsGroup)
-}
-_KEYS: list[Key] = [
-    *((name,) for name in Config.model_fields),
-    *((section, name) for section, names in _SECTIONS.items() for name in names),
-]
+from bot.config.document import QUOTE, Fault
+from bot.config.model import KEYS, LOCKABLE, Config, Key
 
 # By the start of pydantic's error type. The first match counts.
 _ADVICE = {
@@ -52,7 +42,8 @@ def explain(error: ErrorDetails) -> Fault:
 
 def guess_setting(key: Key) -> Key:
     """The setting that a key most resembles, or (). Only its last name counts, since it may be at the wrong level."""
-    by_name = {known[-1]: known for known in _KEYS}
+    by_name = {known[-1]: known for known in reversed(KEYS)}
+    by_name |= {known[-1]: known for known in KEYS if known[:-1] == key[:-1]}  # several sections have "artifacts"
     return by_name.get(_nearest(key[-1].rpartition(".")[2], by_name), ())
 
 
@@ -68,13 +59,18 @@ def _explain_unknown_key(key: Key) -> str:
 
 
 def _explain_unknown_choice(key: Key, value: object) -> str:
-    choices = get_args(Config.model_fields[key[0]].annotation)
+    choices = LOCKABLE if key == ("locked",) else get_args(Config.model_fields[key[0]].annotation)
     nearest = _nearest(value, choices) if isinstance(value, str) else ""
-    return f"Use one of {', '.join(choices)}." + (f' Did you mean "{nearest}"?' if nearest else "")
+    advice = (
+        "Name keys or sections, as in [logs, ignore.jobs]."
+        if key == ("locked",)
+        else f"Use one of {', '.join(choices)}."
+    )
+    return advice + (f' Did you mean "{nearest}"?' if nearest else "")
 
 
 def _names_within(section: Key) -> str:
-    return ", ".join(key[-1] for key in _KEYS if key[:-1] == section)
+    return ", ".join(key[-1] for key in KEYS if key[:-1] == section)
 
 
 def _nearest(word: str, known: Iterable[str]) -> str:

@@ -10,16 +10,19 @@ from itertools import pairwise
 
 import yaml
 
-from bot.config.patterns import read_patterns, strip_quotes
+from bot.config.model import LISTS, Key
+from bot.config.patterns import Ambiguous, read_patterns, strip_quotes
 
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 8
 MAX_PARTS = 20  # into which a broken file or section is cut; more than there are settings
 
 QUOTE = "Put quotes around a value that starts with one of * ! & [ { @ % # or has a colon in it."
+CUT_AT_COMMA = (
+    'Within { }, a comma ends the value, and what follows this one is no "key: value". '
+    "Write a number with a point, as in 0.006, a list within [ ], and a name that has a comma within quotes."
+)
 UNBOUNDED = "The file nests too deeply or its aliases expand too far. Write the settings out plainly."
-
-Key = tuple[str, ...]
 
 _KEY_LINE = re.compile(r"^(?P<indent>[ \t]*)(?P<name>\w[\w.-]*):(?P<rest>.*)", re.MULTILINE)
 
@@ -36,23 +39,25 @@ class Fault:
     advice: str
 
 
-def read(raw: bytes) -> list[Entry | Fault]:
+def read(raw: bytes) -> tuple[str | None, list[Entry | Fault]]:
+    """The file's text, or None if it is refused whole, and what it holds."""
     if len(raw) > MAX_BYTES:
-        return [Fault((), f"The file is over {MAX_BYTES // 1024} KB. Shorten it: one glob can match many names.")]
+        return None, [Fault((), f"The file is over {MAX_BYTES // 1024} KB. Shorten it: one glob can match many names.")]
     try:
-        return _read(raw, (), first_line=1)
-    except (yaml.reader.ReaderError, ValueError, OverflowError):  # the last two from escapes beyond Unicode
-        return [Fault((), "The file has a character that YAML cannot read. Save it as plain text in UTF-8.")]
+        text = yaml.reader.Reader(raw).buffer.strip("\ufeff\0")
+        return text, _read(text, (), first_line=1)
+    except (yaml.reader.ReaderError, ValueError, OverflowError):  # the last two from escapes that are no characters
+        return None, [Fault((), "The file has a character that YAML cannot read. Save it as plain text in UTF-8.")]
     except RecursionError:
-        return [Fault((), UNBOUNDED)]
+        return None, [Fault((), UNBOUNDED)]
 
 
-def _read(source: bytes | str, key: Key, first_line: int) -> list[Entry | Fault]:
+def _read(text: str, key: Key, first_line: int) -> list[Entry | Fault]:
     """Read a whole file, or the part of one that starts with the name of `key`."""
     try:
-        documents = list(yaml.compose_all(source, yaml.SafeLoader))  # a stray --- does no harm
+        documents = list(yaml.compose_all(text, yaml.SafeLoader))  # a stray --- does no harm
     except yaml.MarkedYAMLError as error:
-        return _read_broken(error, key, first_line)
+        return _read_broken(text, error, key, first_line)
     if not _is_bounded(documents):
         return [Fault(key, UNBOUNDED)]
     if key and isinstance(documents[0], yaml.ScalarNode):
@@ -65,7 +70,7 @@ def _is_bounded(documents: list[yaml.Node]) -> bool:
     size, pending = 0, [(document, 0) for document in documents]
     while pending:
         node, depth = pending.pop()
-        size += len(node.value)
+        size += len(node.value.encode() if isinstance(node, yaml.ScalarNode) else node.value)
         if size > 2 * MAX_BYTES or depth > MAX_DEPTH:
             return False
         if isinstance(node, yaml.SequenceNode):
@@ -76,23 +81,43 @@ def _is_bounded(documents: list[yaml.Node]) -> bool:
 
 
 def _entries(node: yaml.Node, key: Key) -> Iterator[Entry | Fault]:
-    if not isinstance(node, yaml.MappingNode):
-        value = _value(node)
-        if value is not None and len(key) == 2 and (key[0] == "ignore" or key == ("artifacts", "required")):
-            value, doubts = read_patterns(node, are_messages=key[1] == "errors")
+    if isinstance(node, yaml.MappingNode):
+        yield from _entries_of_section(node, key)
+    elif key not in LISTS or _value(node) is None:
+        yield Entry(key, _value(node))
+    else:
+        try:
+            patterns, doubts = read_patterns(node, are_messages=key[-1] == "errors")
+        except Ambiguous as doubt:
+            yield Fault(key, str(doubt))
+        else:
             yield from (Fault(key, advice) for advice in doubts)
-        yield Entry(key, value)
-        return
-    seen = set()
-    for name, child in node.value:
+            yield Entry(key, patterns)
+
+
+def _entries_of_section(section: yaml.MappingNode, key: Key) -> Iterator[Entry | Fault]:
+    seen: set[Key] = set()
+    # Within braces a comma ends the value, and YAML takes what follows for a key without a colon.
+    is_rest = [section.flow_style and _lacks_colon(name, child) for name, child in section.value]
+    for (name, child), continues, is_cut in zip(section.value, is_rest, [*is_rest[1:], False], strict=False):
         if not isinstance(name, yaml.ScalarNode):
             yield Fault(key, QUOTE)
             continue
         inner = (*key, strip_quotes(name.value))
-        if inner in seen:
-            yield Fault(inner, "This key appears twice, and the later value counts. Merge the two.")
+        if continues and not seen:
+            yield Fault(key, 'Write "key: value", with a space after the colon.')
+        elif is_cut and not continues:
+            yield Fault(inner, CUT_AT_COMMA)
+        elif not continues:
+            if inner in seen:
+                yield Fault(inner, "This key appears twice, and the later value counts. Merge the two.")
+            yield from _entries(child, inner)
         seen.add(inner)
-        yield from _entries(child, inner)
+
+
+def _lacks_colon(name: yaml.Node, value: yaml.Node) -> bool:
+    assert name.end_mark.buffer
+    return value.value == "" and ":" not in name.end_mark.buffer[name.end_mark.index : value.end_mark.index]
 
 
 def _value(node: yaml.Node) -> object:
@@ -103,11 +128,8 @@ def _value(node: yaml.Node) -> object:
     return None if node.tag.endswith(":null") else strip_quotes(node.value.strip())
 
 
-def _read_broken(error: yaml.MarkedYAMLError, key: Key, first_line: int) -> list[Entry | Fault]:
+def _read_broken(text: str, error: yaml.MarkedYAMLError, key: Key, first_line: int) -> list[Entry | Fault]:
     """Read each key within the broken text on its own, to find the one at fault and keep the others."""
-    mark = error.problem_mark
-    assert mark and mark.buffer  # PyYAML keeps the text that it decoded, unless it was given a stream
-    text = mark.buffer.strip("\ufeff\0")
     found = [
         item
         for name, start, end in _split_by_key(text, key)

@@ -1,21 +1,26 @@
-"""Lays settings files over each other, key by key."""
+"""Checks a settings file, and lays a repository's over its organisation's key by key."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 from pydantic import ValidationError
 
 from bot.config.advice import explain, guess_setting
-from bot.config.document import MAX_BYTES, Entry, Fault, read
-from bot.config.model import Config
+from bot.config.document import Entry, Fault, read
+from bot.config.model import NAMED_BY_USER, Config, FileModel, Key
+
+Chosen = dict[Key, list[tuple[Any, str]]]  # a value and its file. An extended list has several
 
 MAX_PROBLEMS = 10  # per file
 MAX_KEY_LENGTH = 80
 
 LOGS_OFF = 'The mistake may hide "logs: false", so no job log is read until it is mended.'
-_LOGS_KEY = re.compile(rb"(?im)^(?:[^#\n]*[^#a-z\n])?(?:read)?log(?:s|ging)?\W{0,3}(?:[:=]|(?:false|off|no)\b)")
+_LOGS_KEY = re.compile(r"(?im)^(?:[^#\n]*[^#a-z\n])?(?:read)?log(?:s|ging)?\W{0,3}(?:[:=]|(?:false|off|no)\b)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,49 +32,121 @@ class Problem:
     advice: str
 
 
-def load(files: Sequence[tuple[str, bytes]]) -> tuple[Config, list[Problem]]:
-    """Read `(name, content)` pairs, later over earlier. A key with a mistake keeps the value it had beneath."""
-    settings: dict[str, Any] = {}
+@dataclass(frozen=True, slots=True)
+class SettingsFile:
+    name: str
+    entries: tuple[Entry, ...] = ()  # those without a mistake
+    problems: tuple[Problem, ...] = ()
+    is_refused: bool = False  # for want of a permission. The entries are then those that were last read
+    fetched: float = 0  # seconds since the epoch
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """One value in force. A list has one for each of its patterns."""
+
+    key: Key
+    value: str
+    origin: str  # a file's name, or empty for a default
+    is_locked: bool
+    pattern: str | None = None  # what it is to match: the value in a list, or the last name of a key under `prices`
+
+
+@dataclass(frozen=True, slots=True)
+class SettingsInForce:
+    config: Config
+    problems: Sequence[Problem]
+    settings: Sequence[Setting]
+
+
+def parse(name: str, raw: bytes, *, most_problems: int | None = MAX_PROBLEMS) -> SettingsFile:
+    text, items = read(raw)
+    outcomes = [_checked(item) if isinstance(item, Entry) else item for item in items]
+    entries = [entry for entry in outcomes if isinstance(entry, Entry)]
+    faults = list(dict.fromkeys(fault for fault in outcomes if isinstance(fault, Fault)))
+    if all(entry.key != ("logs",) for entry in entries) and _may_hide_logs_key(text, faults):
+        entries.append(Entry(("logs",), "false"))
+        faults.insert(0, Fault(("logs",), LOGS_OFF))  # a comment shows only the first few
+    problems = (Problem(name, _dotted(fault.key), fault.advice) for fault in faults[:most_problems])
+    return SettingsFile(name, tuple(entries), tuple(problems))
+
+
+def combine(files: Sequence[SettingsFile]) -> SettingsInForce:
+    """Later files win, except over locked keys. A key with a mistake keeps the value that it had beneath."""
+    chosen: Chosen = {}
+    locked: list[Key] = []
     problems: list[Problem] = []
-    for name, raw in files:
-        logs_beneath = settings.pop("logs", None)
-        outcomes = [item if isinstance(item, Fault) else _apply(item, settings) for item in read(raw)]
-        faults = list(dict.fromkeys(filter(None, outcomes)))
-        if "logs" not in settings and _may_hide_logs_key(raw, faults):
-            settings["logs"] = False
-            problems.insert(0, Problem(name, "logs", LOGS_OFF))  # a report shows only the first few
-        if logs_beneath is not None:
-            settings.setdefault("logs", logs_beneath)
-        problems += [Problem(name, ".".join(f.key)[:MAX_KEY_LENGTH], f.advice) for f in faults[:MAX_PROBLEMS]]
-    config = Config.model_validate(settings)
-    return config, [problem for problem in problems if not (config.logs and problem.advice == LOGS_OFF)]  # overruled
+    for file in files:
+        problems += file.problems
+        for entry in sorted(file.entries, key=lambda entry: entry.key[0] == "extend_ignore"):
+            extends = entry.key[0] == "extend_ignore"
+            key = ("ignore", *entry.key[1:]) if extends else entry.key
+            if key == ("locked",) and file is not files[0]:
+                problems.append(Problem(file.name, "locked", "Only the organisation's file can lock keys."))
+            elif _is_locked(key, locked):
+                advice = "The organisation's file locks this key, so this value does not apply."
+                problems.append(Problem(file.name, _dotted(entry.key), advice))
+            else:
+                chosen[key] = [*(chosen.get(key, []) if extends else []), (entry.value, file.name)]
+        locked += [tuple(name.split(".")) for names, _ in chosen.pop(("locked",), []) for name in names]
+    if refused := [file for file in files if file.is_refused]:
+        chosen["logs",] = [(False, refused[-1].name)]
+        problems.insert(0, Problem(refused[-1].name, "", _explain_refusal(refused)))
+    values = {key: reduce(add, (value for value, _ in parts)) for key, parts in chosen.items()}
+    config = Config.model_validate(_nested(values))
+    problems = [problem for problem in problems if not (config.logs and problem.advice == LOGS_OFF)]  # overruled
+    return SettingsInForce(config, problems, list(_describe(config.model_dump(mode="json"), (), chosen, locked)))
 
 
-def _may_hide_logs_key(raw: bytes, faults: list[Fault]) -> bool:
-    """Logs can hold secrets, so a faulty file that seems to forbid reading them is taken at its word."""
-    if not faults:
-        return False
-    misspelt = any(fault.key and guess_setting(fault.key) == ("logs",) for fault in faults)
-    return misspelt or len(raw) > MAX_BYTES or bool(_LOGS_KEY.search(raw.replace(b"\0", b"")))  # NULs of UTF-16
-
-
-def _apply(entry: Entry, settings: dict[str, Any]) -> Fault | None:
-    """Put the entry into the settings, if the model accepts it on its own."""
+def _checked(entry: Entry) -> Entry | Fault | None:
+    """The entry if the model accepts it on its own. None for a key that was left empty."""
     try:
-        Config.model_validate(_nested(entry))
+        FileModel.model_validate(_nested({entry.key: entry.value}))
     except ValidationError as refusal:
         error = refusal.errors()[0]
         left_empty = entry.value is None and error["loc"] == entry.key and error["type"] != "extra_forbidden"
         return None if left_empty else explain(error)
-    *sections, name = entry.key
-    for section in sections:
-        settings = settings.setdefault(section, {})
-    settings[name] = entry.value
-    return None
+    return entry
 
 
-def _nested(entry: Entry) -> object:
-    value = entry.value
-    for name in reversed(entry.key):
-        value = {name: value}
-    return value
+def _may_hide_logs_key(text: str | None, faults: Sequence[Fault]) -> bool:
+    """Logs can hold secrets, so a faulty file that may forbid reading them is taken at its word."""
+    misspelt = any(fault.key and guess_setting(fault.key) == ("logs",) for fault in faults)
+    return text is None or misspelt or bool(faults and _LOGS_KEY.search(text))
+
+
+def _explain_refusal(files: Sequence[SettingsFile]) -> str:
+    instead = "what was last read applies" if any(file.entries for file in files) else "its settings do not apply"
+    return f"It cannot be read without the Contents permission, so {instead}, and no job log is read."
+
+
+def _is_locked(key: Key, locked: Sequence[Key]) -> bool:
+    return any(key[: len(lock)] == lock for lock in locked)
+
+
+def _nested(values: Mapping[Key, object]) -> object:
+    root: dict[str, Any] = {}
+    for key, value in values.items():
+        if not key:
+            return value
+        section = root
+        for name in key[:-1]:
+            section = section.setdefault(name, {})
+        section[key[-1]] = value
+    return root
+
+
+def _describe(value: object, key: Key, chosen: Chosen, locked: Sequence[Key]) -> Iterator[Setting]:
+    parts, is_locked = chosen.get(key, [(value, "")]), _is_locked(key, locked)
+    if value and isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _describe(inner, (*key, name), chosen, locked)
+    elif value and isinstance(value, list):
+        yield from (Setting(key, pattern, file, is_locked, pattern) for patterns, file in parts for pattern in patterns)
+    else:
+        text = value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+        yield Setting(key, text, parts[-1][1], is_locked, key[-1] if key[:-1] in NAMED_BY_USER else None)
+
+
+def _dotted(key: Key) -> str:
+    return ".".join(key)[:MAX_KEY_LENGTH]

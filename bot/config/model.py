@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from itertools import pairwise
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from bot.model.options import MIN_BASELINE_RUNS, Options, Sensitivity, matches_any
 from bot.model.run import RunSummary
+
+Key = tuple[str, ...]
 
 _DEFAULT = Options()
 
@@ -28,14 +29,6 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _refuse_split_names(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    """In `[test (a, b)]`, YAML ends an item at the comma."""
-    surplus = [pattern.count("(") - pattern.count(")") for pattern in patterns if "*" not in pattern]
-    if any(earlier > 0 > later for earlier, later in pairwise(filter(None, surplus))):
-        raise ValueError("Put quotes around a name that has a comma in it.")
-    return patterns
-
-
 def _bytes(size: str) -> int:
     """A KB is 1,024 bytes, as on GitHub's pages. A bare number is refused, since it may mean bytes or megabytes."""
     if not (match := _SIZE.fullmatch(size)):
@@ -51,11 +44,7 @@ def _check_size(size: object) -> object:
 When = Annotated[
     Literal["findings", "failures", "always", "never"], BeforeValidator(_off_is_never), BeforeValidator(_lower)
 ]
-Patterns = Annotated[
-    tuple[str, ...],
-    BeforeValidator(_as_list, json_schema_input_type=list[str | float] | str | float),
-    AfterValidator(_refuse_split_names),
-]
+Patterns = Annotated[tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=list[str | float] | str | float)]
 
 
 class SettingsGroup(BaseModel):
@@ -63,7 +52,7 @@ class SettingsGroup(BaseModel):
 
 
 class Ignore(SettingsGroup):
-    """What to leave out of the report, as glob patterns."""
+    """What to leave out of comparisons, as glob patterns."""
 
     workflows: Patterns = ()
     """Matched against the workflow's name, its path and its file name."""
@@ -107,14 +96,12 @@ class Baseline(SettingsGroup):
 
 
 class Config(SettingsGroup):
-    """The settings in .github/ci-compare.yml."""
-
-    model_config = ConfigDict(title="ci-compare")
+    """The settings in force for a repository."""
 
     comment: When = "findings"
-    """When to write a report: for findings, for failures too, always (even with no baseline) or never."""
+    """When to comment: for findings, for failures too, always (even with no baseline) or never."""
     drafts: bool = True
-    """If false, a pull request gets no report until it is ready for review."""
+    """If false, a pull request gets no comment until it is ready for review."""
     sensitivity: Annotated[Sensitivity, BeforeValidator(_lower)] = _DEFAULT.sensitivity
     """Quiet raises fewer false alarms; eager misses fewer slowdowns."""
     logs: bool = True
@@ -145,5 +132,42 @@ class Config(SettingsGroup):
         )
 
     def ignores(self, run: RunSummary) -> bool:
-        names = (run.workflow, run.workflow_path, run.workflow_path.rpartition("/")[2])
-        return any(matches_any(name, self.ignore.workflows) for name in names)
+        return any(matches_any(name, self.ignore.workflows) for name in workflow_names(run))
+
+
+def workflow_names(run: RunSummary) -> tuple[str, ...]:
+    return run.workflow, run.workflow_path, run.workflow_path.rpartition("/")[2]
+
+
+def _keys_of(group: SettingsGroup, section: Key = ()) -> dict[Key, object]:
+    """Every key and section, with its default."""
+    keys: dict[Key, object] = {(*section, name): default for name, default in group}
+    for key, default in list(keys.items()):
+        if isinstance(default, SettingsGroup):
+            keys |= _keys_of(default, key)
+    return keys
+
+
+LOCKABLE = [".".join(key) for key in _keys_of(Config())]
+if TYPE_CHECKING:
+    Lockable = str
+else:
+    Lockable = Literal[*LOCKABLE]
+
+
+class FileModel(Config):
+    """The settings in .github/ci-compare.yml."""
+
+    model_config = ConfigDict(title="ci-compare")
+
+    extend_ignore: Ignore = Ignore()
+    """Patterns to add to the organisation's ignore lists, which the key ignore would replace."""
+    locked: Annotated[
+        tuple[Lockable, ...], BeforeValidator(_as_list, json_schema_input_type=list[Lockable] | Lockable)
+    ] = ()
+    """In the organisation's file: the keys and sections that its repositories cannot change."""
+
+
+KEYS = _keys_of(FileModel())
+LISTS = {key for key, default in KEYS.items() if isinstance(default, tuple)}
+NAMED_BY_USER = {key for key, default in KEYS.items() if isinstance(default, dict)}  # sections such as `prices`

@@ -67,12 +67,11 @@ async def may_write(repo: RepositoryClient, login: str) -> bool:
     return found.permission in ("admin", "maintain", "write")
 
 
-async def read_file(repo: RepositoryClient, path: str, *, limit: int) -> bytes | None:
+async def read_file(repo: RepositoryClient, path: str, *, limit: int, expected: bool = False) -> bytes | None:
     """A file on the default branch, if there is one. One over `limit` comes back one byte longer than that."""
+    client = repo.client if expected else repo.client.expecting_not_found()
     try:
-        entry = (
-            await repo.client.expecting_not_found().get(_FileOrFolder, repo.path + "/contents/{+path}", path=path)
-        ).root
+        entry = (await client.get(_FileOrFolder, repo.path + "/contents/{+path}", path=path)).root
     except NotFound:
         return None
     if not isinstance(entry, _Entry) or entry.type != "file":

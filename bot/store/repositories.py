@@ -1,18 +1,21 @@
 """The names and settings of repositories and their workflows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
-from bot.config import Config
+from bot.config import Config, SettingsFile
 from bot.model.run import Run
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
 from bot.store.schema.history import repositories, workflows
 
 LOOKED_UP_AT_ONCE = 1000
+
+_FILES = TypeAdapter(list[SettingsFile])
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,23 @@ def set_former_default_branch(connection: Connection, scope: Scope, branch: str)
 def set_config(connection: Connection, scope: Scope, config: Config) -> None:
     settings = config.model_dump(mode="json", exclude_defaults=True)
     connection.execute(repositories.update().where(scope.owns(repositories)).values(settings=settings))
+
+
+def set_settings(connection: Connection, scope: Scope, files: Sequence[SettingsFile], config: Config) -> None:
+    connection.execute(
+        repositories.update()
+        .where(scope.owns(repositories))
+        .values(
+            settings=config.model_dump(mode="json", exclude_defaults=True),
+            settings_files=_FILES.dump_python(list(files), mode="json", exclude_defaults=True),
+        )
+    )
+
+
+def get_settings_files(connection: Connection, scope: Scope) -> list[SettingsFile] | None:
+    """Empty if they were never read, and None if the repository itself is not stored."""
+    row = connection.execute(sa.select(repositories.c.settings_files).where(scope.owns(repositories))).first()
+    return _FILES.validate_python(row.settings_files or []) if row else None
 
 
 def get(connection: Connection, scope: Scope) -> StoredRepository:

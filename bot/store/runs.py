@@ -168,6 +168,14 @@ def at_commit(connection: Connection, scope: Scope, prefix: str) -> list[RunSumm
     return _select_summaries(connection, scope, runs.c.sha.startswith(prefix, autoescape=True), limit=SEARCHED_RUNS)
 
 
+def newest_of_each_workflow(connection: Connection, scope: Scope, count: int) -> list[int]:
+    """Ids, taken from the workflows in turn, so that a busy one does not crowd out the rest."""
+    newest = sa.select(runs.c.id, runs.c.workflow_id).where(scope.owns(runs)).order_by(runs.c.id.desc())
+    searched = newest.limit(SEARCHED_RUNS).subquery()
+    turn = sa.func.row_number().over(partition_by=searched.c.workflow_id, order_by=searched.c.id.desc())
+    return list(connection.scalars(sa.select(searched.c.id).order_by(turn).limit(count)))
+
+
 def branches(connection: Connection, scope: Scope) -> list[str]:
     query = sa.select(runs.c.branch).where(scope.owns(runs), runs.c.fork == 0).distinct().limit(SEARCHED_RUNS)
     return list(connection.scalars(query))

@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
 from bot import metrics
-from bot.config import Config
+from bot.config import Config, SettingsInForce, combine
 from bot.github.accounts import RepositoryName, by_id
 from bot.github.app import App
 from bot.github.comments import Comment
@@ -81,12 +81,22 @@ class TaskContext:
             self.services.engine.wake()
         return result
 
-    async def read_config(self) -> Config:
+    async def read_settings(self, *, fresh: bool = False) -> SettingsInForce:
+        """What is read is stored, for other replicas, for the dashboard, and in case GitHub refuses it later."""
         # Tasks that a timer queued do not know the name.
         name = self._place["repository_name"] or (await self.read(repositories.get, self.scope)).full_name
         repository = RepositoryName(id=self.scope.repository, full_name=name)
-        config, _ = await self.services.settings_files.read(self.repo, repository, self.scope.installation)
-        return config
+        stored = await self.read(repositories.get_settings_files, self.scope)
+        files = await self.services.settings_files.fetch(
+            self.repo, repository, self.scope.installation, stored=stored or (), fresh=fresh
+        )
+        in_force = combine(files)
+        if stored is not None and files != stored:
+            await self.write(repositories.set_settings, self.scope, files, in_force.config)
+        return in_force
+
+    async def read_config(self) -> Config:
+        return (await self.read_settings()).config
 
     async def may_read_logs(self) -> bool:
         return self.services.settings.read_logs and (await self.read_config()).logs

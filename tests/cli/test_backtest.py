@@ -22,9 +22,9 @@ def repo(terminal, github):
 
 def suggested(result):
     """The settings at the end of the output, as the bot would read them."""
-    settings, problems = config.load([("suggested", result.out.rpartition("\n\n")[2].encode())])
-    assert not problems
-    return settings
+    in_force = config.combine([config.parse("suggested", result.out.rpartition("\n\n")[2].encode())])
+    assert not in_force.problems
+    return in_force.config
 
 
 def commented(result):

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from bot.config import combine
 from bot.github import accounts, comments, pulls
 from bot.github.accounts import by_id
 from bot.github.app import App
@@ -82,12 +83,46 @@ def test_a_refused_comment_says_nothing_about_another_pull_request(github, repo,
     assert ask(comments.create, second.number, "text").body == "text"
 
 
-def test_settings_that_could_not_be_read_are_not_taken_for_absent(github, repo, ask):
-    repo.config, files = "comment: never", SettingsFiles()
+@pytest.fixture
+def read_settings(ask, repo):
+    """As a replica does that has only what the last call stored."""
+    name, stored = accounts.RepositoryName(id=repo.id, full_name=repo.full_name), []
+
+    def read():
+        stored[:] = ask(SettingsFiles().fetch, name, stored=stored)
+        return combine(stored)
+
+    return read
+
+
+def test_settings_that_could_not_be_read_are_not_taken_for_absent(github, repo, read_settings):
+    repo.config = "comment: never"
     github.fail(f"/{repo.id}/contents/", 422, message="Validation Failed")
     with pytest.raises(Unavailable):
-        ask(files.read, name := accounts.RepositoryName(id=repo.id, full_name=repo.full_name))
-    assert ask(files.read, name)[0].comment == "never"
+        read_settings()
+    assert read_settings().config.comment == "never"
+
+
+def test_a_settings_file_that_was_there_is_gone_only_after_a_lasting_404(github, repo, read_settings):
+    repo.config = "comment: never"
+    read_settings()
+    github.fail(f"/{repo.id}/contents/", 404, times=3)
+    assert read_settings().config.comment == "never"
+    repo.config = None
+    assert read_settings().config.comment == "findings"
+
+
+@pytest.mark.parametrize(("read_before", "comment"), [(True, "never"), (False, "findings")])
+def test_without_the_permission_no_log_is_read_and_known_settings_hold(
+    github, repo, read_settings, read_before, comment
+):
+    repo.config = "comment: never\nlogs: true"
+    if read_before:
+        read_settings()
+    github.fail("/contents/", 403, message=FORBIDDEN, times=99)
+    for in_force in (read_settings(), read_settings()):
+        assert (in_force.config.comment, in_force.config.logs) == (comment, False)
+        assert ["Contents permission" in problem.advice for problem in in_force.problems] == [True]
 
 
 def test_one_missing_object_says_nothing_about_the_next(github, repo, ask):

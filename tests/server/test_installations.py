@@ -53,6 +53,7 @@ def test_without_the_contents_permission_defaults_apply_until_it_is_approved(bot
     github_history(repo, github_jobs())
     pull = reported(bot, repo, build=2)
     assert report(pull).slow == 1
+    assert "no job log is read" in report(pull).text
     refusal.hits.clear()
     bot.ask(pull, "/ci-compare")  # which reads the settings afresh
     assert len(refusal.hits) == 4, "two tries at the repository's file, and two at the organisation's"

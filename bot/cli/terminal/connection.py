@@ -42,7 +42,7 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
             client = Client(session, api, token)
             repo = by_name(client, address.owner, address.name)
             repository = await _find_repository(repo, address, api, token)
-            config, problems = await SettingsFiles(name_refusals=True).read(repo, repository)
+            config, problems = await SettingsFiles().read(repo, repository)
             limited = RepositoryClient(client.with_reserve(reserve), repo.path)
 
             async def may_read_logs() -> bool:

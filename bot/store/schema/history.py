@@ -60,7 +60,8 @@ repositories = repository_table(
     Column("url", SafeText, nullable=False),
     Column("default_branch", SafeText, nullable=False),
     Column("former_default_branch", SafeText),
-    Column("settings", sa.JSON),  # its settings file, as last read
+    Column("settings", sa.JSON),  # those in force when its files were last read
+    Column("settings_files", sa.JSON),  # what each of the files said then
     Column("updated", UtcDateTime, nullable=False),
 )
 
