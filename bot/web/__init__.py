@@ -14,6 +14,8 @@ from bot.web.admission import Reader, limit_open_requests
 from bot.web.health import Health
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
+MAX_HEADER_BYTES = 2**16  # other sites under the same domain add their cookies, which can pass the default 8 KB
+
 
 def application(
     settings: Settings,
@@ -24,7 +26,11 @@ def application(
     features: Feature,
 ) -> web.Application:
     health = Health(database, watchdog, intake)
-    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[limit_open_requests(), pages.explain_errors])
+    app = web.Application(
+        client_max_size=MAX_BODY_BYTES,
+        middlewares=[limit_open_requests(), pages.explain_errors],
+        handler_args=dict(max_line_size=MAX_HEADER_BYTES, max_field_size=MAX_HEADER_BYTES),
+    )
     app.add_routes(
         [
             web.post("/webhook", Webhook(settings, intake, features).receive),

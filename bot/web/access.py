@@ -23,8 +23,9 @@ from bot.web.admission import Reader
 REMEMBERED_SECONDS = 50
 REMEMBERED_REPOSITORIES = 50_000
 PARALLEL_QUESTIONS = 16
-WAIT_SECONDS = 20  # how long a request waits for GitHub
-LISTING_SECONDS = 300  # a listing goes on after its request has stopped waiting, for the next one to find
+QUESTION_SECONDS = 20
+# A listing goes on after its request has stopped waiting, for the next request to find.
+LISTING_WAIT_SECONDS, LISTING_SECONDS = 20, 300
 NO_INSTALLATION = -1  # in the scope of a repository that nothing is stored about
 
 _TOKEN = re.compile(r"[!-~]{1,4000}")
@@ -116,7 +117,7 @@ class Access:
                 *(self._list(person, token_hash, one) for one in installations), return_exceptions=True
             )
             try:
-                answers = await asyncio.wait_for(listings, WAIT_SECONDS)
+                answers = await asyncio.wait_for(listings, LISTING_WAIT_SECONDS)
             except TimeoutError:
                 raise StillListing("GitHub is still listing your repositories; try again shortly") from None
             for installation, answer in zip(installations, answers, strict=True):
@@ -181,7 +182,7 @@ class Access:
 
     @contextlib.asynccontextmanager
     async def _quick_question(self) -> AsyncIterator[None]:
-        async with asyncio.timeout(WAIT_SECONDS), self._question_slots:
+        async with asyncio.timeout(QUESTION_SECONDS), self._question_slots:
             yield
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import sqlite3
+import sys
 import time
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from tests.browser import Tab, start_chromium
 from tests.builders import github_history
 from tests.dashboard.visitor import Visitor, enable_sign_in
-from tests.harness import Bot, sql
+from tests.harness import Bot, on_sqlite_only, sql
 from tests.standin.payloads import WEB
 from tests.standin.server import GitHub
 from tests.standin.world import Job
@@ -204,6 +206,10 @@ def test_every_error_is_a_page_with_a_way_home(tab, server):
         tab.follow("Go to the front page")
         assert tab.address == "/"
 
+    for number in range(4):
+        tab.chromium.add_cookie(dict(name=f"another-sites-{number}", value="x" * 4000))
+    assert "“branch” must be" in tab.open(f"/?branch={'x' * 10_000}")
+
     visitor = Visitor(server, "maintainer")
     sql(server.database, "alter table sign_outs rename to moved")
     try:
@@ -213,3 +219,38 @@ def test_every_error_is_a_page_with_a_way_home(tab, server):
         assert (status, list(json.loads(text))) == (500, ["error"])
     finally:
         sql(server.database, "alter table moved rename to sign_outs")
+
+
+def copy_history(server, repo, copies):
+    """Give each copy the repository's totals, which is far quicker than a webhook for each."""
+    with (
+        contextlib.closing(sqlite3.connect(server.database.removeprefix("sqlite:///"), timeout=60)) as database,
+        database,
+    ):
+        for table in "repositories", "workflows", "job_series", "job_daily":
+            for row in database.execute(f"select * from {table} where repository = ?", [repo.id]).fetchall():
+                rows = [(row[0], copy.id, *row[2:]) for copy in copies]
+                database.executemany(f"insert into {table} values ({', '.join('?' * len(row))})", rows)
+
+
+@pytest.mark.parametrize("count", [100, 450])
+def test_a_personal_token_gets_every_page_of_its_repositories(server, count):
+    repo = install_with_a_run(server)
+    copy_history(server, repo, [repo.installation.repo(f"service-{number}") for number in range(count - 1)])
+    server.github.tokens[token := f"ghp_{count}"] = "maintainer"
+    assert server.api("/repos", token)[1]["total_count"] == count
+
+
+@on_sqlite_only
+def test_a_listing_outlasts_its_request_and_the_page_reloads_until_it_is_done(chromium, new_bot, github):
+    server = enable_sign_in(new_bot())
+    impatient = "from bot.web import access; access.LISTING_WAIT_SECONDS = 0.2; from bot.cli import main; main()"
+    server.command = sys.executable, "-c", impatient
+    install_with_a_run(server.start())
+    slow = github.fail(r"GET /user/installations/\d+/", delay=3, times=999)
+    chromium.execute_cdp_cmd("Network.clearBrowserCookies", {})
+    tab = Tab(chromium, server)
+    assert Visitor(server, "maintainer").get("/api/repos")[0] == 503
+    tab.sign_in("maintainer")
+    tab.wait_for(lambda: "acme/secret" in chromium.page_source)
+    assert len(slow.hits) == 2  # one for each person, however often they asked
