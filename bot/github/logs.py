@@ -1,7 +1,8 @@
-"""The end of a job's log. GitHub redirects to a signed link on its storage, which gets no credentials."""
+"""The start or the end of a job's log. GitHub redirects to a signed link on its storage, which gets no credentials."""
 
 import re
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 import aiohttp
 from yarl import URL
@@ -9,6 +10,7 @@ from yarl import URL
 from bot.github.client import RepositoryClient
 from bot.github.errors import NotFound, Unavailable
 
+HEAD_BYTES = 8 * 1024
 # The storage takes no range counted from the end, so a small first request has to learn the size.
 FIRST_BYTES = 64 * 1024
 WINDOW_BYTES = 896 * 1024
@@ -20,9 +22,22 @@ _CONTENT_RANGE = re.compile(r"bytes \d{1,15}-\d{1,15}/(\d{1,15})")
 
 async def fetch_log_tail(repo: RepositoryClient, job_id: int, *, is_enough: Callable[[str], bool]) -> str:
     """Reads backwards, a window at a time, until the text `is_enough`, is the whole log, or reaches `MAX_BYTES`."""
+    async with _open_log(repo, job_id) as link:
+        return await _read_backwards(repo.client.session, link, is_enough)
+
+
+async def fetch_log_head(repo: RepositoryClient, job_id: int) -> str:
+    """The first lines, in which the runner describes itself."""
+    async with _open_log(repo, job_id) as link:
+        head, _ = await _read_range(repo.client.session, link, 0, HEAD_BYTES)
+    return head[:HEAD_BYTES].decode(errors="replace")
+
+
+@asynccontextmanager
+async def _open_log(repo: RepositoryClient, job_id: int) -> AsyncIterator[URL]:
     link = await repo.client.get_redirect(repo.path + "/actions/jobs/{id}/logs", id=job_id)
     try:
-        return await _read_backwards(repo.client.session, URL(link, encoded=True), is_enough)
+        yield URL(link, encoded=True)
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:  # whose message may hold the signed link
         raise Unavailable(f"the log of job {job_id}: {type(error).__name__}") from None
 
