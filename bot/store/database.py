@@ -11,6 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import filelock
 import sqlalchemy as sa
+import structlog
 from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -20,6 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 READERS, POSTGRES_WRITERS = 3, 4
+OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 # The classes of exception do not tell: to SQLite, a full disk and a misspelt column are both operational errors.
 _SQLITE_BUGS = (
     sqlite3.SQLITE_ERROR,
@@ -32,6 +34,8 @@ _SQLITE_BUGS = (
 # Unsupported feature, cardinality, data, constraint, aborted transaction, syntax or unknown name, program limit.
 _POSTGRES_BUGS = ("0A", "21", "22", "23", "25P02", "42", "54")
 _INSUFFICIENT_PRIVILEGE = "42501"
+
+log = structlog.get_logger(__name__)
 
 
 class DatabaseError(Failure):
@@ -46,6 +50,11 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise DatabaseError("CI_COMPARE_DATABASE_URL is not a URL; percent-encode the password") from None
         self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
+        if self.file and sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise DatabaseError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and ci-compare needs 3.35 or later. "
+                "Use a newer Python or the container image, or let the server use PostgreSQL"
+            )
         options = (
             {"timeout": 30, "cached_statements": 16}
             if self.file
@@ -121,7 +130,8 @@ class Database:
         with contextlib.ExitStack() as held:
             if self.file:
                 try:
-                    held.enter_context(filelock.FileLock(f"{self.file.resolve()}.lock", blocking=False))
+                    held.enter_context(filelock.FileLock(f"{self.file.resolve()}.lock", blocking=False, mode=0o600))
+                    _make_private(self.file.resolve())
                 except filelock.Timeout:
                     raise DatabaseError(
                         f"another ci-compare process is already serving from {self.file}. "
@@ -135,6 +145,17 @@ class Database:
         for threads in (self._readers, self._writers, self._urgent_writer):
             threads.shutdown(cancel_futures=True)
         self._engine.dispose()
+
+
+def _make_private(file: Path) -> None:
+    """It holds excerpts of private repositories' logs. SQLite gives the files that it adds the database's mode."""
+    file.touch(0o600)
+    for part in (Path(f"{file}{suffix}") for suffix in ("", "-wal", "-shm", ".lock")):
+        if part.exists() and part.stat().st_mode & 0o077:
+            try:
+                part.chmod(0o600)
+            except PermissionError:  # another user owns it, and has shared it with this one
+                log.warning("others can read the database, and only its owner can change that", file=str(part))
 
 
 def _is_bug(error: sa.exc.DBAPIError) -> bool:
