@@ -5,8 +5,8 @@ metadata:
 spec:
   replicas: 2
   strategy:
-    rollingUpdate:
-      maxUnavailable: 0
+    type: Recreate # a new release migrates the database, which the old one must no longer use
+    rollingUpdate: null # or `kubectl apply` would keep that of an earlier manifest, and be refused
   template:
     spec:
       # Otherwise Kubernetes sets CI_COMPARE_PORT to the Service's tcp:// address.

@@ -8,6 +8,7 @@ metadata:
     nginx.ingress.kubernetes.io/proxy-body-size: 25m
     nginx.org/client-max-body-size: 25m
 spec:
+  ingressClassName: nginx # one of those that `kubectl get ingressclass` lists
   tls:
     - hosts: [ci-compare.example.com]
       secretName: ci-compare-tls
