@@ -31,13 +31,13 @@ class _Minted(BaseModel):
     permissions: dict[str, str] = {}
 
 
-class _RepositoryId(BaseModel):
+class _Id(BaseModel):
     id: int
 
 
 class _RepositoryPage(BaseModel):
     total_count: int
-    repositories: list[_RepositoryId]
+    repositories: list[_Id]
 
 
 class _AppCredentials:
@@ -75,9 +75,14 @@ class _InstallationCredentials:
             return self._header
 
     def discard(self, header: str | None) -> bool:
-        if header in (self._header, None):  # another request may have renewed it already
-            self._renew_at = 0
+        if header == self._header:  # another request may have renewed it already
+            if self.refusals.token_is_fresh:  # a new one would be just as unknown
+                return False
+            self.expire()
         return True
+
+    def expire(self) -> None:
+        self._renew_at = 0
 
     async def _mint(self) -> str:
         try:
@@ -91,6 +96,7 @@ class _InstallationCredentials:
         if minted.permissions != self._permissions:
             self._permissions = minted.permissions
             self.refusals.clear()
+        self.refusals.record_new_token()
         return minted.token
 
 
@@ -113,13 +119,17 @@ class App:
             known = self._identity[None] = await self.client.get(Identity, "/app")
         return known
 
+    async def is_installed(self, installation: int) -> bool:
+        """By the App's own listing."""
+        return installation in [one.id async for one in self.client.each(_Id, "/app/installations?per_page=100")]
+
     def installation(self, installation: int) -> Client:
         return self._entry(installation)[0]
 
     async def renew_token(self, installation: int) -> None:
         """Raises `Suspended` or `Uninstalled` if that is how things stand now."""
         credentials = self._entry(installation)[1]
-        credentials.discard(None)
+        credentials.expire()
         await credentials.header()
 
     def note_permissions_changed(self, installation: int, moment: datetime | None) -> bool:
@@ -128,7 +138,7 @@ class App:
         if moment == credentials.permissions_changed:
             return False
         credentials.permissions_changed = moment
-        credentials.discard(None)
+        credentials.expire()
         credentials.refusals.clear()
         return True
 

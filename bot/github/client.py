@@ -48,7 +48,7 @@ class Token:
 class Client:
     """Paths are URI templates, filled from the keyword arguments, so that names stay data.
 
-    With `refusals`, a 403 or 404 is tried again for up to 15 seconds before it is believed. That suits work in
+    With `refusals`, a 401, 403 or 404 is tried again for up to 15 seconds before it is believed. That suits work in
     the background. A person's token goes without, since the person is waiting and can ask again.
     """
 
@@ -78,13 +78,13 @@ class Client:
         return frugal
 
     def expecting_not_found(self) -> Self:
-        """A client that believes a 404 at once, for things that often do not exist."""
+        """A client that believes a 404 at once unless its token is fresh, for things that often do not exist."""
         expecting = self._copy()
         expecting._api.expects_not_found = True
         return expecting
 
     def without_retrying_refusals(self) -> Self:
-        """A client that believes a 403 or 404 at once, for a caller who has another way to the answer."""
+        """A client that believes a refusal at once, for a caller who has another way to the answer."""
         hasty = self._copy()
         hasty._api.refusals = None
         return hasty
@@ -101,7 +101,7 @@ class Client:
     async def get_redirect(self, path: str, /, **values: Any) -> str:
         """The address that GitHub redirects to, as it was written. It may be signed, so keep it out of logs.
 
-        A 404 is believed at once.
+        A 404 is expected.
         """
         api = self.expecting_not_found()._api
         api.follows_redirects = False

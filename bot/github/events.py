@@ -8,9 +8,9 @@ from pydantic import AliasPath, AwareDatetime, BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
 from bot.github.accounts import Repository, RepositoryName, User
-from bot.github.json_text import replace_unstorable_characters
 from bot.github.pulls import Pull
 from bot.github.runs import WorkflowRun
+from bot.model.json_text import replace_unstorable_characters
 
 MAX_GUID_LENGTH = 100
 FORM = "application/x-www-form-urlencoded"
@@ -83,7 +83,10 @@ class RepositoriesRemoved(Event):
 
 INTERESTING: dict[str, tuple[type[Event], tuple[str, ...]]] = {
     "workflow_run": (RunFinished, ("completed",)),
-    "pull_request": (PullChanged, ("opened", "reopened", "synchronize", "edited", "ready_for_review", "closed")),
+    "pull_request": (
+        PullChanged,
+        ("opened", "reopened", "synchronize", "edited", "ready_for_review", "unlocked", "closed"),
+    ),
     "issue_comment": (Commented, ("created",)),
     "repository": (RepositoryChanged, ("deleted", "transferred", "renamed", "edited")),
     "installation": (InstallationChanged, ("deleted", "suspend", "new_permissions_accepted")),

@@ -1,13 +1,21 @@
-"""What GitHub's headers say about its rate limits."""
+"""GitHub's rate limits: what its headers say about them, and how to stay under those that they do not show."""
 
+import asyncio
+import contextlib
 import json
 import time
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 
 from gidgethub.sansio import RateLimit
 
 from bot.github.errors import Postponed, RateLimited
+
+PARALLEL_REQUESTS = 16  # GitHub allows 100 for each installation, over all replicas
+# GitHub allows 90 seconds of its CPU in a minute, 60 of them for GraphQL, and advises estimating that by response time.
+CPU_WINDOW_SECONDS, CPU_SECONDS, GRAPHQL_CPU_SECONDS = 60, 85, 55
+LONGEST_REQUEST_SECONDS = 10  # GitHub stops working on one after that
 
 
 @dataclass
@@ -29,6 +37,46 @@ class RateLimitBudget:
             raise RateLimited("the hourly API allowance is spent", wait + 1)
         if wait > 0 and self.remaining <= reserve * self.limit:
             raise Postponed(f"only {self.remaining} API requests are left in this hour", wait + 1)
+
+
+class Throttle:
+    """Limits how many requests run at once, and how much response time they add up to in any minute."""
+
+    def __init__(self) -> None:
+        self._slots = asyncio.Semaphore(PARALLEL_REQUESTS)
+        self._running = 0
+        self._recent: deque[tuple[float, float, str]] = deque()  # when each ended, its seconds, and its API
+
+    @contextlib.asynccontextmanager
+    async def turn(self, api: str, reserve: float) -> AsyncIterator[None]:
+        """Waits rather than spend the last `reserve`, a share of the minute's time, and holds no slot meanwhile."""
+        await self._slots.acquire()
+        while not self._has_room(api, reserve):
+            self._slots.release()
+            await asyncio.sleep(1)
+            await self._slots.acquire()
+        self._running += 1
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            ended = time.monotonic()
+            self._recent.append((ended, min(ended - started, LONGEST_REQUEST_SECONDS), api))
+            self._running -= 1
+            self._slots.release()
+
+    def _has_room(self, api: str, reserve: float) -> bool:
+        while self._recent and self._recent[0][0] < time.monotonic() - CPU_WINDOW_SECONDS:
+            self._recent.popleft()
+
+        def with_those_running(spent: list[float]) -> float:
+            return sum(spent) * (1 + (self._running + 1) / len(spent)) if spent else 0
+
+        if api == "graphql":
+            spent = [seconds for _, seconds, used in self._recent if used == api]
+            if with_those_running(spent) > GRAPHQL_CPU_SECONDS * (1 - reserve):
+                return False
+        return with_those_running([seconds for _, seconds, _ in self._recent]) <= CPU_SECONDS * (1 - reserve)
 
 
 def parse_rate_limit(status: int, headers: Mapping[str, str], message: str) -> RateLimited | None:

@@ -1,12 +1,16 @@
-"""When to believe a 403 or a 404. While GitHub's replicas catch up, they refuse what they allow a moment later."""
+"""When to believe a 401, 403 or 404. While GitHub's replicas catch up, they refuse what they allow a moment later."""
 
+import math
 import re
+import time
 from collections.abc import Sequence
 
 from cachetools import LRUCache
 
-RETRY_DELAYS = (0.5, 1, 2, 4, 7)  # seconds; under 15 in all
+RETRY_DELAYS = (0.25, 0.5, 1, 2, 4, 7)  # seconds; under 15 in all
 REMEMBERED_REFUSALS = 200
+REFUSALS = {401, 403, 404}
+FRESH_TOKEN_SECONDS = 5  # for this long, a replica may not know a token
 
 _PERMANENT = re.compile(
     r"is locked|was archived|commenting is disabled|has been suspended|access blocked", re.IGNORECASE
@@ -19,20 +23,35 @@ class Refusals:
 
     def __init__(self) -> None:
         self._lasting: LRUCache[tuple[int, str], bool] = LRUCache(REMEMBERED_REFUSALS)
+        self._token_minted, self._token_has_worked = -math.inf, False
+
+    def record_new_token(self) -> None:
+        self._token_minted, self._token_has_worked = time.monotonic(), False
+
+    @property
+    def token_is_fresh(self) -> bool:
+        return time.monotonic() - self._token_minted < FRESH_TOKEN_SECONDS
 
     def retry_delays(self, request: str, status: int, message: str) -> Sequence[float]:
         """How long to wait before each further try. `request` is a method and a path."""
-        if status not in (403, 404) or _PERMANENT.search(message):
+        if status not in REFUSALS or _PERMANENT.search(message):
             return ()
         return RETRY_DELAYS[:1] if _key(request, status) in self._lasting else RETRY_DELAYS
+
+    def delays_if_absence_is_usual(self) -> Sequence[float]:
+        """For a 404 on something that often does not exist. Only a fresh token puts that in doubt."""
+        if not self.token_is_fresh:
+            return ()
+        return RETRY_DELAYS[:2] if self._token_has_worked else RETRY_DELAYS
 
     def record_lasting(self, request: str, status: int) -> None:
         self._lasting[_key(request, status)] = True
 
     def record_answer(self, request: str, status: int) -> None:
         """Any other answer ends a lasting refusal."""
+        self._token_has_worked |= status < 400
         if self._lasting:
-            for refusal in {403, 404} - {status}:
+            for refusal in REFUSALS - {status}:
                 self._lasting.pop(_key(request, refusal), None)
 
     def clear(self) -> None:

@@ -1,10 +1,10 @@
 """Carries one request to one GitHub host: credentials, ETags, second tries, and the kind of each failure."""
 
-import asyncio
 import contextlib
 import json
 import re
-from collections.abc import Mapping, MutableMapping
+from collections import Counter
+from collections.abc import Mapping, MutableMapping, Sequence
 from typing import Protocol
 from urllib.parse import urlsplit
 
@@ -12,17 +12,16 @@ import aiohttp
 import gidgethub.aiohttp
 
 from bot import metrics
-from bot.github.errors import Forbidden, GitHubError, NotFound, Refused, Unauthorized, Unavailable
-from bot.github.json_text import replace_unstorable_characters
-from bot.github.rate_limit import RateLimitBudget, parse_graphql_rate_limit, parse_rate_limit
+from bot.github.errors import Forbidden, GitHubError, NotFound, Postponed, Refused, Unauthorized, Unavailable
+from bot.github.rate_limit import RateLimitBudget, Throttle, parse_graphql_rate_limit, parse_rate_limit
 from bot.github.refusals import Refusals
+from bot.model.json_text import replace_unstorable_characters
 
 Reply = tuple[int, Mapping[str, str], bytes]
 ReplyCache = MutableMapping[tuple[str, str], Reply]
 
 API_VERSION = "2022-11-28"
 SECOND_TRY_SECONDS = 0.3
-PARALLEL_REQUESTS = 16  # GitHub allows 100 for each installation, over all replicas
 REDIRECTS = (301, 302, 303, 307, 308)
 # Worth an ETag. Runs are read once, and an unchanged full page of comments would hide the page that has followed it.
 _ASKED_AGAIN = re.compile(r"(/api/v3)?/(repos/[^/]+|repositories)/[^/]+/(pulls|contents)\b")
@@ -52,7 +51,7 @@ class Transport(gidgethub.aiohttp.GitHubAPI):
         self.session, self.credentials, self.replies, self.refusals = session, credentials, cache, refusals
         self.graphql_url = f"{url.removesuffix('/v3')}/graphql"
         self.allowances = {"rest": RateLimitBudget(), "graphql": RateLimitBudget()}
-        self.slots = asyncio.Semaphore(PARALLEL_REQUESTS)
+        self.throttle = Throttle()
         # Copies of a transport share all of the above, and differ in these.
         self.reserve = 0.0
         self.expects_not_found = False
@@ -65,31 +64,35 @@ class Transport(gidgethub.aiohttp.GitHubAPI):
         # Whatever host a `Link` header names, credentials go to the configured one.
         home = urlsplit(self.base_url)
         url = urlsplit(url)._replace(scheme=home.scheme, netloc=home.netloc).geturl()
-        if method == "GET":  # a second try is cheaper than losing the pages that came before
-            with contextlib.suppress(Unavailable):
-                return await self._outlast_refusals(method, url, headers, body)
-            await self.sleep(SECOND_TRY_SECONDS)
-        return await self._outlast_refusals(method, url, headers, body)
-
-    async def _outlast_refusals(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        """A write can be repeated here too, since a refused one was not carried out."""
-        request, retries = f"{method} {urlsplit(url).path}", 0
+        request, retries = f"{method} {urlsplit(url).path}", Counter[type]()
         while True:
-            reply = await self._send_conditionally(method, url, headers, body)
-            status, failure = reply[0], self._failure(request, url, reply)
-            if self.refusals and (failure is None or isinstance(failure, Refused)):
+            failure: GitHubError | None
+            try:
+                reply = await self._send_conditionally(method, url, headers, body)
+                status, failure = reply[0], self._failure(request, url, reply)
+            except Unavailable as error:
+                status, failure = 0, error
+            if self.refusals and not isinstance(failure, Unavailable | Postponed):
                 self.refusals.record_answer(request, status)
             if failure is None:
                 return reply
-            if not (self.refusals and isinstance(failure, Refused)) or (status == 404 and self.expects_not_found):
+            if (delay := self._retry_delay(request, status, failure, retries[type(failure)])) is None:
                 raise failure
+            retries[type(failure)] += 1
+            await self.sleep(delay)
+
+    def _retry_delay(self, request: str, status: int, failure: GitHubError, retries: int) -> float | None:
+        """A write is repeated only if it was refused, since only then is it known not to have been carried out."""
+        delays: Sequence[float] = ()
+        if isinstance(failure, Unavailable) and request.startswith("GET "):
+            delays = [SECOND_TRY_SECONDS]  # cheaper than losing the pages that came before
+        elif self.refusals and status == 404 and self.expects_not_found:
+            delays = self.refusals.delays_if_absence_is_usual()
+        elif self.refusals and isinstance(failure, Refused | Unauthorized):
             delays = self.refusals.retry_delays(request, status, str(failure))
-            if retries >= len(delays):
-                if delays:
-                    self.refusals.record_lasting(request, status)
-                raise failure
-            await self.sleep(delays[retries])
-            retries += 1
+            if 0 < len(delays) <= retries:
+                self.refusals.record_lasting(request, status)
+        return delays[retries] if retries < len(delays) else None
 
     async def _send_conditionally(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         cache = self.replies if method == "GET" and _ASKED_AGAIN.match(urlsplit(url).path) else None
@@ -117,7 +120,7 @@ class Transport(gidgethub.aiohttp.GitHubAPI):
         api = "graphql" if url == self.graphql_url else "rest"
         if authorization:
             headers = {**headers, "authorization": authorization}
-        async with self.slots:
+        async with self.throttle.turn(api, self.reserve):
             self.allowances[api].check(self.reserve)
             try:
                 async with self.session.request(

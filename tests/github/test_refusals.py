@@ -1,11 +1,11 @@
-"""When a 403 or a 404 is believed. Waits are added up rather than slept."""
+"""When a 401, 403 or 404 is believed. Waits are added up rather than slept."""
 
 import asyncio
 
 import pytest
 
 from bot.config import combine
-from bot.github import accounts, comments, pulls
+from bot.github import accounts, comments, pulls, refusals
 from bot.github.accounts import by_id
 from bot.github.app import App
 from bot.github.client import Client, Token, new_session
@@ -52,12 +52,12 @@ def ask(github, repo, waits):
         runner.run(session.close())
 
 
-@pytest.mark.parametrize("status", [403, 404])
+@pytest.mark.parametrize("status", [401, 403, 404])
 @pytest.mark.parametrize("route", ["access_tokens", "/pulls/"])
 def test_a_passing_refusal_is_outwaited(github, repo, ask, route, status):
     fault = github.fail(route, status, message=FORBIDDEN, times=3)
     assert ask(pulls.get, repo.pull().number).number == 1
-    assert len(fault.hits) == 3
+    assert len(fault.hits) == 3 and len(github.tokens) == 1
 
 
 def test_a_missing_permission_is_waited_for_once_and_until_it_is_granted(github, repo, ask, waits):
@@ -148,7 +148,28 @@ def test_a_permanent_refusal_is_believed_at_once(github, ask, waits, status, mes
     assert not waits
 
 
-def test_a_settings_file_is_absent_at_once_but_not_forbidden_at_once(github, repo, ask, waits):
+@pytest.fixture
+def settled_tokens(monkeypatch):
+    monkeypatch.setattr(refusals, "FRESH_TOKEN_SECONDS", 0)
+
+
+def test_an_older_token_that_is_refused_is_replaced_at_once(github, repo, ask, waits, settled_tokens):
+    ask(pulls.get, repo.pull().number)
+    github.tokens.clear()
+    assert ask(pulls.get, 1).number == 1 and not waits
+
+
+@pytest.mark.parametrize(("has_worked", "refused"), [(False, 5), (True, 2)])
+def test_a_fresh_token_does_not_make_a_settings_file_absent(github, repo, ask, has_worked, refused):
+    repo.config = "comment: never"
+    if has_worked:
+        ask(pulls.get, repo.pull().number)
+    github.fail(f"/{repo.id}/contents/", 404, times=refused)
+    name = accounts.RepositoryName(id=repo.id, full_name=repo.full_name)
+    assert ask(SettingsFiles().read, name)[0].comment == "never"
+
+
+def test_a_settings_file_is_absent_at_once_but_not_forbidden_at_once(github, repo, ask, waits, settled_tokens):
     assert ask(accounts.read_file, SETTINGS, limit=100) is None
     assert not waits
     repo.config = "comment: never"
@@ -166,7 +187,7 @@ def test_a_person_is_not_kept_waiting(github, repo, ask, waits):
     assert not waits
 
 
-def test_a_redirect_is_returned_and_not_followed(github, repo, ask, waits):
+def test_a_redirect_is_returned_and_not_followed(github, repo, ask, waits, settled_tokens):
     def locate(api, job):
         return api.client.get_redirect(api.path + "/actions/jobs/{job}/logs", job=job)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.builders import github_history, github_jobs, recorded_github_jobs
-from tests.harness import report, sql, wait_for, written
+from tests.harness import on_sqlite_only, report, sql, wait_for, written
 
 CREATE = r"POST .*/issues/\d+/comments"
 
@@ -105,6 +105,16 @@ def test_backfill_leaves_a_reserve_for_live_work(bot, repo):
     wait_for(lambda: sql(bot.database, "select 1 from runs where id = :id", id=live.id), "live work")
     assert not written(pull)
     sql(bot.database, "delete from tasks where repository = :id", id=repo.id)
+
+
+@on_sqlite_only
+def test_a_comment_that_a_locked_conversation_refused_arrives_once_it_is_unlocked(bot, pull):
+    pull.locked = True
+    bot.handle(pull.run(github_jobs(build=2)))
+    assert not written(pull)
+    pull.locked = False
+    bot.handle(bot.github.pull_changed(pull, "unlocked"))
+    assert report(pull).slow == 1
 
 
 def test_a_permanent_refusal_is_listed_and_can_be_retried(bot, repo, pull):

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_snake
 from bot.failure import Failure
 from bot.github.client import parse
 from bot.github.jobs import MAX_JOBS, ListedJob, of_attempt
-from bot.github.json_text import replace_unstorable_characters
+from bot.model.json_text import replace_unstorable_characters
 from bot.model.run import Run
 
 _ZERO_TIME = "0001-01-01T00:00:00Z"  # gh's spelling of null

@@ -3,7 +3,7 @@ import json
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bot.github.json_text import replace_unstorable_characters
+from bot.model.json_text import replace_unstorable_characters
 
 PIECES = ["\0", "\ud83d", "\ude00", "\U0001f600", "\\", "u0000", "ud83d", '"', "é", "\ud7ff"]
 

@@ -1,4 +1,4 @@
-"""Makes GitHub's JSON safe to store. Every reply and every webhook passes through here."""
+"""Makes JSON safe to store. Every reply, every webhook and every stored run passes through here."""
 
 import re
 
