@@ -7,8 +7,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bot import Annotation, Artifact, Job, Run, compare
-from bot.analysis.baseline import Source
-from bot.render.view import Section, View
+from bot.analysis.overview import to_result, with_findings
+from bot.model.finding import Source
+from bot.model.result import Caveats, Overview
 from tests.standin import world
 
 NOW = datetime(2026, 12, 12, 15, 0, tzinfo=UTC)
@@ -85,15 +86,17 @@ def history(usual, count=20, *, newest=1, noise=0.015, weather=0.005, seed=0, **
     return [run(noisy(usual, dice, noise, weather), newest + age, **fields) for age in reversed(range(count))]
 
 
-# Reports and views, all through the real comparison
+# Results and overviews, all through the real comparison
 
 
-def section(now, baseline=None, source=MAIN, **more):
-    return Section(compare(now, history(jobs()) if baseline is None else baseline, now=NOW, **more), source)
+def result(now, baseline=None, source=MAIN, **more):
+    return to_result(compare(now, history(jobs()) if baseline is None else baseline, now=NOW, **more), source)
 
 
-def view(*sections, **fields):
-    return View(head=HEAD, sections=sections, repository_url=REPOSITORY, **fields)
+def overview(*results, accepted=(), running=(), awaiting_baseline=(), problems=(), **fields):
+    caveats = Caveats(running=running, awaiting_baseline=awaiting_baseline, problems=problems)
+    unread = Overview(head=HEAD, results=results, caveats=caveats, repository_url=REPOSITORY, **fields)
+    return with_findings(unread, {one.run.workflow_id: accepted for one in results}, NOW)
 
 
 def slow_names(report):

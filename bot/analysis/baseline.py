@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.analysis import merge_queue
+from bot.model.finding import Source
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Run, RunSummary
 
@@ -40,20 +41,6 @@ def pool_of(run: RunSummary) -> Pool | None:
     if queued := QUEUE_BRANCH.fullmatch(run.branch):
         return Pool("queue", queued["target"]) if run.event == "merge_group" else None
     return Pool("branch", run.branch) if run.event in BRANCH_EVENTS else None
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
-    """What to call the baseline.
-
-    "branch": runs of that branch or tag. "queue": the same, with its merge queue's. "pulls": other pull requests
-    that aim at that branch. "commit", "pull" and "run": the SHA, number or run id that somebody asked for.
-    "files": saved runs, which have no name.
-    """
-
-    kind: Literal["branch", "queue", "pulls", "commit", "pull", "run", "files"]
-    name: str
-    instead_of: str | None = None  # the target branch, if it had too few runs
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,15 +36,15 @@ def _by_workflow_and_commit(runs: Iterable[R], head: str) -> list[list[list[R]]]
 
 
 def select_latest_full_run(pushes: Sequence[Run]) -> Run:
-    """Of one run for each commit, oldest first: the latest that did not stop at a gate."""
-    full = (run for n, run in enumerate(pushes) if not any(is_only_a_gate(run, earlier) for earlier in pushes[:n]))
+    """Of one run for each commit, oldest first: the latest that did not stop early."""
+    full = (run for n, run in enumerate(pushes) if not any(stopped_early(run, earlier) for earlier in pushes[:n]))
     return list(full)[-1]
 
 
 def _select(oldest_first: Sequence[Run], pulls_on_branch: int) -> Run:
     """Of the runs that have a result and did the work, the latest of the preferred event."""
     finished = [run for run in oldest_first if run.has_result] or oldest_first
-    working = [run for run in finished if not any(is_only_a_gate(run, other) for other in finished)] or finished
+    working = [run for run in finished if not any(stopped_early(run, other) for other in finished)] or finished
     event = min((run.event for run in working), key=PULL_EVENTS.index)
     if event == "push" or pulls_on_branch == 1:  # a push is built once, whatever pull requests its branch is in
         return [run for run in working if run.event == event][-1]
@@ -53,7 +53,7 @@ def _select(oldest_first: Sequence[Run], pulls_on_branch: int) -> Run:
     return next((run for run in one_each if not run.has_result), None) or _common_to(one_each)
 
 
-def is_only_a_gate(run: Run, other: Run) -> bool:
+def stopped_early(run: Run, other: Run) -> bool:
     """Whether `run` passed without doing most of the other's work, or without trying what failed there.
 
     A new label may start a run that stops after its first job, and so may a pull request whose push is being built.

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from bot.analysis.artifacts import rerun_deadline, review_artifacts
 from bot.analysis.failures.review import review_failures
+from bot.analysis.findings import list_findings
 from bot.analysis.timing import judge_timing
 from bot.model.failures import FlakyCause
 from bot.model.options import Options, matches_any
@@ -45,6 +46,7 @@ def compare(
     # Before ignored jobs are dropped: one of them that did not run may be why an artifact is absent.
     artifacts = review_artifacts(judged, baseline, others, now, earlier)
 
+    failed = [job.name for job in judged.jobs if job.conclusion == "failure" or job.timed_out]
     run, judged = _without_ignored_jobs([run, judged], options)
     baseline, others, earlier, stacked_on = (
         _without_ignored_jobs(runs, options) for runs in (baseline, others, earlier, stacked_on)
@@ -58,7 +60,7 @@ def compare(
         flaky=list(flaky),
         options=options,
     )
-    return Report(
+    report = Report(
         run=run,
         baseline=baseline,
         others=others,
@@ -68,7 +70,9 @@ def compare(
         artifacts=artifacts,
         rerun_by=rerun_deadline(judged, now),
         failures=failures.groups,
+        ignored_failures=sorted(name for name in failed if matches_any(name, options.ignore_jobs)),
     )
+    return replace(report, findings=list_findings(report))
 
 
 def _without_ignored_artifacts(run: Run, options: Options) -> Run:

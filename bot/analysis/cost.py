@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from bot.model.report import Report
+from bot.model.report import Verdicts
 from bot.model.timing import Change, JobTiming
 
 # GitHub's list prices in December 2026, in US dollars a minute.
@@ -45,13 +45,13 @@ def price_or_list_price(labels: Sequence[str], prices: Mapping[str, float]) -> f
     return next((price for label, price in LIST_PRICES.items() if re.fullmatch(label, labels[0], re.IGNORECASE)), None)
 
 
-def estimate_run_cost(report: Report, prices: Mapping[str, float]) -> RunCost:
+def estimate_run_cost(verdicts: Verdicts, prices: Mapping[str, float]) -> RunCost:
     """Jobs whose runner has no price are left out."""
-    jobs = [(job, price_per_minute(job.labels, prices)) for job in report.run.unskipped_jobs]
+    jobs = [(job, price_per_minute(job.labels, prices)) for job in verdicts.run.unskipped_jobs]
     costs = [billable_minutes(job.seconds) * price for job, price in jobs if price is not None]
     extra = sum(
         _measure_gain(change, timing) / 60 * (price_per_minute(timing.job.labels, prices) or 0)
-        for change in report.slowdowns
+        for change in verdicts.slowdowns
         for timing in change.jobs
     )
     return RunCost(dollars=sum(costs), from_slowdowns=extra, priced_jobs=len(costs))

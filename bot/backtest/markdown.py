@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
-from bot.analysis.counts import lacks_history
+from bot.analysis.overview import lacks_history
 from bot.backtest.summary import SENSITIVITIES, Backtest, ReplayedShift, WorkflowProfile
 from bot.config import Problem
 from bot.model.options import MIN_BASELINE_RUNS, Sensitivity
 from bot.render.durations import describe_change, history_sparkline, short_name, varying_axes
 from bot.render.figures import day, duration, percent_change, signed_duration
+from bot.render.findings import count_kinds, told_once
 from bot.render.html.labels import link_commits, name_jobs, name_shifted_steps
 from bot.render.notes import settings_problems
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link, workflow_name
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, table
-from bot.render.verdict import summarise_findings
 
 NOISIEST = 5
 NOISY_FROM_SECONDS = 60  # a shorter job varies much, and matters little
@@ -122,9 +122,10 @@ def _tabulate_commented_pulls(view: BacktestView) -> str:
 
     def row(pull: int, quietest: Sensitivity) -> list[str]:
         report = backtest.comments[view.sensitivity].get(pull) or backtest.comments[quietest][pull]
+        found = count_kinds(told_once(one for one in report.findings if one.is_open))
         return [
-            f"{link(f'#{pull}', f'{view.repository_url}/pull/{pull}')} {summarise_findings([report])}",
-            join_with_dots(workflow_link(report), join_with_and(report.slowdowns, describe_change, 2)),
+            f"{link(f'#{pull}', f'{view.repository_url}/pull/{pull}')} {found}",
+            join_with_dots(workflow_link(report.run), join_with_and(report.slowdowns, describe_change, 2)),
             quietest,
         ]
 

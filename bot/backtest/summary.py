@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import get_args
 
-from bot.analysis.counts import count_judged_jobs
+from bot.analysis.overview import count_judged_jobs
 from bot.analysis.shifts.detection import find_shifts
 from bot.model.identity import JobKey, job_keys
 from bot.model.options import Options, Sensitivity

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
+from bot.analysis.overview import opens_comment
 from bot.cli.terminal import address
 from bot.failure import Failure
-from bot.render.verdict import reports_on_head
-from bot.render.view import View
+from bot.model.result import Overview
 
 
 class CompareCommand(TyperCommand):
@@ -48,16 +48,16 @@ def compare(
     from bot.cli.terminal import formats, screen
     from bot.cli.terminal.json_report import as_json
 
-    view = _build_view(target, against.strip(), baseline or [])
+    overview = _compare(target, against.strip(), baseline or [])
     if format == "text":
-        screen.show(formats.for_terminal(view))
+        screen.show(formats.for_terminal(overview))
     else:
-        screen.write(as_json(view) if format == "json" else formats.as_markdown(view))
-    if fail_on_findings and any(report.has_findings for report in reports_on_head(view)):
+        screen.write(as_json(overview) if format == "json" else formats.as_markdown(overview))
+    if fail_on_findings and opens_comment(overview):
         raise typer.Exit(1)
 
 
-def _build_view(target: str, against: str, baseline: list[Path]) -> View:
+def _compare(target: str, against: str, baseline: list[Path]) -> Overview:
     found = address.parse(target)
     if found and (found.pull is not None or found.run is not None):
         if baseline:

@@ -33,9 +33,9 @@ async def answer(context: TaskContext, task: Answer) -> None:
         context.repo, pull.repository, installation, fresh=True
     )
     try:
-        view = await compare_on_demand(context.run_repository, pull, task.ref, config)
+        overview = await compare_on_demand(context.run_repository, pull, task.ref, config)
     except BadRef as error:
         await reply_with_text(context, task, pull, replies.bad_ref(error.ref, error.reason, error.suggest(WORDS)))
     else:
-        view = replace(view, problems=problems, reply_to=task.comment)
-        await reply(context, task, await asyncio.to_thread(render_comment, view))
+        overview = replace(overview.with_problems(problems), reply_to=task.comment)
+        await reply(context, task, await asyncio.to_thread(render_comment, overview))

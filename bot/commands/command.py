@@ -14,7 +14,7 @@ from bot.github.accounts import may_write
 from bot.github.pulls import Pull
 from bot.github.pulls import get as get_pull
 from bot.model.run import Run
-from bot.services.evaluation import evaluate_pull, save_pull
+from bot.services.evaluation import load_overview, save_pull
 from bot.store import pulls
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
@@ -112,15 +112,12 @@ async def _accept(context: TaskContext, task: Command, pull: Pull) -> str:
     # If an earlier attempt got this far, the findings are accepted already and no longer open.
     accepted = await context.read(pulls.accepted, context.scope, pull.number, task.comment)
     if not accepted:
-        installation = context.scope.installation
-        config, _ = await context.services.settings_files.read(context.repo, pull.repository, installation, fresh=True)
-        sections = (await evaluate_pull(context.run_repository, pull, config)).view.sections
-        reports = [section.report for section in sections if section.report.run.sha == pull.sha]
-        if any(report.has_findings and _came_after(report.run, task) for report in reports):
+        overview = await context.read(load_overview, context.scope, await context.write(save_pull, context.scope, pull))
+        if any(result.has_findings and _came_after(result.run, task) for result in overview.judged):
             return replies.NEWER_FINDINGS
-        accepted = {
-            report.run.workflow_id: found for report in reports if (found := accept_findings(report, task.login))
-        }
+        for finding in overview.open_findings:
+            if entries := accept_findings([finding], task.login):
+                accepted.setdefault(finding.workflow_id, []).extend(entries)
 
         def record(connection: Connection) -> bool:
             context.enqueue(connection, Refresh.of(save_pull(connection, context.scope, pull)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.analysis.acceptance import Accepted
+from bot.model.finding import Accepted
 from bot.render.text import code, join_with_and, pluralise
 
 HELP = """\

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from bot.config.advice import explain, guess_setting
 from bot.config.document import Entry, Fault, read
 from bot.config.model import NAMED_BY_USER, Config, FileModel, Key
+from bot.model.result import Problem
 
 Chosen = dict[Key, list[tuple[Any, str]]]  # a value and its file. An extended list has several
 
@@ -21,15 +22,6 @@ MAX_KEY_LENGTH = 80
 
 LOGS_OFF = 'The mistake may hide "logs: false", so no job log is read until it is mended.'
 _LOGS_KEY = re.compile(r"(?im)^(?:[^#\n]*[^#a-z\n])?(?:read)?log(?:s|ging)?\W{0,3}(?:[:=]|(?:false|off|no)\b)")
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    """A mistake in a file. All three are plain text, and the key is whatever the file's author typed."""
-
-    file: str
-    key: str  # dotted; empty if the whole file is at fault
-    advice: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import AwareDatetime, BaseModel
 
 from bot.analysis.baseline import PULL_EVENTS
-from bot.github.accounts import Repository, RepositoryName
+from bot.github.accounts import Repository, RepositoryName, User
 from bot.github.client import RepositoryClient
 from bot.model.branch_shift import Merge
 from bot.model.run import RunSummary
@@ -45,6 +45,8 @@ class _Target(BaseModel):
 class Pull(BaseModel):
     number: int
     state: str
+    title: str = ""
+    user: User | None = None
     draft: bool = False
     created_at: AwareDatetime
     closed_at: AwareDatetime | None = None
@@ -56,6 +58,10 @@ class Pull(BaseModel):
     @property
     def sha(self) -> str:
         return self.head.sha
+
+    @property
+    def author(self) -> str:
+        return self.user.login if self.user else ""
 
     @property
     def target(self) -> str:

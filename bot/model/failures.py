@@ -64,7 +64,6 @@ class Error:
     at_least: bool = False  # a job reached GitHub's cap on annotations, so there may be more
     path: str | None = None
     line: int | None = None
-    accepted_by: str | None = None
     values: Sequence[str] = ()  # the matrix values that single its jobs out, such as "3.13"
     failure: FailureGroup | None = None  # the failed jobs, if it is their cause rather than an annotation
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from bot.model.failures import Error, FailureGroup
+from bot.model.finding import AnyFinding
 from bot.model.run import Artifact, Job, Run
 from bot.model.timing import Change, Timing
 
@@ -20,24 +21,25 @@ class ArtifactState:
     history: Sequence[int] = ()  # sizes, oldest first
     digest: Literal["same", "changed"] | None = None  # against the baseline's latest copy
     baseline_expired: bool = False
-    accepted_by: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Report:
+class Verdicts:
+    """What was found about one run."""
+
     run: Run
-    baseline: Sequence[Run]  # the runs that were used, oldest first
-    others: Sequence[Run]
     timing: Timing
     errors: Sequence[Error]  # the repeated ones
     fixed_errors: Sequence[str]  # repeated on the previous push or in the baseline, and gone now
     artifacts: Sequence[ArtifactState]
     rerun_by: datetime | None = None  # jobs failed, and an artifact that a re-run may need expires then
     failures: Sequence[FailureGroup] = ()  # every failed job is in one; new ones first, then the most widespread
+    ignored_failures: Sequence[str] = ()  # the names of failed jobs that the settings leave out
+    findings: Sequence[AnyFinding] = ()  # listed from all of the above, and so never stored
 
     @property
     def slowdowns(self) -> list[Change]:
-        return [change for change in self.timing.changes if change.level == "slower" and not change.accepted_by]
+        return [change for change in self.timing.changes if change.level == "slower"]
 
     @property
     def slow_jobs(self) -> list[Job]:
@@ -45,14 +47,19 @@ class Report:
 
     @property
     def open_errors(self) -> list[Error]:
-        return [error for error in self.errors if error.origin != "inherited" and not error.accepted_by]
+        return [error for error in self.errors if error.origin != "inherited"]
 
     @property
     def flagged_artifacts(self) -> list[ArtifactState]:
-        return [state for state in self.artifacts if state.problem and not state.accepted_by]
+        return [state for state in self.artifacts if state.problem]
 
     @property
     def has_findings(self) -> bool:
         """Whether this is worth a new comment."""
-        artifacts = any(state.problem != "lapsed" for state in self.flagged_artifacts)
-        return bool(self.timing.has_findings or self.open_errors or artifacts)
+        return any(finding.is_open and finding.opens_comment for finding in self.findings)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report(Verdicts):
+    baseline: Sequence[Run]  # the runs that were used, oldest first
+    others: Sequence[Run]

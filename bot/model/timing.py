@@ -74,7 +74,6 @@ class Change:
     step: str | None = None  # the step that accounts for most of the change
     step_seconds: float = 0  # that step's change, per job
     seen_before: bool = False  # on the pull request's previous push too
-    accepted_by: str | None = None
     # Set where the step showed the change, which the noise of the jobs' other steps may hide in `usual` and `now`.
     step_usual: float | None = None
     step_history: Sequence[float] = ()
@@ -110,11 +109,6 @@ class Timing:
     runner_time: Total  # the sum over jobs
     wait: Total | None  # from the first job's creation to the last one's end; None for a re-run
     queue_time: Total | None  # the longest that a job waited for a runner; None if not known
-    added_work: Sequence[Job] = ()  # the added jobs, where together they are a finding that nobody has accepted
-    added_work_accepted_by: str | None = None
+    added_work: Sequence[Job] = ()  # the added jobs, where together they are a finding
     added_seconds: float = 0  # what that finding adds to the runner time, net of the jobs that left
     added_wait: float = 0  # and to the wait
-
-    @property
-    def has_findings(self) -> bool:
-        return bool(self.added_work) or any(one.level == "slower" and not one.accepted_by for one in self.changes)

@@ -12,10 +12,6 @@ from bot.render.text import code, join_with_and, link, paragraphs, pluralise, sh
 MAX_SHIFTS, MAX_JOBS, MAX_NAME_LENGTH = 3, 8, 60
 
 
-def count_slower_jobs(shifts: Sequence[BranchShift]) -> int:
-    return len({job.key for found in shifts if not found.recovered for job in found.shift.jobs})
-
-
 def after_merge_headline(shifts: Sequence[BranchShift]) -> str:
     if not shifts:
         return ""

@@ -1,31 +1,59 @@
 """Artifacts: a line for each kind of finding, and a table of them all."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
-from bot.model.report import ArtifactState, Report
+from bot.model.finding import Finding
+from bot.model.report import ArtifactState
+from bot.model.result import Overview, Result
 from bot.render.durations import history_sparkline
 from bot.render.figures import date_and_time, size
+from bot.render.provenance import offer_accept
 from bot.render.text import code, join_with_and, join_with_dots, paragraphs, pluralise, table
 
-TITLES = {"expired": "Expired", "missing": "Missing", "grown": "Grown"}
+Artifacts = Sequence[Finding[ArtifactState]]
+
+# By problem: its adjective, and what to do about it.
+PROBLEMS = {
+    "missing": ("missing", "check that the step which uploads it still runs, and finds its files"),
+    "grown": ("grown", "download it, and see what was added"),
+    "expired": ("expired", "re-run all jobs to rebuild it, or raise its `retention-days`"),
+}
 
 
-def artifact_findings(report: Report, most: int) -> str:
-    def line(problem: str, title: str) -> str:
-        states = [state for state in report.flagged_artifacts if state.problem == problem]
-        noun = "artifact" if len(states) == 1 else "artifacts"
-        return f"**{title} {noun}:** {join_with_and(states, _finding, most)}" if states else ""
-
-    return paragraphs(*(line(problem, title) for problem, title in TITLES.items()))
+def count_artifacts(findings: Artifacts) -> str:
+    return join_with_dots(
+        *(pluralise(len(states), f"{PROBLEMS[problem][0]} artifact") for problem, states in _by_problem(findings))
+    )
 
 
-def artifacts_summary(report: Report) -> str:
-    lapsed = sum(state.problem == "lapsed" for state in report.artifacts)
-    return pluralise(len(report.artifacts), "artifact") + (f", {lapsed} expired since the run" if lapsed else "")
+def show_artifacts(findings: Artifacts, _overview: Overview) -> str:
+    def line(problem: str, states: Sequence[ArtifactState]) -> str:
+        title = f"{PROBLEMS[problem][0].capitalize()} artifact{'s' * (len(states) > 1)}"
+        return f"**{title}:** {join_with_and(states, _finding, len(states))}"
+
+    return paragraphs(*starmap(line, _by_problem(findings)))
+
+
+def advise_on_artifacts(findings: Artifacts, overview: Overview) -> str:
+    found = [PROBLEMS[problem] for problem, _ in _by_problem(findings)]
+    steps = (advice if len(found) == 1 else f"if {adjective}, {advice}" for adjective, advice in found)
+    return f"{'; '.join(steps)}.{offer_accept(overview)}"
+
+
+def _by_problem(findings: Artifacts) -> list[tuple[str, list[ArtifactState]]]:
+    grouped: dict[str, list[ArtifactState]] = {problem: [] for problem in PROBLEMS}
+    for finding in findings:
+        grouped["expired" if finding.reason == "lapsed" else finding.reason].append(finding.evidence)
+    return [(problem, states) for problem, states in grouped.items() if states]
+
+
+def artifacts_summary(result: Result) -> str:
+    return pluralise(len(result.artifacts), "artifact")
 
 
 def by_urgency(states: Sequence[ArtifactState]) -> list[ArtifactState]:
-    return sorted(states, key=lambda state: (state.problem not in TITLES, not state.problem, state.artifact.name))
+    return sorted(states, key=lambda state: (not state.problem, state.problem == "lapsed", state.artifact.name))
 
 
 def artifacts_table(states: Sequence[ArtifactState]) -> str:
@@ -66,5 +94,4 @@ def _status(state: ArtifactState) -> str:
     return join_with_dots(
         status,
         "the baseline's copy has expired" if state.baseline_expired else "",
-        f"accepted by {code(state.accepted_by)}" if state.accepted_by else "",
     )

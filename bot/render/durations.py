@@ -1,16 +1,19 @@
-"""Tables of how long jobs took."""
+"""How long jobs took: slowdowns, added work, and tables of jobs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
 from bot.analysis.matrix import parse_with_numbers
+from bot.model.finding import Finding
+from bot.model.result import Overview
 from bot.model.run import Job
 from bot.model.timing import Change, Evidence, JobTiming, Level, Reason, Timing
 from bot.render.figures import duration, percent_change, signed_duration, sparkline
-from bot.render.provenance import job_link
+from bot.render.provenance import job_link, name_workflow_among, offer_accept
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, show_first, table
 
 FIGURES = ("Usually", "Now", "Change")
+CHANGE_COLUMNS = (*FIGURES, "Where", "Evidence", "History")
 LONG_NAME = 48
 VERDICTS: dict[Level, str] = {"slower": "slower", "above": "above its usual range", "faster": "faster"}
 NO_VERDICT: dict[Reason, str] = {
@@ -20,9 +23,44 @@ NO_VERDICT: dict[Reason, str] = {
 }
 
 
+def count_slowdowns(findings: Sequence[Finding[Change]]) -> str:
+    jobs, extra = sum(len(one.evidence.jobs) for one in findings), sum(one.size for one in findings)
+    return f"{pluralise(jobs, 'slower job')} ({signed_duration(extra)})"
+
+
+def show_slowdowns(findings: Sequence[Finding[Change]], overview: Overview) -> str:
+    rows = ([*_change_row(one.evidence), name_workflow_among(one, overview)] for one in findings)
+    return table(["Slower", *CHANGE_COLUMNS, "Workflow"], rows, figures=FIGURES)
+
+
+def advise_on_slowdowns(findings: Sequence[Finding[Change]], overview: Overview) -> str:
+    change = findings[0].evidence
+    if not findings[0].is_open:
+        return ""
+    what = f"the step {code(change.step, 50)}" if change.step else "which step takes longer"
+    return f"look at {what} in {link('the log', change.jobs[0].job.url)}.{offer_accept(overview)}"
+
+
+def count_added_work(findings: Sequence[Finding[Timing]]) -> str:
+    """By its runner time, unless it costs more in waiting: one long job may replace several short ones."""
+    seconds, wait = sum(one.size for one in findings), max(one.evidence.added_wait for one in findings)
+    cost = signed_duration(seconds) if seconds >= wait else f"{signed_duration(wait)} to the wait"
+    return f"{pluralise(sum(len(one.counted) for one in findings), 'added job')} ({cost})"
+
+
+def show_added_work(findings: Sequence[Finding[Timing]], overview: Overview) -> str:
+    return paragraphs(
+        *(join_with_dots(_describe_added_work(one.evidence), name_workflow_among(one, overview)) for one in findings)
+    )
+
+
+def advise_on_added_work(_findings: Sequence[Finding[Timing]], overview: Overview) -> str:
+    return f"check that every push needs these jobs.{offer_accept(overview)}"
+
+
 def changes_table(title: str, changes: Sequence[Change]) -> str:
     """One row for each job or pattern. A group's figures are the mean of its jobs."""
-    return table([title, *FIGURES, "Where", "Evidence", "History"], map(_change_row, changes), figures=FIGURES)
+    return table([title, *CHANGE_COLUMNS], map(_change_row, changes), figures=FIGURES)
 
 
 def jobs_table(title: str, whole: Timing, timings: Sequence[JobTiming]) -> str:
@@ -66,10 +104,7 @@ def history_sparkline(values: Sequence[float]) -> str:
     return bars and f"`{bars}`"
 
 
-def describe_added_work(timing: Timing) -> str:
-    """The open finding about new jobs, if there is one."""
-    if not timing.added_work:
-        return ""
+def _describe_added_work(timing: Timing) -> str:
     costs = {"of runner time": timing.added_seconds, "to the wait": timing.added_wait}
     cost = " and ".join(f"{signed_duration(seconds)} {what}" for what, seconds in costs.items() if seconds >= 60)
     net = ", net of the jobs that left" if timing.removed else ""
@@ -152,7 +187,6 @@ def _where(change: Change) -> str:
     return join_with_dots(
         step if change.step_usual is None else f"{step} (the figures are this step's)",
         "" if not timeouts else "timed out" if len(change.jobs) == 1 else f"{timeouts} timed out",
-        f"accepted by {code(change.accepted_by)}" if change.accepted_by else "",
     )
 
 

@@ -1,30 +1,52 @@
 """Failed jobs: which they are, why they failed, and the evidence for their kind."""
 
 from collections.abc import Sequence
+from typing import get_args
 
-from bot.analysis.baseline import Source
 from bot.analysis.failures.causes import find_failed_step
-from bot.analysis.failures.errors import REPEATED_PUSHES
-from bot.model.failures import Error, FailureGroup
+from bot.analysis.overview import count_findings
+from bot.model.failures import FailureGroup, FailureKind
+from bot.model.finding import Finding, Source
+from bot.model.result import Overview
 from bot.model.run import Job
-from bot.render.provenance import source_name
+from bot.render.provenance import describe_axis, file_link, name_workflow_among, source_name
 from bot.render.text import code, code_block, join_with_and, join_with_dots, link, paragraphs, pluralise
-from bot.render.view import Section
+
+Failures = Sequence[Finding[FailureGroup]]
 
 JOB_LIMIT = 60
 # The first failure of a list shows its whole excerpt, and the others this much of theirs.
 SHORT_EXCERPT_LINES = 3
-TITLES = {"new": "New failure", "inherited": "Inherited failure", "flaky": "Flaky failure"}
 
 
-def failure_list(section: Section, groups: Sequence[FailureGroup]) -> str:
-    errors = {id(error.failure): error for error in section.report.errors if error.failure}
+def count_failures(findings: Failures) -> str:
+    counts = count_findings(findings)
+    by_kind = {kind: counts[f"failed_{kind}"] for kind in get_args(FailureKind)}
+    return join_with_dots(*(pluralise(count, f"{kind} failure") for kind, count in by_kind.items() if count))
+
+
+def show_failures(findings: Failures, overview: Overview) -> str:
     return paragraphs(
         *(
-            _entry(group, errors.get(id(group)), section.source, SHORT_EXCERPT_LINES if index else len(group.lines))
-            for index, group in enumerate(groups)
+            _entry(finding, overview, SHORT_EXCERPT_LINES if index else len(finding.evidence.lines))
+            for index, finding in enumerate(findings)
         )
     )
+
+
+def advise_on_failures(findings: Failures, _overview: Overview) -> str:
+    kinds, first = {finding.evidence.kind for finding in findings}, findings[0].evidence
+    if "new" not in kinds:
+        advice = {"inherited": "an inherited failure needs no change here", "flaky": "re-run the flaky jobs"}
+        return "; ".join(advice[kind] for kind in sorted(kinds)) + "."
+    log = link("its log", failed_step_url(first.example))
+    if first.example.timed_out:
+        return f"see in {log} where the job was when its time ran out."
+    if not first.message:
+        return f"look for the cause in {log}."
+    if first.evidence in ("none", "fails"):
+        return f"check in {log} whether this change caused it."
+    return "fix the cause above, and push."
 
 
 def failed_step_url(job: Job) -> str:
@@ -40,33 +62,7 @@ def name_jobs(jobs: Sequence[Job]) -> str:
     return join_with_and(jobs, failed_job_link)
 
 
-def describe_axis(values: Sequence[str]) -> str:
-    return f", those with {join_with_and(values, lambda value: code(value, 40))}" if values else ""
-
-
-def _entry(group: FailureGroup, error: Error | None, source: Source, most_lines: int) -> str:
-    step = find_failed_step(group.example)
-    facts = join_with_dots(
-        f"**{TITLES[group.kind]}** in {_extent(group)}",
-        f"step {link(code(step.name, JOB_LIMIT), failed_step_url(group.example))}" if step else "",
-        _evidence(group, source),
-        f"on {error.pushes} pushes in a row" if error and error.pushes >= REPEATED_PUSHES else "",
-        f"accepted by {code(error.accepted_by)}" if error and error.accepted_by else "",
-    )
-    lines = list(group.lines[:most_lines] if group.message else group.lines[-most_lines:])
-    if group.message and group.message not in lines:
-        lines = [group.message, *lines[:-1]]
-    introduction = "" if group.message else f"No cause was found. {failed_job_link(group.example)} ended with:"
-    return paragraphs(facts, introduction, code_block(lines), _inference(group))
-
-
-def _extent(group: FailureGroup) -> str:
-    if len(group.jobs) == 1:
-        return name_jobs(group.jobs)
-    return f"{len(group.jobs):,} jobs{describe_axis(group.values)}: {name_jobs(group.jobs)}"
-
-
-def _evidence(group: FailureGroup, source: Source) -> str:
+def describe_evidence(group: FailureGroup, source: Source | None) -> str:
     if group.kind == "flaky":
         times = "once" if group.cured_by_rerun == 1 else f"{group.cured_by_rerun:,} times"
         return f"a re-run has cured this {times} before"
@@ -87,6 +83,39 @@ def _evidence(group: FailureGroup, source: Source) -> str:
         link(phrase, failed_step_url(group.evidence_job)) if group.evidence_job else phrase,
         f"has spread from {pluralise(group.spread_from, 'job')} that had it already" if group.spread_from else "",
     )
+
+
+def _entry(finding: Finding[FailureGroup], overview: Overview, most_lines: int) -> str:
+    group, step = finding.evidence, find_failed_step(finding.evidence.example)
+    error = next((one.evidence for one in overview.findings if one.part_of == finding.key), None)
+    facts = join_with_dots(
+        f"**{group.kind.capitalize()} failure** in {_extent(group)}",
+        name_workflow_among(finding, overview),
+        "timed out" if group.example.timed_out else "",
+        f"step {code(step.name, JOB_LIMIT)}" if step else "",
+        file_link(error, finding, overview) if error else "",
+        describe_evidence(group, finding.source),
+        f"on {error.pushes} pushes in a row" if error and error.pushes > 2 else "",
+    )
+    lines = list(group.lines[:most_lines] if group.message else group.lines[-most_lines:])
+    if group.message and group.message not in lines:
+        lines = [group.message, *lines[:-1]]
+    gates = f"Failed only because other jobs did: {name_jobs(group.gates)}." if group.gates else ""
+    return paragraphs(facts, _without_cause(group), code_block(lines), f"{_inference(group)} {gates}".strip())
+
+
+def _extent(group: FailureGroup) -> str:
+    if len(group.jobs) == 1:
+        return name_jobs(group.jobs)
+    return f"{len(group.jobs):,} jobs{describe_axis(group.values)}: {name_jobs(group.jobs)}"
+
+
+def _without_cause(group: FailureGroup) -> str:
+    if group.message or group.example.timed_out:
+        return ""
+    if group.lines:
+        return f"No cause was found. {failed_job_link(group.example)} ended with:"
+    return "Its log names no cause." if group.example.cause else "Its log was not read, so the cause is unknown."
 
 
 def _inference(group: FailureGroup) -> str:

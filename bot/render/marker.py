@@ -3,9 +3,10 @@
 import json
 import re
 from dataclasses import asdict, dataclass, fields
-from typing import Literal, Self, get_args
+from typing import Self, get_args
 
-State = Literal["findings", "clear", "pending", "no-baseline"]
+from bot.analysis.overview import count_findings, state_of
+from bot.model.result import Overview, State
 
 _LINE = re.compile(r"<!-- ci-compare (\{.{0,500}?\}) -->")
 
@@ -42,3 +43,7 @@ class Marker:
         if isinstance(head, str) and state in get_args(State) and all(type(n) is int and n >= 0 for n in numbers):
             return cls(head, state, reply_to=reply_to, **counts)
         return None
+
+
+def marker_of(overview: Overview) -> Marker:
+    return Marker(overview.head, state_of(overview), reply_to=overview.reply_to, **count_findings(overview.findings))

@@ -2,61 +2,57 @@
 
 from collections.abc import Sequence
 
-from bot.analysis.counts import (
-    acceptors,
-    failed_jobs,
+from bot.analysis.overview import (
     failed_without_jobs,
-    failures_to_explain,
     has_failed,
     lacks_history,
+    list_unanswered,
     old_baseline_age,
+    opens_comment,
     unjudged_jobs,
 )
-from bot.config import Problem
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.report import Report
+from bot.model.result import Overview, Problem, Result
 from bot.render.after_merge import inherited_shifts_note
-from bot.render.durations import describe_change
-from bot.render.failures import name_jobs
-from bot.render.figures import date_and_time, signed_duration
+from bot.render.durations import describe_removed_jobs
+from bot.render.figures import date_and_time
+from bot.render.findings import count_kinds
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
-from bot.render.text import bullets, code, join_with_and, pluralise, short_sha
-from bot.render.verdict import reports_on_head
-from bot.render.view import View
+from bot.render.text import bullets, code, join_with_and, join_with_dots, pluralise, short_sha
 
-MOST_PROBLEMS = 3
+MOST_PROBLEMS = MOST_WORKFLOWS = 3
+WITHOUT_RESULT = {
+    "cancelled": "was cancelled",
+    "action_required": "awaits approval",
+    "startup_failure": "did not start",
+}
 
 
-def notes(view: View, reports: Sequence[Report]) -> str:
-    """`reports` are the view's, in the order in which to name them."""
-    on_head = [report for report in reports if report.run.sha == view.head]
-    judged = [report for report in on_head if report.run.has_result]
-    unfinished = [report for report in on_head if not report.run.has_result]
-    fixed = sorted({message for report in reports_on_head(view) for message in report.fixed_errors})
+def notes(overview: Overview) -> str:
+    judged, caveats = overview.judged, overview.caveats
+    fixed = sorted({message for result in judged for message in result.fixed_errors})
+    young = [result for result in judged if lacks_history(result) and result.run.jobs]
     return bullets(
         [
-            *_failures(judged),
+            *_removed_jobs(overview),
+            *_unexplained_failures(judged),
             _deadline(judged),
-            inherited_shifts_note(view.inherited_shifts, view.repository_url),
-            _old_baselines(view),
-            _note("Still running", join_with_and(sorted(view.running), _workflow)),
-            _note("Waiting for its baseline to be fetched", join_with_and(sorted(view.awaiting_baseline), _workflow)),
-            _note("Not compared", join_with_and(unfinished, _unfinished)),
-            _note(
-                f"Too little history to judge durations, which takes {MIN_BASELINE_RUNS} successful runs",
-                join_with_and(
-                    [report for report in judged if lacks_history(report) and report.run.jobs], workflow_link
-                ),
+            inherited_shifts_note(
+                [one for result in judged for one in result.inherited_shifts], overview.repository_url
             ),
-            _unjudged(judged),
-            _gaps(judged, ["jobs"] if view.from_files else ["jobs", "annotations", "artifacts"]),
-            "Saved jobs hold no errors or artifacts, so only durations were judged" if view.from_files else "",
-            _note("Left out by `ignore.workflows`", join_with_and(sorted(view.ignored), _workflow)),
+            _old_baselines(judged),
+            _note("Still running", _workflows(caveats.running)),
+            _note("Waiting for its baseline to be fetched", _workflows(caveats.awaiting_baseline)),
+            _note("Not compared", join_with_and([one for one in overview.on_head if not one.run.has_result], _ending)),
             _note(
-                "From an earlier commit, and not counted",
-                join_with_and([report for report in reports if report.run.sha != view.head], _earlier),
+                f"Too little history to judge durations, which takes {MIN_BASELINE_RUNS} successful runs", _links(young)
             ),
-            _accepted(judged),
+            _unjudged(overview),
+            _gaps(judged, ["jobs"] if overview.from_files else ["jobs", "annotations", "artifacts"]),
+            "Saved jobs hold no errors or artifacts, so only durations were judged" if overview.from_files else "",
+            _note("Left out by `ignore.workflows`", _workflows(caveats.ignored) if overview.asked else ""),
+            *_earlier_commits(overview),
+            _accepted(overview),
             _note("Fixed", join_with_and(fixed, lambda message: code(message, 80), 2)),
         ]
     )
@@ -71,94 +67,96 @@ def settings_problems(problems: Sequence[Problem]) -> str:
     return "\n".join(["**Some settings need attention:**", *lines])
 
 
+def _problem(problem: Problem) -> str:
+    where = f"{code(problem.key, 60)} in {code(problem.file)}" if problem.key else code(problem.file)
+    return f"{where}: {code(problem.advice, 240)}"
+
+
 def _note(title: str, subjects: str) -> str:
     return subjects and f"{title}: {subjects}"
 
 
-def _workflow(name: str) -> str:
-    return code(name, WORKFLOW_LIMIT)
+def _workflows(names: Sequence[str]) -> str:
+    return join_with_and(sorted(names), lambda name: code(name, WORKFLOW_LIMIT))
 
 
-def _failures(reports: Sequence[Report]) -> list[str]:
-    """The failed jobs that no entry above names."""
-    explained = {id(group) for report in reports for group in failures_to_explain(report, "new")}
-    groups = [group for report in reports for group in report.failures]
-    new, inherited, flaky = (
-        [job for group in groups if group.kind == kind and id(group) not in explained for job in group.jobs]
-        for kind in ("new", "inherited", "flaky")
-    )
-    jobless = list(filter(failed_without_jobs, reports))
-    otherwise = [one for one in reports if has_failed(one) and not one.failures and not failed_without_jobs(one)]
+def _links(results: Sequence[Result]) -> str:
+    return join_with_and([result.run for result in results], workflow_link)
+
+
+def _removed_jobs(overview: Overview) -> list[str]:
+    """A green run without its tests proves little, so these are never only in a fold."""
     return [
-        _note(f"{pluralise(len(new), 'job')} failed", name_jobs(new)),
-        _note("Failing without this change too", name_jobs(inherited)),
-        _note("Flaky, so a re-run is likely to pass", name_jobs(flaky)),
-        _note("Failed only because other jobs did", name_jobs([job for group in groups for job in group.gates])),
-        _note("Failed before any job ran, so nothing was checked", join_with_and(jobless, workflow_link)),
-        _note("Failed", join_with_and(otherwise, workflow_link)),
+        join_with_dots(removed, workflow_link(result.run))
+        for result in overview.judged
+        if not overview.after_merge and (removed := describe_removed_jobs(result.timing))
+    ][:MOST_WORKFLOWS]
+
+
+def _unexplained_failures(results: Sequence[Result]) -> list[str]:
+    ignored = [name for result in results for name in result.ignored_failures]
+    unexplained = [one for one in results if has_failed(one) and not (one.failures or one.ignored_failures)]
+    return [
+        _note("Failed, but left out by `ignore.jobs`", join_with_and(ignored, code)),
+        _note("Failed before any job ran, so nothing was checked", _links(list(filter(failed_without_jobs, results)))),
+        _note("Failed, though no job did", _links([one for one in unexplained if not failed_without_jobs(one)])),
     ]
 
 
-def _old_baselines(view: View) -> str:
+def _old_baselines(results: Sequence[Result]) -> str:
     """Whoever asks for a commit or a run knows how old it is."""
     ages = [
-        f"{workflow_link(section.report)} ({pluralise(age.days, 'day')})"
-        for section in view.sections
-        if section.report.run.sha == view.head and section.source.kind in ("branch", "queue", "pulls")
-        if (age := old_baseline_age(section.report))
+        f"{workflow_link(result.run)} ({pluralise(age.days, 'day')})"
+        for result in results
+        if result.source.kind in ("branch", "queue", "pulls") and (age := old_baseline_age(result))
     ]
-    return _note("The baseline is old, so a difference may have other causes", join_with_and(sorted(ages), str))
+    return _note("The baseline is old, so a difference may have other causes", join_with_and(ages, str))
 
 
-def _unjudged(reports: Sequence[Report]) -> str:
+def _unjudged(overview: Overview) -> str:
     """Beside findings, the footer's count is enough."""
-    if any(report.has_findings for report in reports):
+    if opens_comment(overview):
         return ""
-    jobs = [job for report in reports if not lacks_history(report) for job in unjudged_jobs(report)]
+    jobs = [job for result in overview.judged if not lacks_history(result) for job in unjudged_jobs(result)]
     return _note("Without enough history of their own", join_with_and(jobs, lambda job: job_link(job, 60)))
 
 
-def _deadline(reports: Sequence[Report]) -> str:
-    failed = [report for report in reports if failed_jobs(report)]
-    if any(state.problem in ("expired", "lapsed") for report in failed for state in report.artifacts):
+def _deadline(results: Sequence[Result]) -> str:
+    failed = [result for result in results if result.failures]
+    if any(state.problem in ("expired", "lapsed") for result in failed for state in result.artifacts):
         return "If a failed job needs an artifact that has expired, re-run all jobs to rebuild it"
-    if deadline := min((report.rerun_by for report in reports if report.rerun_by), default=None):
+    if deadline := min((result.rerun_by for result in results if result.rerun_by), default=None):
         return f"Re-run failed jobs before {date_and_time(deadline)}, when an artifact expires; after that, rebuild"
     return ""
 
 
-def _unfinished(report: Report) -> str:
-    reasons = {"cancelled": "was cancelled", "action_required": "awaits approval", "startup_failure": "did not start"}
-    conclusion = report.run.conclusion
-    return f"{workflow_link(report)} {reasons.get(conclusion) or f'ended as {code(conclusion, 30)}'}"
+def _ending(result: Result) -> str:
+    conclusion = result.run.conclusion
+    return f"{workflow_link(result.run)} {WITHOUT_RESULT.get(conclusion) or f'ended as {code(conclusion, 30)}'}"
 
 
-def _gaps(reports: Sequence[Report], expected: Sequence[str]) -> str:
+def _gaps(results: Sequence[Result], expected: Sequence[str]) -> str:
     gaps = [
-        f"the {join_with_and(parts, str)} of {workflow_link(report)}"
-        for report in reports
-        if (parts := [part for part in expected if part in report.run.incomplete])
+        f"the {join_with_and(parts, str)} of {workflow_link(result.run)}"
+        for result in results
+        if (parts := [part for part in expected if part in result.run.incomplete])
     ]
     return _note("Could not be read in full, so findings may be missing", join_with_and(gaps, str))
 
 
-def _earlier(report: Report) -> str:
-    outcome = " (had findings)" if report.has_findings else "" if report.run.has_result else " (no result)"
-    return f"{workflow_link(report)} at {short_sha(report.run.sha)}{outcome}"
+def _earlier_commits(overview: Overview) -> list[str]:
+    def at_commit(result: Result) -> str:
+        return f"{workflow_link(result.run)} at {short_sha(result.run.sha)}"
+
+    unanswered = list_unanswered(overview)
+    rest = [result for result in overview.results if result.run.sha != overview.head and result not in unanswered]
+    return [
+        _note("Had findings, and has not reported on this commit yet", join_with_and(unanswered, at_commit)),
+        _note("From an earlier commit, and not counted", join_with_and(rest, at_commit)),
+    ]
 
 
-def _accepted(reports: Sequence[Report]) -> str:
-    people = sorted({person for report in reports for person in acceptors(report)})
-    things = []
-    for report in reports:
-        changes = [change for change in report.timing.changes if change.accepted_by]
-        things += [f"{signed_duration(change.extra)} in {describe_change(change)}" for change in changes]
-        things += ["the added jobs"] if report.timing.added_work_accepted_by else []
-        things += [f"the error {code(error.message, 50)}" for error in report.errors if error.accepted_by]
-        things += [f"the artifact {code(one.artifact.name, 50)}" for one in report.artifacts if one.accepted_by]
-    return _note(f"Accepted by {join_with_and(people, code)}", join_with_and(things, str))
-
-
-def _problem(problem: Problem) -> str:
-    where = f"{code(problem.key, 60)} in {code(problem.file)}" if problem.key else code(problem.file)
-    return f"{where}: {code(problem.advice, 240)}"
+def _accepted(overview: Overview) -> str:
+    people = sorted({finding.accepted.by for finding in overview.findings if finding.accepted})
+    accepted = count_kinds(finding for finding in overview.findings if finding.accepted)
+    return _note(f"Accepted by {join_with_and(people, code)}", accepted)

@@ -1,40 +1,67 @@
-"""Which commit was compared with which runs."""
+"""Names and links that say where a finding is, and which commit was compared with which runs."""
 
 from collections.abc import Sequence
+from urllib.parse import quote
 
-from bot.analysis.baseline import Source
+from bot.model.failures import Error
+from bot.model.finding import AnyFinding, Source
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.report import Report
-from bot.model.run import Job, Run
+from bot.model.result import Overview, Result
+from bot.model.run import Job, RunSummary
 from bot.render.figures import day
-from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, short_sha
-from bot.render.view import Section
+from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, plain, pluralise, short_sha
 
 WORKFLOW_LIMIT = 60
 
 
-def workflow_name(run: Run) -> str:
+def workflow_name(run: RunSummary) -> str:
     return run.workflow or run.workflow_path or "workflow"
 
 
-def workflow_link(report: Report) -> str:
-    return link(code(workflow_name(report.run), WORKFLOW_LIMIT), report.run.url)
+def workflow_link(run: RunSummary) -> str:
+    return link(code(workflow_name(run), WORKFLOW_LIMIT), run.url)
 
 
 def job_link(job: Job, limit: int = 120) -> str:
     return link(code(job.name, limit), job.url)
 
 
-def heading(section: Section, head: str) -> str:
-    run = section.report.run
+def name_workflow_among(finding: AnyFinding, overview: Overview) -> str:
+    """Empty where there is only one."""
+    return workflow_link(finding.run) if finding.run and len(overview.judged) > 1 else ""
+
+
+def file_link(error: Error, finding: AnyFinding, overview: Overview) -> str:
+    if not error.path:
+        return ""
+    path = plain(error.path).replace("\\", "/").removeprefix("./")
+    label = code(f"{path}:{error.line}" if error.line else path, 60)
+    # With `..`, a link could lead to any repository on the host.
+    if not overview.repository_url or {"", ".", ".."} & set(path.split("/")):
+        return label
+    sha, anchor = finding.run.sha if finding.run else overview.head, f"#L{error.line}" if error.line else ""
+    return link(label, f"{overview.repository_url}/blob/{sha}/{quote(path)}{anchor}")
+
+
+def describe_axis(values: Sequence[str]) -> str:
+    return f", those with {join_with_and(values, lambda value: code(value, 40))}" if values else ""
+
+
+def offer_accept(overview: Overview) -> str:
+    """A sentence to follow a next step. Only the pull request's own comment shows what `accept` would take."""
+    return " Intended? `/ci-compare accept`" if overview.command_hints and overview.reply_to is None else ""
+
+
+def heading(result: Result, head: str) -> str:
+    run = result.run
     judged = short_sha(run.sha) if run.sha == head else f"earlier commit {short_sha(run.sha)}"
     attempt = f" (attempt {run.result_attempt})" if run.result_attempt > 1 else ""
-    return join_with_dots(
-        f"**{workflow_link(section.report)}**", f"{run.sha and judged}{attempt} {_against(section)}".strip()
-    )
+    return join_with_dots(f"**{workflow_link(run)}**", f"{run.sha and judged}{attempt} {_against(result)}".strip())
 
 
-def source_name(source: Source) -> str:
+def source_name(source: Source | None) -> str:
+    if not source or source.kind == "files":
+        return "the baseline"
     match source.kind:
         case "branch" | "pulls":
             return code(source.name, WORKFLOW_LIMIT)
@@ -46,24 +73,21 @@ def source_name(source: Source) -> str:
             return f"pull request {code('#' + source.name.removeprefix('#'))}"
         case "run":
             return f"run {code(source.name)}"
-        case "files":
-            return "the baseline"
 
 
-def runs_used(section: Section, most: int) -> str:
-    def links(label: str, runs: Sequence[Run]) -> str:
+def runs_used(result: Result, most: int) -> str:
+    def links(label: str, runs: Sequence[RunSummary]) -> str:
         return f"{label}, newest first: {join_with_and(runs[::-1], _run_link, most)}" if runs and most else ""
 
-    report = section.report
-    return paragraphs(links("Baseline", report.baseline), links("Other pull requests", report.others))
+    return paragraphs(links("Baseline", result.baseline), links("Other pull requests", result.others))
 
 
-def _run_link(run: Run) -> str:
+def _run_link(run: RunSummary) -> str:
     return link(f"run {run.number or run.id}", run.url)
 
 
-def _against(section: Section) -> str:
-    source, baseline, others = section.source, section.report.baseline, section.report.others
+def _against(result: Result) -> str:
+    source, baseline, others = result.source, result.baseline, result.others
     name = source_name(source)
     # Other pull requests are always evidence, but are named only where the verdict rests on them.
     other_pulls = others if source.kind == "pulls" or len(baseline) < MIN_BASELINE_RUNS else ()
@@ -77,7 +101,7 @@ def _against(section: Section) -> str:
     return f"against {' and '.join(parts)} {_dates(runs[0], runs[-1])}{fallback}"
 
 
-def _dates(first: Run, last: Run) -> str:
+def _dates(first: RunSummary, last: RunSummary) -> str:
     """Each date links to its run."""
     since, until = day(first.started), day(last.started)
     if since == until:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from bot.model.report import Report
+from bot.model.result import Result
 from bot.model.run import Job
 from bot.render.text import diagram_label, paragraphs
 
@@ -26,19 +26,22 @@ class _Bar:
     finished: float
 
 
-def timeline(report: Report) -> str:
-    bars = _bars(report.run.jobs)
-    if report.timing.wait is None or len(bars) < 2:
+def timeline(result: Result) -> str:
+    bars = _bars(result.run.jobs)
+    if result.timing.wait is None or len(bars) < 2:
         return ""
     chain = _chain(bars)
     runners_up = [bar for bar in reversed(bars) if bar not in chain][:RUNNERS_UP]
-    slower = {id(job) for job in report.slow_jobs}
+    slower = {job.execution for job in result.slow_jobs}
     wait = bars[-1].finished
     axis = "%-M:%S" if wait < 600 else "%-Mm" if wait < 3000 else "%-Hh%M" if wait < 86400 else "day %-d, %-Hh"
     lines = ["gantt", "dateFormat YYYY-MM-DD HH:mm:ss", f"axisFormat {axis}", "todayMarker off"]
     for title, group in (("Decisive", chain), ("Next to end", runners_up)):
         if group:
-            lines += [f"section {title}", *(task for bar in group for task in _tasks(bar, id(bar.job) in slower, wait))]
+            lines += [
+                f"section {title}",
+                *(task for bar in group for task in _tasks(bar, bar.job.execution in slower, wait)),
+            ]
     return paragraphs(
         "```mermaid\n" + "\n".join(lines) + "\n```",
         "<sub>A red border marks a slower job. Which job waited for which is inferred from their times.</sub>",

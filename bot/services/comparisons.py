@@ -1,4 +1,4 @@
-"""From a pull request's stored runs to the sections of a comment."""
+"""From a pull request's stored runs to their results."""
 
 import asyncio
 from collections.abc import Sequence
@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from weakref import WeakValueDictionary
 
-from bot.analysis.acceptance import Accepted, apply_accepted
 from bot.analysis.baseline import History
 from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
 from bot.analysis.comparison import compare
+from bot.analysis.overview import to_result
 from bot.config import Config
 from bot.github.pulls import Pull
+from bot.model.result import Result
 from bot.model.run import Run, RunSummary
-from bot.render.view import Section
 from bot.services.run_repository import RunRepository
-from bot.store import failures, pulls, runs
+from bot.store import failures, runs
 
 FLAKY_MEMORY = timedelta(days=30)  # how long a cure by a re-run is evidence
 
@@ -30,7 +30,6 @@ class RunUnderReview:
     run: Run
     target: str  # the branch whose runs it is compared with
     earlier: Sequence[Run] = ()
-    accepted: Sequence[Accepted] = ()
 
 
 def turn_to_compare(installation: int) -> asyncio.Lock:
@@ -56,18 +55,13 @@ async def load_runs_per_commit(
 async def select_runs_to_review(
     run_repository: RunRepository, pull: Pull, own: Sequence[RunSummary], config: Config, *, pulls_on_branch: int = 1
 ) -> list[RunUnderReview]:
-    accepted = await run_repository.storage.read(pulls.accepted, run_repository.scope, pull.number)
     by_workflow = await load_runs_per_commit(run_repository, own, pull.sha, pulls_on_branch=pulls_on_branch)
-    return [
-        RunUnderReview(run, pull.target, earlier, accepted.get(run.workflow_id, ()))
-        for *earlier, run in by_workflow
-        if not config.ignores(run)
-    ]
+    return [RunUnderReview(run, pull.target, earlier) for *earlier, run in by_workflow if not config.ignores(run)]
 
 
 async def compare_with_history(
     run_repository: RunRepository, review: RunUnderReview, history: History, config: Config
-) -> Section:
+) -> Result:
     async def load(summaries: Sequence[RunSummary]) -> list[Run]:
         """Runs from before the workflow's file was moved count as its own."""
         return [replace(past, workflow_id=review.run.workflow_id) for past in await run_repository.load(summaries)]
@@ -91,4 +85,5 @@ async def compare_with_history(
             options=config.options,
             now=datetime.now(UTC),
         )
-    return Section(apply_accepted(report, review.accepted), history.source)
+    used = (*history.baseline, *history.others, *history.stacked_on, *review.earlier, run)
+    return replace(to_result(report, history.source), rests_on=[past.id for past in used])

@@ -1,32 +1,37 @@
-"""Evaluates a pull request. The result is a function of stored runs, settings and the clock; publishing it is apart."""
+"""Brings a pull request's stored results up to date, and reads them. Publishing them is apart.
 
+A result is a function of stored runs and settings. It is computed again only if its workflow's runs on the pull
+request or the settings have changed, or if a later run bears on it.
+"""
+
+import asyncio
+import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from bot.analysis.artifacts import listing_may_lag
 from bot.analysis.baseline import History, Pool
-from bot.analysis.commit_runs import is_only_a_gate
-from bot.analysis.verdicts import summarise_report
+from bot.analysis.commit_runs import of_latest_commits, stopped_early
+from bot.analysis.findings import list_findings
+from bot.analysis.overview import with_findings
 from bot.config import Config
 from bot.github.pulls import Pull
-from bot.model.evaluation import Evaluation, Silence
-from bot.model.report import Report
+from bot.model.result import RESULT_VERSION, Caveats, Overview, Result
 from bot.model.run import Run, RunSummary
-from bot.render.after_merge import count_slower_jobs
-from bot.render.verdict import marker_of, reports_on_head, summarise_findings
-from bot.render.view import Section, View
-from bot.services import shared_branches
 from bot.services.baselines import pools_needing_backfill, runs_wanted
 from bot.services.comparisons import RunUnderReview, compare_with_history, load_pull_runs, select_runs_to_review
 from bot.services.refs import fetch_head_runs
 from bot.services.run_repository import RunRepository
+from bot.services.shared_branches import is_for_another_target, other_targets
 from bot.services.shifts import announced_shifts, inherited_shifts
-from bot.store import backfills, pull_branches, pulls, repositories, runs
+from bot.store import backfills, pulls, repositories, results, runs
 from bot.store.database import Connection
-from bot.store.pull_branches import PullBranches
 from bot.store.pulls import PullState
 from bot.store.schema import Scope
+
+PROVISIONAL = ""  # as the inputs of a result that every refresh computes again
 
 
 @dataclass(frozen=True)
@@ -39,96 +44,133 @@ class PoolRequest:
 
 
 @dataclass
-class PullResult:
-    view: View
-    all_ignored: bool = False  # workflows ran on the head, and the settings leave out every one
-    runs_used: set[int] = field(default_factory=set)
-    # What would make the result better:
-    awaited: list[PoolRequest] = field(default_factory=list)  # a workflow has no section until these are fetched
-    extensible: list[PoolRequest] = field(default_factory=list)  # fetched only as far as a first report waits for
+class Evaluation:
+    """What to store about a pull request, and what would make its results better."""
+
+    computed: list[tuple[Result, bytes, str]] = field(default_factory=list)  # each encoded too, and with its inputs
+    withdrawn: set[int] = field(default_factory=set)  # workflows whose stored results no longer hold
+    caveats: Caveats = field(default_factory=Caveats)
+    awaited: list[PoolRequest] = field(default_factory=list)  # a workflow has no result until these are fetched
+    extensible: list[PoolRequest] = field(default_factory=list)  # fetched only as far as a first comment waits for
     lagging_listings: list[Run] = field(default_factory=list)  # an artifact is absent, but may yet be listed
 
 
 def save_pull(connection: Connection, scope: Scope, pull: Pull) -> PullState:
-    repository, source = pull.repository, vars(pull.source)
-    repositories.save(
-        connection,
-        scope,
-        full_name=repository.full_name,
-        url=repository.html_url,
-        default_branch=repository.default_branch,
+    repository, source = pull.repository, pull.source
+    names = dict(full_name=repository.full_name, url=repository.html_url, default_branch=repository.default_branch)
+    repositories.save(connection, scope, **names)
+    facts: dict[str, str | int] = dict(
+        head=pull.sha, target=pull.target, is_open=pull.state == "open", title=pull.title, author=pull.author
     )
-    branches = PullBranches(pull=pull.number, head=pull.sha, target=pull.target, is_open=pull.state == "open", **source)
-    pull_branches.save(connection, scope, branches)
-    is_shared = bool(shared_branches.other_targets(connection, scope, pull))
-    target = None if is_shared else pull.target
-    own = runs.of_pull(connection, scope, pull.source.fork, pull.source.branch, sha=pull.sha, opened=pull.created_at)
+    state = pulls.save(connection, scope, pull.number, repository_name=repository.full_name, **vars(source), **facts)
     if pull.state == "open":  # afterwards the branch's name may be another pull request's
+        target = None if other_targets(connection, scope, pull) else pull.target
+        own = runs.of_pull(connection, scope, source.fork, source.branch, sha=pull.sha, opened=pull.created_at)
         runs.set_target_branch(connection, scope, [run.id for run in own if run.target != target], target)
-    return pulls.save(connection, scope, pull.number, repository_name=repository.full_name, **source)
+    return state
 
 
-async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Config) -> PullResult:
-    storage, scope = run_repository.storage, run_repository.scope
-    other_targets = await storage.read(shared_branches.other_targets, scope, pull)
-    own, reviews, running = await _select_runs(run_repository, pull, config, pulls_on_branch=1 + len(other_targets))
+def save_evaluation(connection: Connection, scope: Scope, pull: int, evaluation: Evaluation) -> None:
+    if evaluation.withdrawn:
+        results.withdraw(connection, scope, pull, evaluation.withdrawn)
+    for computed in evaluation.computed:
+        results.save(connection, scope, pull, *computed)
+    pulls.set_evaluated(connection, scope, pull, evaluation.caveats)
 
-    result = PullResult(View(head=pull.sha, sections=()))
-    sections, awaiting, inherited = [], [], []
-    for review in reviews:
-        run = review.run
-        history, awaited, extensible = await storage.read(_find_history, run_repository, review, pull, config)
-        if awaited:
-            result.awaited.append(awaited)
-            awaiting.append(run.workflow)
-            continue
-        is_theirs = shared_branches.is_for_another_target
-        if await storage.read(is_theirs, scope, run, own, pull.target, other_targets, config):
-            continue
-        section = await compare_with_history(run_repository, review, history, config)
-        if listing_may_lag(run) and (without_missing := _without_missing_artifacts(section)):
-            result.lagging_listings.append(run)
-            section = without_missing
-        sections.append(section)
-        if run.sha == pull.sha and pull.state == "open":
-            inherited += await storage.read(inherited_shifts, scope, run, history.source.name)
-        result.extensible += extensible
-        used = (*history.baseline, *history.others, *history.stacked_on, *review.earlier, run)
-        result.runs_used.update(past.id for past in used)
 
-    on_head = [run for run in own if run.sha == pull.sha]
-    result.runs_used.update(run.id for run in on_head)
-    result.all_ignored = bool(on_head) and not any(review.run.sha == pull.sha for review in reviews)
-    result.view = View(
-        head=pull.sha,
-        sections=sections,
-        repository_url=pull.repository.html_url,
-        awaiting_baseline=awaiting,
-        running=running,
-        prices=config.prices,
-        inherited_shifts=inherited,
-        after_merge=await storage.read(announced_shifts, scope, pull.number)
-        if pull.merge and config.after_merge
-        else (),
+def load_overview(connection: Connection, scope: Scope, pull: PullState) -> Overview:
+    """What is stored about the pull request, as of now. Whatever shows a pull request starts here."""
+    repository = repositories.get(connection, scope)
+    tells_of_merge = not pull.is_open and repository.config.after_merge
+    overview = Overview(
+        head=pull.head,
+        results=results.load_current(connection, scope, pull.number),
+        caveats=pull.caveats,
+        after_merge=announced_shifts(connection, scope, pull.number) if tells_of_merge else (),
+        muted=pull.muted,
+        repository_url=repository.url,
+        prices=repository.config.prices,
     )
-    return result
+    return with_findings(overview, pulls.accepted(connection, scope, pull.number), datetime.now(UTC))
+
+
+async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Config, *, revise: int = 0) -> Evaluation:
+    """`revise` names a workflow to compare again although its own runs are the same."""
+    storage, scope = run_repository.storage, run_repository.scope
+    rivals = await storage.read(other_targets, scope, pull)
+    stored = await storage.read(results.current_inputs, scope, pull.number)
+    own = await load_pull_runs(run_repository, pull)
+    inputs = _digest_inputs(own, pull, rivals, config)
+    outdated = {id for id, digests in inputs.items() if id == revise or stored.get(id) not in digests}
+    own, reviews, unsettled, running = await _select_runs(run_repository, pull, config, own, outdated, 1 + len(rivals))
+
+    evaluation = Evaluation(withdrawn=stored.keys() & outdated | stored.keys() - inputs.keys())
+    for review in reviews:
+        if await storage.read(is_for_another_target, scope, review.run, own, pull.target, rivals, config):
+            continue
+        if result := await _evaluate_workflow(run_repository, review, pull, config, evaluation):
+            is_final = review.run.workflow_id not in unsettled and review.run not in evaluation.lagging_listings
+            encoded = await asyncio.to_thread(results.encode, result)
+            evaluation.computed.append(
+                (result, encoded, inputs[review.run.workflow_id][0] if is_final else PROVISIONAL)
+            )
+            evaluation.withdrawn.discard(review.run.workflow_id)
+    ignored = outdated & {run.workflow_id for run in own if run.sha == pull.sha}
+    ignored -= unsettled | {review.run.workflow_id for review in reviews}
+    names = await storage.read(repositories.workflow_names, scope) if ignored else {}
+    evaluation.caveats = Caveats(
+        awaiting_baseline=[request.run.workflow for request in evaluation.awaited],
+        running=running,
+        ignored=sorted(names.get(id, "") for id in ignored),
+    )
+    return evaluation
+
+
+def _digest_inputs(own: Sequence[RunSummary], pull: Pull, rivals: set[str], config: Config) -> dict[int, list[str]]:
+    """By workflow: the digest for a result that is computed now, and any other that is as good.
+
+    Only the head's run waits for its baseline. So a result that was computed for an earlier commit will not do
+    if that commit becomes the head again.
+    """
+    by_workflow = defaultdict(list)
+    for run in of_latest_commits(own, pull.sha):
+        by_workflow[run.workflow_id].append(run)
+    shared = [RESULT_VERSION, pull.target, pull.repository.default_branch, sorted(rivals), config.model_dump_json()]
+
+    def digest(summaries: Sequence[RunSummary], *, as_head: bool) -> str:
+        facts = [*shared, as_head, *((run.id, run.attempt, run.conclusion, run.ended.timestamp()) for run in summaries)]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    return {
+        id: [digest(found, as_head=as_head) for as_head in (found[-1].sha == pull.sha and pull.state == "open", True)]
+        for id, found in by_workflow.items()
+    }
 
 
 async def _select_runs(
-    run_repository: RunRepository, pull: Pull, config: Config, *, pulls_on_branch: int
-) -> tuple[list[RunSummary], list[RunUnderReview], list[str]]:
-    """The pull request's runs, those of them to judge, and the workflows for which it is too early."""
-    own = await load_pull_runs(run_repository, pull)
-    reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=pulls_on_branch)
-    # A run that has finished may be another pull request's, or only a gate beside the run that does the work.
+    run_repository: RunRepository,
+    pull: Pull,
+    config: Config,
+    own: list[RunSummary],
+    workflows: set[int],
+    pulls_on_branch: int,
+) -> tuple[list[RunSummary], list[RunUnderReview], set[int], list[str]]:
+    """The pull request's runs, those to judge, the workflows that GitHub was asked about, and those still running."""
+
+    async def select(summaries: Sequence[RunSummary]) -> list[RunUnderReview]:
+        wanted = [run for run in summaries if run.workflow_id in workflows]
+        return await select_runs_to_review(run_repository, pull, wanted, config, pulls_on_branch=pulls_on_branch)
+
+    reviews = await select(own)
+    # A run that has finished may be another pull request's, or have stopped early beside one that does the work.
     doubtful = {
         review.run.workflow_id
         for review in reviews
         if review.run.sha == pull.sha
-        and (pulls_on_branch > 1 or any(is_only_a_gate(review.run, earlier) for earlier in review.earlier))
+        and (pulls_on_branch > 1 or any(stopped_early(review.run, earlier) for earlier in review.earlier))
     }
     if not doubtful:
-        return own, reviews, []
+        return own, reviews, doubtful, []
     listed = await fetch_head_runs(run_repository, pull, target=pull.target if pulls_on_branch == 1 else None)
     without_result = [
         one for one in listed if one.run.workflow_id in doubtful and not (one.completed and one.run.has_result)
@@ -140,8 +182,28 @@ async def _select_runs(
         for run in await load_pull_runs(run_repository, pull)
         if not (run.sha == pull.sha and run.workflow_id in unsettled and run.has_result)
     ]
-    reviews = await select_runs_to_review(run_repository, pull, own, config, pulls_on_branch=pulls_on_branch)
-    return own, reviews, sorted(running.values())
+    return own, await select(own), doubtful, sorted(running.values())
+
+
+async def _evaluate_workflow(
+    run_repository: RunRepository, review: RunUnderReview, pull: Pull, config: Config, evaluation: Evaluation
+) -> Result | None:
+    """None while its baseline is being fetched. What is still to be fetched is noted in `evaluation`."""
+    storage, run = run_repository.storage, review.run
+    history, awaited, extensible = await storage.read(_find_history, run_repository, review, pull, config)
+    if awaited:
+        evaluation.awaited.append(awaited)
+        return None
+    evaluation.extensible += extensible
+    result = await compare_with_history(run_repository, review, history, config)
+    present = [state for state in result.artifacts if state.problem != "missing"]
+    if listing_may_lag(run) and len(present) < len(result.artifacts):
+        evaluation.lagging_listings.append(run)
+        result = replace(result, artifacts=present)
+    if run.sha == pull.sha and pull.state == "open":
+        shifts = await storage.read(inherited_shifts, run_repository.scope, run, history.source.name)
+        result = replace(result, inherited_shifts=shifts)
+    return replace(result, findings=list_findings(result))
 
 
 def _find_history(
@@ -161,59 +223,3 @@ def _find_history(
     extended, wanted = backfills.extended_since(connection, scope, run.workflow_id), runs_wanted(history, run)
     full = [pool for pool, found in history.consulted.items() if len(found) >= min(wanted[pool], config.baseline.runs)]
     return history, None, [PoolRequest(pool, summary, config.baseline.runs) for pool in full if pool not in extended]
-
-
-def _without_missing_artifacts(section: Section) -> Section | None:
-    """None if no artifact is missing."""
-    present = [state for state in section.report.artifacts if state.problem != "missing"]
-    if len(present) == len(section.report.artifacts):
-        return None
-    return replace(section, report=replace(section.report, artifacts=present))
-
-
-def silenced_by(pull: Pull, state: PullState, config: Config) -> Silence | None:
-    """What people have asked for that keeps the bot from writing, whatever it finds."""
-    if state.muted:
-        return "muted"
-    if config.comment == "never":
-        return "never"
-    return "draft" if pull.draft and not config.drafts else None
-
-
-def deserves_comment(pull: Pull, view: View, config: Config) -> bool:
-    def deserves(report: Report) -> bool:
-        has_failures = config.comment == "failures" and bool(report.failures)
-        return report.has_findings or has_failures or config.comment == "always"
-
-    if pull.state != "open":
-        return any(not shift.recovered for shift in view.after_merge)
-    return any(map(deserves, reports_on_head(view)))
-
-
-def nothing_to_say(pull: Pull, result: PullResult) -> Silence:
-    """Why a result that does not deserve a comment does not."""
-    if pull.state != "open":
-        return "closed"
-    match marker_of(result.view).state:
-        case "pending":
-            return "ignored" if result.all_ignored else "pending"
-        case "no-baseline":
-            return "no-baseline"
-    return "clear"
-
-
-def to_evaluation(view: View, pull: PullState, silent_because: Silence | None) -> Evaluation:
-    on_head: Sequence[Section] = [section for section in view.sections if section.report.run.sha == view.head]
-    with_findings = [report for report in reports_on_head(view) if report.has_findings]
-    return Evaluation(
-        pull=pull.number,
-        head=view.head,
-        evaluated=datetime.now(UTC),
-        state=marker_of(view).state,
-        silent_because=silent_because,
-        summary="its merge slowed the base branch"
-        if count_slower_jobs(view.after_merge)
-        else summarise_findings(with_findings),
-        muted=pull.muted,
-        workflows=[summarise_report(section.report, section.source) for section in on_head],
-    )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from bot.analysis.baseline import PULL_EVENTS, History, Pool, RunQuery, Source
+from bot.analysis.baseline import PULL_EVENTS, History, Pool, RunQuery
 from bot.analysis.commit_runs import select_latest_full_run
 from bot.config import Config
 from bot.failure import Failure
@@ -17,6 +17,7 @@ from bot.github.accounts import Repository
 from bot.github.errors import NotFound
 from bot.github.pools import BACKFILL_RUNS
 from bot.github.runs import RunHeader
+from bot.model.finding import Source
 from bot.model.run import Run, RunSummary
 from bot.services.baselines import StoredBaselines, needs_backfill
 from bot.services.comparisons import load_pull_runs, load_runs_per_commit

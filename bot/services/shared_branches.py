@@ -7,16 +7,16 @@ from bot.config import Config
 from bot.github.pulls import Pull
 from bot.model.run import RunSummary
 from bot.services.baselines import StoredBaselines
-from bot.store import pull_branches
+from bot.store import pulls
 from bot.store.database import Connection
 from bot.store.schema import Scope
 
 
 def other_targets(connection: Connection, scope: Scope, pull: Pull) -> set[str]:
     """The targets of the other pull requests whose runs may be among this one's."""
-    known = pull_branches.from_branch(connection, scope, pull.source.fork, pull.source.branch)
-    others = (one for one in known if one.pull != pull.number and (one.is_open or one.head == pull.sha))
-    return {one.target for one in others} - {pull.target}
+    known = pulls.from_branch(connection, scope, pull.source.fork, pull.source.branch)
+    others = (one for one in known if one.number != pull.number and (one.is_open or one.head == pull.sha))
+    return {one.target for one in others if one.target} - {pull.target}
 
 
 def is_for_another_target(

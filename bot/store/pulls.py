@@ -1,21 +1,27 @@
-"""What the bot remembers about a pull request: its report, and what people asked for."""
+"""What the bot remembers about a pull request: its branches, its comment, and what people asked for."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel, TypeAdapter
 
-from bot.analysis.acceptance import Accepted
+from bot.model.finding import Accepted
+from bot.model.result import Caveats, Silence
 from bot.store.database import Connection, upsert
+from bot.store.results import ITS_PULL
 from bot.store.schema import Scope
 from bot.store.schema.pulls import acceptances, pulls
+from bot.store.schema.results import results
 
 NO_REPORT = ""  # as a digest
 
+MAX_LISTED = 100
+_CAVEATS = TypeAdapter(Caveats)
 _FINDINGS = TypeAdapter(list[Accepted])
 
 
@@ -45,6 +51,14 @@ class PullState:
     muted_as_of: int
     comment: int | None
     queued_report: RenderedReport | None
+    head: str
+    target: str | None
+    is_open: bool
+    title: str
+    author: str
+    evaluated: datetime | None
+    silent_because: Silence | None
+    caveats: Caveats
 
 
 _STATE = [pulls.c[field.name] for field in fields(PullState)]
@@ -52,7 +66,9 @@ _STATE = [pulls.c[field.name] for field in fields(PullState)]
 
 def _state(row: sa.Row[*tuple[Any, ...]]) -> PullState:
     queued = row.queued_report and RenderedReport.model_validate_json(row.queued_report)
-    return replace(PullState(*row), queued_report=queued)
+    return replace(
+        PullState(*row), queued_report=queued, caveats=_CAVEATS.validate_python(json.loads(row.caveats or "{}"))
+    )
 
 
 def _this(scope: Scope, number: int) -> sa.ColumnElement[bool]:
@@ -63,18 +79,67 @@ def _update(connection: Connection, which: sa.ColumnElement[bool], **values: obj
     return [_state(row) for row in connection.execute(pulls.update().where(which).values(**values).returning(*_STATE))]
 
 
+def _select(
+    connection: Connection,
+    scope: Scope,
+    *where: sa.ColumnElement[bool],
+    newest: str = "touched",
+    limit: int = MAX_LISTED,
+) -> list[PullState]:
+    query = sa.select(*_STATE).where(scope.owns(pulls), *where).order_by(pulls.c[newest].desc()).limit(limit)
+    return list(map(_state, connection.execute(query)))
+
+
 def get(connection: Connection, scope: Scope, number: int) -> PullState | None:
-    row = connection.execute(sa.select(*_STATE).where(_this(scope, number))).first()
-    return _state(row) if row else None
+    return next(iter(_select(connection, scope, pulls.c.number == number)), None)
 
 
-def save(
-    connection: Connection, scope: Scope, number: int, *, repository_name: str, fork: int, owner: str, branch: str
-) -> PullState:
-    facts = dict(repository_name=repository_name, fork=fork, owner=owner, branch=branch, touched=datetime.now(UTC))
-    insert = upsert(connection, pulls).values(**scope.columns, number=number, **facts)
-    statement = insert.on_conflict_do_update(index_elements=pulls.primary_key, set_=facts).returning(*_STATE)
+def from_branch(connection: Connection, scope: Scope, fork: int, branch: str) -> list[PullState]:
+    return _select(connection, scope, pulls.c.fork == fork, pulls.c.branch == branch, pulls.c.target.is_not(None))
+
+
+def is_target(connection: Connection, scope: Scope, branch: str) -> bool:
+    return bool(_select(connection, scope, pulls.c.target == branch, limit=1))
+
+
+def open_into(
+    connection: Connection, scope: Scope, target: str, *, seen_since: datetime, with_findings_in: int | None = None
+) -> list[PullState]:
+    """`with_findings_in` names a workflow. A pull request that is being evaluated may be about to have some."""
+    where = [pulls.c.is_open, pulls.c.target == target, pulls.c.touched >= seen_since]
+    if with_findings_in is not None:
+        its_result = (ITS_PULL, results.c.head == pulls.c.head, results.c.workflow_id == with_findings_in)
+        is_being_evaluated = pulls.c.evaluated.is_(None) | (pulls.c.evaluated < pulls.c.touched)
+        where.append(sa.exists().where(*its_result, results.c.has_findings) | is_being_evaluated)
+    return _select(connection, scope, *where)
+
+
+def evaluated_since(connection: Connection, scope: Scope, since: datetime) -> list[PullState]:
+    """The latest first."""
+    return _select(connection, scope, pulls.c.evaluated >= since, newest="evaluated")
+
+
+def save(connection: Connection, scope: Scope, number: int, **facts: str | int) -> PullState:
+    """A new pull request needs at least `repository_name`, `fork`, `owner` and `branch`."""
+    values = facts | dict(touched=datetime.now(UTC))
+    insert = upsert(connection, pulls).values(**scope.columns, number=number, silent_because="pending", **values)
+    statement = insert.on_conflict_do_update(index_elements=pulls.primary_key, set_=values).returning(*_STATE)
     return _state(connection.execute(statement).one())
+
+
+def set_evaluated(connection: Connection, scope: Scope, number: int, caveats: Caveats) -> None:
+    # As ASCII, since a mistake in the settings quotes whatever was typed.
+    _update(connection, _this(scope, number), evaluated=datetime.now(UTC), caveats=json.dumps(asdict(caveats)))
+
+
+def set_silent_because(connection: Connection, scope: Scope, number: int, reason: Silence | None) -> None:
+    _update(connection, _this(scope, number), silent_because=reason)
+
+
+def set_closed(connection: Connection, scope: Scope, number: int) -> None:
+    """Invalidates any queued comment, so that it is computed again."""
+    silence = sa.case((pulls.c.silent_because == "pending", "closed"), else_=pulls.c.silent_because)
+    _update(connection, _this(scope, number), is_open=False, silent_because=silence, touched=datetime.now(UTC))
 
 
 def touch(connection: Connection, scope: Scope, number: int) -> None:

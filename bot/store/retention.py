@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.store import history, pull_branches
+from bot.store import history
 from bot.store.database import Connection
+from bot.store.results import IS_LIVE, runs_in_use
 from bot.store.schema import REPOSITORY_TABLES, RUN_TABLES, Scope, results
 from bot.store.schema.history import backfills, job_daily, job_series, run_attempts, runs, workflows
 from bot.store.schema.pulls import acceptances, commands, pulls
@@ -38,7 +39,7 @@ def old_runs(connection: Connection, retention: timedelta) -> dict[Scope, list[i
     ranked = sa.select(*runs.primary_key, runs.c.finished, teaches.label("teaches")).subquery()
     kept = ranked.c.teaches & (ranked.c.finished >= now - MAX_AGE)
     query = sa.select(ranked.c.installation, ranked.c.repository, ranked.c.id)
-    in_use = pull_branches.runs_in_use(connection)
+    in_use = runs_in_use(connection)
     old: dict[Scope, list[int]] = defaultdict(list)
     for *scope, id in connection.execute(query.where(ranked.c.finished < now - retention, ~kept)):
         if (Scope(*scope), id) not in in_use:
@@ -73,11 +74,7 @@ def prune_results(connection: Connection, retention: timedelta, totals_retention
     connection.execute(results.change_points.delete().where(results.change_points.c.began < totals_since))
     connection.execute(results.merges.delete().where(results.merges.c.merged < totals_since))
 
-    branches, evaluations = results.pull_branches, results.evaluations
-    connection.execute(branches.delete().where(branches.c.seen < now - MAX_AGE))
-    key = ("installation", "repository", "pull", "head")
-    is_current = sa.exists().where(branches.c.is_open, *(branches.c[name] == evaluations.c[name] for name in key))
-    connection.execute(evaluations.delete().where(evaluations.c.evaluated < now - retention, ~is_current))
+    connection.execute(results.results.delete().where(results.results.c.evaluated < now - retention, ~IS_LIVE))
 
 
 def orphaned_runs(connection: Connection) -> dict[Scope, list[int]]:

@@ -19,7 +19,7 @@ from bot.services.run_repository import PartlyFetched
 from bot.store import backfills, pulls, runs
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
-from bot.tasks.dependents import Refresh, refresh_pulls_into
+from bot.tasks.dependents import Refresh, revise_pulls_into
 from bot.tasks.feature import Feature
 from bot.tasks.shifts import FindShifts
 
@@ -136,7 +136,9 @@ async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
             return
         backfills.finish_extension(connection, context.scope, task.run.workflow_id, task.pool)
         if remaining:
-            refresh_pulls_into(connection, context, task.pool.branch, seen_since=context.stored.created)
+            revise_pulls_into(
+                connection, context, task.pool.branch, task.run.workflow_id, seen_since=context.stored.created
+            )
         if task.pool.kind != "pulls":
             context.enqueue(
                 connection, context.task(FindShifts, workflow_id=task.run.workflow_id, branch=task.pool.branch)

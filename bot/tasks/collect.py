@@ -6,19 +6,19 @@ from datetime import UTC, datetime, timedelta
 
 from bot.analysis.artifacts import lacks_artifacts_of, listing_may_lag
 from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
-from bot.github import events, pulls
+from bot.github import events
 from bot.github.artifacts import list_artifacts
-from bot.github.pulls import SourceBranch
+from bot.github.pulls import list_recent
 from bot.github.runs import RunHeader
 from bot.model.run import Run
 from bot.queue.task import Task, one_of
 from bot.services.evaluation import PoolRequest
 from bot.services.run_repository import is_up_to_date
-from bot.store import pull_branches, rechecks, repositories, runs
+from bot.store import pulls, rechecks, repositories, runs
 from bot.store.database import Connection
 from bot.tasks.backfill import start_extension
 from bot.tasks.context import Services, TaskContext
-from bot.tasks.dependents import Refresh, refresh_pulls_into
+from bot.tasks.dependents import Refresh, revise_pulls_into
 from bot.tasks.feature import Feature, place_of
 from bot.tasks.shifts import FindShifts
 
@@ -72,12 +72,19 @@ async def collect(context: TaskContext, task: Collect) -> None:
         if run != stored:
             context.run_repository.save(connection, run)
         if run.event in PULL_EVENTS and summary.owner and run.branch:
-            context.enqueue(connection, context.task(Refresh, head=summary.head))
+            was_completed = stored and stored != run and stored.attempt == run.attempt
+            revise = run.workflow_id if was_completed else 0
+            context.enqueue(connection, context.task(Refresh, head=summary.head, revise=revise))
         if run.has_result and (pool := pool_of(run)):
             _after_branch_run(connection, context, run, pool)
         elif run.has_result and run.event in PULL_EVENTS and not run.fork:  # it may excuse one that is stacked on it
-            refresh_pulls_into(
-                connection, context, run.branch, seen_since=run.started - STACK_WINDOW, only_findings=True
+            revise_pulls_into(
+                connection,
+                context,
+                run.branch,
+                run.workflow_id,
+                seen_since=run.started - STACK_WINDOW,
+                only_findings=True,
             )
 
     await context.write(store)
@@ -86,7 +93,7 @@ async def collect(context: TaskContext, task: Collect) -> None:
 def _after_branch_run(connection: Connection, context: TaskContext, run: Run, pool: Pool) -> None:
     scope = context.scope
     repository = repositories.get(connection, scope)
-    is_base = pool.branch == repository.default_branch or pull_branches.is_target(connection, scope, pool.branch)
+    is_base = pool.branch == repository.default_branch or pulls.is_target(connection, scope, pool.branch)
     if not is_base or repository.config.ignores(run):
         return
     request = PoolRequest(pool, run.summary(), repository.config.baseline.runs)
@@ -109,7 +116,7 @@ async def _with_its_branch(context: TaskContext, summary: RunHeader) -> RunHeade
     """A run may name no repository or branch. Then only its commit leads to the pull request."""
     if (summary.owner and summary.run.branch) or summary.run.event != "pull_request":
         return summary
-    for pull in await pulls.list_recent(context.repo, state="open"):
+    for pull in await list_recent(context.repo, state="open"):
         if pull.sha == summary.run.sha:
             head = pull.source
             return replace(summary, owner=head.owner, run=replace(summary.run, fork=head.fork, branch=head.branch))
@@ -142,13 +149,12 @@ async def recheck_artifacts(context: TaskContext, task: RecheckArtifacts) -> Non
             return
         artifacts = {artifact.name: artifact for artifact in (*run.artifacts, *listed)}
         runs.save(connection, context.scope, replace(run, artifacts=list(artifacts.values()), artifacts_rechecked=True))
-        for one in pull_branches.from_branch(connection, context.scope, run.fork, run.branch):
-            if one.is_open:
-                context.enqueue(
-                    connection, context.task(Refresh, head=SourceBranch(one.fork, one.owner, one.branch), pull=one.pull)
-                )
+        own = pulls.from_branch(connection, context.scope, run.fork, run.branch)
+        context.enqueue(connection, *(Refresh.of(pull, revise=run.workflow_id) for pull in own if pull.is_open))
         if len(artifacts) > len(run.artifacts) and (pool := pool_of(run)):
-            refresh_pulls_into(connection, context, pool.branch, seen_since=(run.collected or now) - RECHECK_AFTER)
+            revise_pulls_into(
+                connection, context, pool.branch, run.workflow_id, seen_since=(run.collected or now) - RECHECK_AFTER
+            )
 
     await context.write(store)
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bot.github.pulls import SourceBranch
 from bot.queue.task import Task, one_of
-from bot.store import pull_branches
+from bot.store import pulls
 from bot.store.database import Connection
 from bot.store.pulls import PullState
 from bot.tasks.context import TaskContext
@@ -35,9 +35,10 @@ class Refresh(BranchTask):
     may_create: bool = True
     sha: str = ""  # that one's head, as its webhook gave it
     after_mute: bool = False
+    revise: int = 0  # a workflow to compare again, because other runs now bear on its result
 
     @classmethod
-    def of(cls, pull: PullState, *, may_create: bool = True) -> "Refresh":
+    def of(cls, pull: PullState, *, may_create: bool = True, revise: int = 0) -> "Refresh":
         return cls(
             installation=pull.installation,
             repository=pull.repository,
@@ -45,11 +46,13 @@ class Refresh(BranchTask):
             head=SourceBranch(pull.fork, pull.owner, pull.branch),
             pull=pull.number,
             may_create=may_create,
+            revise=revise,
         )
 
     @property
     def merge_key(self) -> str:
-        return f"{self.head.fork}:{self.head.branch}:{self.pull}:{self.may_create}:{self.sha}:{self.after_mute}"
+        facts = (self.head.fork, self.head.branch, self.pull, self.may_create, self.sha, self.after_mute, self.revise)
+        return ":".join(map(str, facts))
 
 
 class Announce(Refresh):
@@ -58,13 +61,16 @@ class Announce(Refresh):
     kind = "announce"
 
 
-def refresh_pulls_into(
-    connection: Connection, context: TaskContext, target: str, *, seen_since: datetime, only_findings: bool = False
+def revise_pulls_into(
+    connection: Connection,
+    context: TaskContext,
+    target: str,
+    workflow: int,
+    *,
+    seen_since: datetime,
+    only_findings: bool = False,
 ) -> None:
     """With `only_findings`, the news can take a finding back but add none, so it opens no comment."""
-    found = pull_branches.open_into(
-        connection, context.scope, target, seen_since=seen_since, with_findings=only_findings
-    )
-    for one in found:
-        head = SourceBranch(one.fork, one.owner, one.branch)
-        context.enqueue(connection, context.task(Refresh, head=head, pull=one.pull, may_create=not only_findings))
+    with_findings_in = workflow if only_findings else None
+    found = pulls.open_into(connection, context.scope, target, seen_since=seen_since, with_findings_in=with_findings_in)
+    context.enqueue(connection, *(Refresh.of(pull, may_create=not only_findings, revise=workflow) for pull in found))

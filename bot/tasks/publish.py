@@ -17,7 +17,7 @@ from bot.github import comments
 from bot.github.comments import Comment
 from bot.github.errors import NotFound, Refused, Unavailable
 from bot.render.marker import Marker
-from bot.store import evaluations, limits, pulls, tasks
+from bot.store import limits, pulls, tasks
 from bot.store.database import Connection
 from bot.store.pulls import NO_REPORT, PullState, RenderedReport
 from bot.tasks.context import TaskContext, WriteSlotTooFar
@@ -85,7 +85,7 @@ async def publish_queued(context: TaskContext, task: Publish) -> None:
         raise
     except Refused:
         if not pull.digest:
-            await context.write(evaluations.set_silent_because, context.scope, pull.number, "refused")
+            await context.write(pulls.set_silent_because, context.scope, pull.number, "refused")
         # `ci-compare tasks --retry` may come days later, and must then refresh rather than post this text.
         await context.write(pulls.touch, context.scope, pull.number)
         raise

@@ -1,36 +1,27 @@
-"""Evaluates the pull requests that come from a branch, stores each evaluation, and then publishes it."""
+"""Evaluates the pull requests that come from a branch, stores the results, and then publishes them."""
 
 import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import structlog
 
+from bot.analysis.overview import next_expiry, opens_comment, state_of
 from bot.config import Config
 from bot.github import events
 from bot.github import pulls as github_pulls
 from bot.github.client import gather_or_cancel
 from bot.github.errors import Refused
 from bot.github.pulls import Pull
-from bot.model.evaluation import Evaluation, Silence
+from bot.model.branch_shift import Merge
+from bot.model.result import Caveats, Overview, Silence
 from bot.render.comment import render_comment
-from bot.render.view import View
-from bot.services.evaluation import (
-    PullResult,
-    deserves_comment,
-    evaluate_pull,
-    nothing_to_say,
-    save_pull,
-    silenced_by,
-    to_evaluation,
-)
+from bot.services.evaluation import Evaluation, evaluate_pull, load_overview, save_evaluation, save_pull
 from bot.services.shifts import announced_shifts
-from bot.store import evaluations, pull_branches, pulls, repositories, runs
+from bot.store import pulls, repositories, runs, shifts
 from bot.store.database import Connection
 from bot.store.pulls import PullState
 from bot.tasks.backfill import await_backfill, start_extension
-from bot.tasks.close import record_closed
 from bot.tasks.collect import schedule_recheck
 from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Announce, Refresh
@@ -57,7 +48,7 @@ async def refresh(context: TaskContext, task: Refresh) -> None:
         return
     found = await _find_pulls(context, task, expected=latest.event != "push")
     if not found:
-        log.debug("no report", reason="no open pull request comes from the branch")
+        log.debug("no comment", reason="no open pull request comes from the branch")
     # All before any is evaluated, since pull requests that share a branch bear on each other.
     states = await context.write(_save_pulls, context, task, found) if found or latest.event != "push" else []
     refusal = None
@@ -65,7 +56,7 @@ async def refresh(context: TaskContext, task: Refresh) -> None:
         structlog.contextvars.bind_contextvars(pull=pull.number)
         try:
             await _refresh(context, task, pull, state)
-        except Refused as error:  # one locked pull request must not cost the branch's others their reports
+        except Refused as error:  # one locked pull request must not cost the branch's others their comments
             refusal = error
     if refusal:
         raise refusal
@@ -73,16 +64,15 @@ async def refresh(context: TaskContext, task: Refresh) -> None:
 
 def _record_no_runs(connection: Connection, context: TaskContext, task: Refresh) -> None:
     """GitHub is not asked, so that pull requests in a repository without workflows cost no requests."""
-    state = pulls.get(connection, context.scope, task.pull)
-    known = evaluations.latest(connection, context.scope, task.pull)
     if task.pull:
-        head = task.sha or (known.head if known else "")
-        muted = bool(state and state.muted)
-        reason: Silence | None = None if state and state.digest else "muted" if muted else "pending"
-        evaluation = Evaluation(
-            pull=task.pull, head=head, evaluated=datetime.now(UTC), state="pending", silent_because=reason, muted=muted
+        head = dict(head=task.sha) if task.sha else {}
+        state = pulls.save(
+            connection, context.scope, task.pull, repository_name=task.repository_name, **vars(task.head), **head
         )
-        evaluations.save(connection, context.scope, evaluation)
+        pulls.set_evaluated(connection, context.scope, task.pull, Caveats())
+        pulls.set_silent_because(
+            connection, context.scope, task.pull, None if state.digest else "muted" if state.muted else "pending"
+        )
 
 
 async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) -> list[Pull]:
@@ -97,66 +87,82 @@ async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) ->
 
 
 def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, found: list[Pull]) -> list[PullState]:
-    known = pull_branches.from_branch(connection, context.scope, task.head.fork, task.head.branch)
-    asked_about = {task.pull} if task.pull else {one.pull for one in known if one.is_open}
+    known = pulls.from_branch(connection, context.scope, task.head.fork, task.head.branch)
+    asked_about = {task.pull} if task.pull else {one.number for one in known if one.is_open}
     for number in asked_about - {pull.number for pull in found}:
-        record_closed(connection, context.scope, number)
+        pulls.set_closed(connection, context.scope, number)
     return [save_pull(connection, context.scope, pull) for pull in found]
 
 
 async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullState) -> None:
     services = context.services
     config, problems = await services.settings_files.read(context.repo, pull.repository, context.scope.installation)
-    silence = silenced_by(pull, state, config)
+    silence = _silenced_by(pull, state, config)
     meanwhile = [] if silence else [list_comments_early(context, state)]
-    result, *_ = await gather_or_cancel(evaluate_pull(context.run_repository, pull, config), *meanwhile)
-    view = replace(result.view, problems=problems, muted=state.muted, details_url=_details_url(context, pull))
+    evaluating = evaluate_pull(context.run_repository, pull, config, revise=task.revise)
+    evaluation, *_ = await gather_or_cancel(evaluating, *meanwhile)
+    evaluation.caveats = replace(evaluation.caveats, problems=problems)
+    await context.write(_record, context, pull, config, evaluation)
+    overview = await context.read(load_overview, context.scope, replace(state, caveats=evaluation.caveats))
 
-    wanted = not silence and deserves_comment(pull, view, config)
+    wanted = not silence and _deserves_comment(pull, overview, config)
     create = wanted and (task.may_create or bool(state.queued_report and state.queued_report.create))
-    if_no_report = silence or ("deleted" if wanted else nothing_to_say(pull, result))
-    expected = None if state.digest else "pending" if create else if_no_report
-    await context.write(_record, context, pull, config, result, to_evaluation(view, state, expected))
-
-    # A muted report is written once more, to say that it is muted.
+    outcome: Silence | None = silence or ("deleted" if wanted else _reason_for_silence(pull, overview))
+    # A muted comment is written once more, to say that it is muted.
     may_write = not silence or (silence == "muted" and config.comment != "never" and task.after_mute)
-    outcome = expected
     try:
-        if may_write and (view.sections or view.after_merge or state.digest or state.posts):
-            outcome = None if await _publish(context, state, view, create=create) else if_no_report
+        if may_write and (overview.results or overview.after_merge or state.digest or state.posts):
+            outcome = None if await _publish(context, pull, state, overview, create=create) else outcome
+        elif state.digest:
+            outcome = None
     except Refused:
         if not state.digest:
-            await context.write(evaluations.set_silent_because, context.scope, pull.number, "refused")
+            await context.write(pulls.set_silent_because, context.scope, pull.number, "refused")
         raise
-    if outcome != expected or result.extensible:
-        await context.write(_after_publishing, context, pull, config, result, outcome)
+    await context.write(_after_publishing, context, pull, config, evaluation, outcome)
     log.debug("evaluated", silent_because=outcome or "")
 
 
-def _details_url(context: TaskContext, pull: Pull) -> str:
-    public_url = context.services.settings.public_url
-    return f"{public_url}/repos/{pull.repository.full_name}/pulls/{pull.number}" if public_url else ""
+def _silenced_by(pull: Pull, state: PullState, config: Config) -> Silence | None:
+    """What people have asked for that keeps the bot from writing, whatever it finds."""
+    if state.muted:
+        return "muted"
+    if config.comment == "never":
+        return "never"
+    return "draft" if pull.draft and not config.drafts else None
 
 
-def _record(
-    connection: Connection, context: TaskContext, pull: Pull, config: Config, result: PullResult, evaluation: Evaluation
-) -> None:
+def _deserves_comment(pull: Pull, overview: Overview, config: Config) -> bool:
+    if pull.state != "open":
+        return any(finding.kind == "after-merge" for finding in overview.open_findings)
+    has_failures = config.comment == "failures" and any(result.failures for result in overview.judged)
+    return opens_comment(overview) or has_failures or (config.comment == "always" and bool(overview.judged))
+
+
+def _reason_for_silence(pull: Pull, overview: Overview) -> Silence:
+    if pull.state != "open":
+        return "closed"
+    if overview.caveats.ignored and not (overview.on_head or overview.caveats.awaiting_baseline):
+        return "ignored"
+    state = state_of(overview)
+    return "clear" if state == "findings" else state
+
+
+def _record(connection: Connection, context: TaskContext, pull: Pull, config: Config, evaluation: Evaluation) -> None:
     repositories.set_config(connection, context.scope, config)
-    evaluations.save(connection, context.scope, evaluation)
-    pull_branches.set_runs_used(connection, context.scope, pull.number, result.runs_used)
-    for request in result.awaited:
+    save_evaluation(connection, context.scope, pull.number, evaluation)
+    for request in evaluation.awaited:
         await_backfill(connection, context, pull.number, request, config)
-    for run in result.lagging_listings:
+    for run in evaluation.lagging_listings:
         schedule_recheck(connection, context, run)
 
 
-async def _publish(context: TaskContext, state: PullState, view: View, *, create: bool) -> bool:
-    on_head = (section.report for section in view.sections if section.report.run.sha == view.head)
-    states = (one for report in on_head for one in report.artifacts if one.problem in (None, "grown"))
-    expiries = (one.artifact.expires for one in states if one.artifact.expires and one.artifact.expires > state.touched)
-    next_expiry = min(expiries, default=None)
-    body = await asyncio.to_thread(render_comment, view)
-    return await publish(context, state, body, create=create, look_again=None if view.muted else next_expiry)
+async def _publish(context: TaskContext, pull: Pull, state: PullState, overview: Overview, *, create: bool) -> bool:
+    if public_url := context.services.settings.public_url:
+        overview = replace(overview, details_url=f"{public_url}/repos/{pull.repository.full_name}/pulls/{pull.number}")
+    body = await asyncio.to_thread(render_comment, overview)
+    look_again = None if overview.muted else next_expiry(overview, state.touched)
+    return await publish(context, state, body, create=create, look_again=look_again)
 
 
 def _after_publishing(
@@ -164,9 +170,38 @@ def _after_publishing(
     context: TaskContext,
     pull: Pull,
     config: Config,
-    result: PullResult,
+    evaluation: Evaluation,
     outcome: Silence | None,
 ) -> None:
-    evaluations.set_silent_because(connection, context.scope, pull.number, outcome)
-    for request in result.extensible:
+    pulls.set_silent_because(connection, context.scope, pull.number, outcome)
+    for request in evaluation.extensible:
         start_extension(connection, context, request, config)
+
+
+class Close(Refresh):
+    """Note that a pull request was closed, and the commit that it made if it was merged."""
+
+    kind = "close"
+    merge: Merge | None = None
+
+    @property
+    def merge_key(self) -> str:
+        return f"{self.pull}:{bool(self.merge)}"
+
+
+@feature.on(events.PullChanged)
+def route_closed(event: events.PullChanged) -> Iterator[Close]:
+    if event.action == "closed":
+        pull = event.pull_request
+        yield Close(**place_of(event), head=pull.source, pull=pull.number, merge=pull.merge)
+
+
+@feature.handles(Close)
+async def close(context: TaskContext, task: Close) -> None:
+    """A merge is for good. If this webhook is late and the pull request is open again, its next refresh says so."""
+
+    def record(connection: Connection) -> None:
+        shifts.save_merges(connection, context.scope, [task.merge] if task.merge else [])
+        pulls.set_closed(connection, context.scope, task.pull)
+
+    await context.write(record)

@@ -8,7 +8,7 @@ from bot.services.shifts import find_branch_shifts, save_branch_shifts
 from bot.store import shifts
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
-from bot.tasks.dependents import Announce, refresh_pulls_into
+from bot.tasks.dependents import Announce, revise_pulls_into
 from bot.tasks.feature import Feature
 
 feature = Feature()
@@ -47,7 +47,9 @@ async def look_for_shifts(context: TaskContext, task: FindShifts) -> None:
             context.enqueue(connection, context.task(Announce, head=head, pull=merge.pull))
         for slowdown in update.new_slowdowns:
             log.info("slowdown found", began=slowdown.began.isoformat(), blame=slowdown.blame)
-            refresh_pulls_into(connection, context, task.branch, seen_since=slowdown.began, only_findings=True)
+            revise_pulls_into(
+                connection, context, task.branch, task.workflow_id, seen_since=slowdown.began, only_findings=True
+            )
         for scope, other in update.coinciding:
             place = dict(repository=scope.repository, repository_name="")
             context.enqueue(

@@ -3,29 +3,38 @@ from dataclasses import replace
 import pytest
 from pydantic import TypeAdapter
 
-from bot.analysis.acceptance import Accepted, accept_findings, apply_accepted
-from tests.builders import NOW, artifact, history, job, jobs, recorded_jobs, run, section
+from bot.analysis.acceptance import accept_findings
+from bot.model.finding import Accepted
+from tests.builders import NOW, artifact, history, job, jobs, overview, recorded_jobs, result, run
 
 
 def report(jobs, baseline=None, **fields):
-    return section(run(jobs, **fields), baseline).report
+    return result(run(jobs, **fields), baseline)
 
 
 def after_accepting(first, later):
     assert first.has_findings and later.has_findings
-    return apply_accepted(later, accept_findings(first, "maintainer"))
+    return accepting(later, accept_findings(first.findings, "maintainer"))
+
+
+def accepting(found, entries):
+    return overview(found, accepted=entries).results[0]
+
+
+def still_slow(found):
+    return [timing.job for one in found.findings if one.is_open for timing in one.evidence.jobs]
 
 
 def test_accepting_closes_every_open_finding_and_records_who():
     found = report([*jobs(compile=2), job("x", *["boom"] * 3)], artifacts=[artifact("wheel", expires=NOW)])
-    assert accept_findings(found, "ada") == [
+    assert accept_findings(found.findings, "ada") == [
         Accepted("job", "compile", 1800, "ada", labels=()),
         Accepted("error", "boom", 3, "ada"),
         Accepted("artifact-expired", "wheel", 40 * 2**20, "ada"),
     ]
-    closed = apply_accepted(found, accept_findings(found, "ada"))
-    assert {one.accepted_by for one in (*closed.timing.changes, *closed.errors, *closed.artifacts)} == {"ada"}
-    assert accept_findings(closed, "bob") == []
+    closed = accepting(found, accept_findings(found.findings, "ada"))
+    assert [one.accepted.by for one in closed.findings] == ["ada"] * 3
+    assert accept_findings(closed.findings, "bob") == []
 
 
 @pytest.mark.parametrize(
@@ -34,13 +43,13 @@ def test_accepting_closes_every_open_finding_and_records_who():
 )
 def test_slowdown_stays_accepted_until_it_grows(factors, slow):
     later = after_accepting(report(jobs(compile=1.6)), report(jobs(**factors)))
-    assert [one.name for one in later.slow_jobs] == slow
+    assert [one.name for one in still_slow(later)] == slow
 
 
 def test_the_largest_acceptance_holds():
     entries = [Accepted("job", "compile", 2700, "ada"), Accepted("job", "compile", 1400, "bob")]
     for order in (entries, entries[::-1]):
-        assert apply_accepted(report(jobs(compile=3)), order).timing.changes[0].accepted_by == "ada"
+        assert accepting(report(jobs(compile=3)), order).findings[0].accepted.by == "ada"
 
 
 @pytest.mark.parametrize(("factor", "returns"), [(1.02, False), (1.12, True)])
@@ -79,7 +88,7 @@ def builds(macos, ubuntu):
 def test_accepting_a_job_on_one_runner_does_not_accept_its_namesake():
     baseline = history(builds(20, 5))
     later = after_accepting(report(builds(40, 5), baseline), report(builds(40, 35), baseline))
-    assert [one.labels for one in later.slow_jobs] == [["ubuntu"]]
+    assert [one.labels for one in still_slow(later)] == [["ubuntu"]]
 
 
 def test_an_acceptance_stored_without_labels_still_holds():
@@ -87,7 +96,7 @@ def test_an_acceptance_stored_without_labels_still_holds():
         '[{"kind": "job", "name": "build", "amount": 2400, "by": "ada"}]'
     )
     found = report(builds(40, 5), history(builds(20, 5)))
-    assert found.has_findings and not apply_accepted(found, stored).has_findings
+    assert found.has_findings and not accepting(found, stored).has_findings
 
 
 def versioned(version, seconds=600):
@@ -130,5 +139,5 @@ def test_an_accepted_step_goes_by_its_own_time_in_an_erratic_job(compiling, test
 )
 def test_added_work_stays_accepted_until_it_grows(later, returns):
     added = [job(name, seconds=seconds) for name, seconds in later.items()]
-    timing = after_accepting(report([*jobs(), job("soak", seconds=9000)]), report([*jobs(), *added])).timing
-    assert (timing.has_findings, timing.added_work_accepted_by) == (returns, None if returns else "maintainer")
+    found = after_accepting(report([*jobs(), job("soak", seconds=9000)]), report([*jobs(), *added]))
+    assert found.has_findings == returns

@@ -2,8 +2,9 @@ import itertools
 from datetime import UTC, datetime, timedelta
 
 from bot import Run
-from bot.analysis.baseline import Branches, Pool, RunQuery, Source, choose_baseline, select_pool_runs
+from bot.analysis.baseline import Branches, Pool, RunQuery, choose_baseline, select_pool_runs
 from bot.analysis.commit_runs import select_runs_per_commit
+from bot.model.finding import Source
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 IDS = itertools.count(1)

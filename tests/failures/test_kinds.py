@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from bot.analysis.counts import count_failed_jobs
 
 from bot import Annotation, Cause, Options, compare, read_cause
-from bot.analysis.counts import count_failed_jobs
 from bot.analysis.failures import annotations
 from tests.builders import NOW, history, job, run
 

@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot import Annotation, FailureGroup, Step
-from bot.analysis.baseline import Source
 from bot.config import Problem
+from bot.model.finding import Source
 from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
-from bot.render.view import Section
-from tests.builders import NOW, REPOSITORY, artifact, history, job, run, section, view
+from tests.builders import NOW, REPOSITORY, artifact, history, job, overview, result, run
 from tests.render.page import Page
 
 MARKUP = [
@@ -32,7 +31,7 @@ def everywhere(text):
     error = Annotation(message="boom", path="a.c")
     usual = [job(f"test ({x}, {y})", *["old"] * 3, steps={"make": 300}) for x in "ab" for y in "cd"]
     slow = [job(one.name, error, "old", seconds=900, steps={"make": 900}) for one in usual]
-    report = section(run(slow, artifacts=[artifact("a", expires=NOW)]), history(usual, 8)).report
+    report = result(run(slow, artifacts=[artifact("a", expires=NOW)]), history(usual, 8))
 
     def timing(one):
         return replace(one, job=replace(one.job, name=text), family=text, values=[v + text for v in one.values])
@@ -52,8 +51,8 @@ def everywhere(text):
         fixed_errors=[text],
         artifacts=[replace(one, artifact=artifact(text, digest=f"s{text}")) for one in report.artifacts],
     )
-    shown = Section(report, Source("branch", text, instead_of=f"b{text}"))
-    return view(shown, shown, running=[text], awaiting_baseline=[text], problems=[Problem(text, f"k{text}", text)])
+    shown = replace(report, source=Source("branch", text, instead_of=f"b{text}"), ignored_failures=[text])
+    return overview(shown, shown, running=[text], awaiting_baseline=[text], problems=[Problem(text, f"k{text}", text)])
 
 
 HARMLESS = Page(render_comment(everywhere("harmless")))

@@ -53,7 +53,7 @@ def test_workflows_share_the_comment_and_a_skipped_one_stops_counting(bot, repo)
     assert report(pull).slow == 2
     pull.push()
     bot.handle(pull.run(github_jobs(), workflow="Linux"))
-    assert report(pull).marker["state"] == "clear"
+    assert report(pull).marker["state"] == "pending"
     assert "Docs" in report(pull).text
 
 

@@ -68,7 +68,7 @@ def test_a_waiting_report_costs_no_requests_and_is_never_posted_stale(bot, repo)
     assert (report(kept).slow, report(replaced).slow, report(replaced).comment.edits) == (1, 2, 0)
     assert [len(written(pull)) for pull in (mended, muted, closed, locked)] == [0, 1, 0, 0]
     assert [seen.line.split()[0] for seen in bot.github.seen if f"/{kept.number}/" in seen.line] == ["GET", "POST"]
-    silence = "select silent_because from evaluations where repository = :id and pull = :pull"
+    silence = "select silent_because from pulls where repository = :id and number = :pull"
     assert sql(bot.database, silence, id=repo.id, pull=locked.number) == [("refused",)]
     sql(bot.database, "delete from tasks where repository = :id", id=repo.id)
 

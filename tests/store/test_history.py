@@ -6,14 +6,13 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from bot import Job, Run
-from bot.model.evaluation import Evaluation
 from bot.model.identity import JobKey
 from bot.model.period import Period
 from bot.model.usage import Selection
-from bot.store import evaluations, pull_branches, retention, runs, totals
+from bot.store import pulls, results, retention, runs, totals
 from bot.store.history import series_id
-from bot.store.pull_branches import PullBranches
 from bot.store.schema import REPOSITORY_TABLES, Scope, metadata
+from tests.builders import result
 
 SCOPE = Scope(2**40, 2**41)
 NOW = datetime.now(UTC)
@@ -57,20 +56,20 @@ def test_totals_outlive_their_runs_and_are_not_counted_again_without_them(connec
     assert job.usual_seconds == 100
 
 
-def test_an_open_pull_request_keeps_its_evaluation_and_the_runs_behind_it(connection):
+def test_an_open_pull_request_keeps_its_result_and_the_runs_behind_it(connection):
     for number in (1, 2):
         runs.save(connection, SCOPE, run(number, 100))
-        branches = PullBranches(pull=number, fork=0, owner="acme", branch="b", head="h", target="main", is_open=True)
-        pull_branches.save(connection, SCOPE, branches)
-        pull_branches.set_runs_used(connection, SCOPE, number, [number])
-        evaluated = NOW - timedelta(days=100)
-        evaluation = Evaluation(pull=number, head="h", evaluated=evaluated, state="clear", silent_because="clear")
-        evaluations.save(connection, SCOPE, evaluation)
-    pull_branches.set_closed(connection, SCOPE, 2)
+        pulls.save(
+            connection, SCOPE, number, repository_name="acme/engine", fork=0, owner="acme", branch="b", is_open=True
+        )
+        stored = replace(result(run(number, 100)), rests_on=[number])
+        results.save(connection, SCOPE, number, stored, results.encode(stored), "inputs")
+    connection.execute(metadata.tables["results"].update().values(evaluated=NOW - timedelta(days=100)))
+    pulls.set_closed(connection, SCOPE, 2)
     retention.prune_runs(connection, RETENTION)
     retention.prune_results(connection, RETENTION, TOTALS_RETENTION)
     assert list(runs.load(connection, SCOPE, [1, 2])) == [1]
-    assert [one.pull for one in evaluations.recent(connection, SCOPE, 10)] == [1]
+    assert [len(results.load_current(connection, SCOPE, number)) for number in (1, 2)] == [1, 0]
 
 
 def test_an_uninstall_takes_every_table_that_names_an_installation(connection):

@@ -7,9 +7,10 @@ from math import log, sqrt
 from statistics import fmean, median
 from typing import NamedTuple
 
-from bot.analysis.acceptance import Accepted, is_accepted
+from bot.analysis.acceptance import is_accepted
 from bot.analysis.timing.arrays import MIN_NOISE
 from bot.model.branch_shift import BranchShift, Merge
+from bot.model.finding import Accepted
 from bot.model.identity import job_keys
 from bot.model.run import Job, Run, RunSummary
 from bot.model.shift import Shift, ShiftedJob

@@ -1,47 +1,37 @@
-"""A comparison for people, for a job summary, and for scripts."""
+"""A comparison for people, and for a job summary."""
 
 from dataclasses import replace
 
-from bot.analysis.counts import failures_to_explain
+from bot.model.result import Overview
 from bot.render.comment import render_comment
 from bot.render.durations import added_and_removed_summary
-from bot.render.failures import failure_list
+from bot.render.findings import show_kinds, told_once
+from bot.render.headline import headline
 from bot.render.notes import notes, settings_problems
-from bot.render.provenance import workflow_name
 from bot.render.text import paragraphs
-from bot.render.verdict import headline
-from bot.render.view import Section, View
-from bot.render.workflow import EXCUSED_KINDS, VisibleLimits, WorkflowSection
+from bot.render.workflow import differences
 
-# Findings are never cut. Other jobs fill a workflow's table up to this many rows.
+# Findings are never cut. Each workflow's other jobs get this many rows.
 ROWS_ALONE, ROWS_AMONG_SEVERAL = 10, 3
 
 
-def for_terminal(view: View) -> str:
+def for_terminal(overview: Overview) -> str:
     """Markdown without folds: what the comment shows at once, with room for every finding."""
-    sections = sorted(view.sections, key=lambda one: (not one.report.has_findings, workflow_name(one.report.run)))
-    shown = [one for one in sections if one.report.run.sha == view.head and one.report.run.has_result]
+    overview = replace(overview, command_hints=False)
+    findings, rows = told_once(overview.findings), ROWS_ALONE if len(overview.judged) == 1 else ROWS_AMONG_SEVERAL
+    excused = show_kinds([one for one in findings if one.owner != "author"], overview, len(findings), advise=True)
     return paragraphs(
-        f"### {headline(view)}",
-        *(_workflow(view, section, ROWS_ALONE if len(shown) == 1 else ROWS_AMONG_SEVERAL) for section in shown),
-        notes(view, [section.report for section in sections]),
-        settings_problems(view.problems),
+        f"### {headline(overview)}",
+        show_kinds([one for one in findings if one.is_open], overview, len(findings), advise=True),
+        excused and f"#### Not from this pull request\n\n{excused}",
+        *(
+            paragraphs(differences(result, overview, rows), added_and_removed_summary(result.timing))
+            for result in overview.judged
+        ),
+        notes(overview),
+        settings_problems(overview.caveats.problems),
     )
 
 
-def as_markdown(view: View) -> str:
-    return render_comment(replace(view, command_hints=False))
-
-
-def _workflow(view: View, section: Section, rows: int) -> str:
-    report = section.report
-    visible = VisibleLimits(
-        max(rows, len(report.slowdowns)), len(report.errors) + len(report.failures), len(report.artifacts)
-    )
-    workflow = WorkflowSection(view, section, visible)
-    return paragraphs(
-        workflow.unfolded(),
-        failure_list(section, [group for kind in EXCUSED_KINDS for group in failures_to_explain(report, kind)]),
-        added_and_removed_summary(report.timing),
-        workflow.totals().replace(" · ", "<br>"),
-    )
+def as_markdown(overview: Overview) -> str:
+    return render_comment(replace(overview, command_hints=False))

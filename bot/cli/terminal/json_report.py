@@ -5,18 +5,18 @@ from dataclasses import asdict
 
 from bot.analysis.failures.causes import find_failed_step
 from bot.model.failures import Error, FailureGroup
-from bot.model.report import ArtifactState, Report
+from bot.model.report import ArtifactState
+from bot.model.result import Overview, Result
 from bot.model.timing import JobTiming
 from bot.render.failures import failed_step_url
+from bot.render.marker import marker_of
 from bot.render.provenance import workflow_name
-from bot.render.verdict import marker_of, reports_on_head
-from bot.render.view import View
 
 
-def as_json(view: View) -> str:
+def as_json(overview: Overview) -> str:
     """The shape is documented in docs/terminal.md. Fields may be added, but none may change."""
-    marker = marker_of(view)
-    on_head = [section.report.run for section in view.sections if section.report.run.sha == view.head]
+    marker = marker_of(overview)
+    on_head = [result.run for result in overview.on_head]
     facts = dict(
         head=marker.head or None,
         state=marker.state,
@@ -27,18 +27,18 @@ def as_json(view: View) -> str:
         failed_new=marker.failed_new,
         failed_inherited=marker.failed_inherited,
         failed_flaky=marker.failed_flaky,
-        runs=list(map(_run, reports_on_head(view))),
-        running=list(view.running),
+        runs=list(map(_run, overview.judged)),
+        running=list(overview.caveats.running),
         not_compared=[
             dict(workflow=workflow_name(run), conclusion=run.conclusion) for run in on_head if not run.has_result
         ],
-        settings_problems=list(map(asdict, view.problems)),
+        settings_problems=list(map(asdict, overview.caveats.problems)),
     )
     return json.dumps(facts, indent=2)
 
 
-def _run(report: Report) -> dict[str, object]:
-    run = report.run
+def _run(result: Result) -> dict[str, object]:
+    run = result.run
     return dict(
         workflow=workflow_name(run),
         id=run.id,
@@ -46,12 +46,12 @@ def _run(report: Report) -> dict[str, object]:
         url=run.url,
         conclusion=run.conclusion,
         incomplete=list(run.incomplete),
-        baseline=[past.id for past in report.baseline],
-        others=[past.id for past in report.others],
-        jobs=list(map(_job, report.timing.jobs)),
-        errors=list(map(_error, report.errors)),
-        failures=list(map(_failure, report.failures)),
-        artifacts=list(map(_artifact, report.artifacts)),
+        baseline=[past.id for past in result.baseline],
+        others=[past.id for past in result.others],
+        jobs=list(map(_job, result.timing.jobs)),
+        errors=list(map(_error, result.errors)),
+        failures=list(map(_failure, result.failures)),
+        artifacts=list(map(_artifact, result.artifacts)),
     )
 
 

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bot.analysis.baseline import Source
 from bot.analysis.comparison import compare
+from bot.analysis.overview import to_result, with_findings
 from bot.cli.terminal.address import quoted
 from bot.cli.terminal.saved import read_run
 from bot.failure import Failure
+from bot.model.finding import Source
+from bot.model.result import Overview
 from bot.model.run import Run
 from bot.render.text import plain
-from bot.render.view import Section, View
 
 MAX_MEGABYTES = 100
 
 
-def compare_files(file: Path, baseline_files: Sequence[Path]) -> View:
+def compare_files(file: Path, baseline_files: Sequence[Path]) -> Overview:
     files = [found for path in baseline_files for found in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
     run, *given = _comparable([_read(one) for one in (file, *files)])
     for path, past in zip(files, given, strict=True):
@@ -27,7 +28,8 @@ def compare_files(file: Path, baseline_files: Sequence[Path]) -> View:
     baseline = [past for identity, past in latest.items() if identity != _identity(run)]
     branches = {past.branch for past in baseline}
     source = Source("branch", branches.pop()) if len(branches) == 1 and all(branches) else Source("files", "")
-    return View(head=run.sha, sections=[Section(compare(run, baseline), source)], asked=True, from_files=True)
+    results = [to_result(compare(run, baseline), source)]
+    return with_findings(Overview(head=run.sha, results=results, asked=True, from_files=True), {}, now=None)
 
 
 def _read(file: Path) -> Run:

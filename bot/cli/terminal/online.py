@@ -1,7 +1,5 @@
 """Compares a pull request or a run that is on GitHub."""
 
-from dataclasses import replace
-
 from bot.analysis.baseline import PULL_EVENTS, pool_of
 from bot.cli.terminal.address import Address
 from bot.cli.terminal.connection import Connection, connect
@@ -10,22 +8,22 @@ from bot.github import pulls, runs
 from bot.github.errors import NotFound
 from bot.github.pulls import Pull, pull_of
 from bot.github.runs import RunHeader
+from bot.model.result import Overview
 from bot.model.run import Run
-from bot.render.view import View
 from bot.services.comparisons import RunUnderReview, load_pull_runs, load_runs_per_commit
 from bot.services.on_demand import compare_on_demand, compare_runs
 from bot.services.run_repository import RunRepository
 
 
-async def compare_online(address: Address, ref: str) -> View:
+async def compare_online(address: Address, ref: str) -> Overview:
     async with connect(address) as github:
         if address.run is not None:
-            view = await _compare_run(github, await _header(github, address.run, address.attempt), ref)
+            overview = await _compare_run(github, await _header(github, address.run, address.attempt), ref)
         else:
-            view = await compare_on_demand(
+            overview = await compare_on_demand(
                 github.run_repository, await _pull(github, address.pull or 0), ref, github.config
             )
-        return replace(view, problems=github.problems)
+        return overview.with_problems(github.problems)
 
 
 async def _earlier_pushes(run_repository: RunRepository, run: Run, pull: Pull) -> list[Run]:
@@ -54,7 +52,7 @@ async def _header(github: Connection, run: int, attempt: int | None) -> RunHeade
     return summary
 
 
-async def _compare_run(github: Connection, summary: RunHeader, ref: str) -> View:
+async def _compare_run(github: Connection, summary: RunHeader, ref: str) -> Overview:
     run_repository, run = github.run_repository, await _whole(github.run_repository, summary)
     if pull := pull_of(run, await _candidates(run_repository, summary)):
         review = RunUnderReview(run, pull.target, await _earlier_pushes(run_repository, run, pull))

@@ -23,7 +23,18 @@ pulls = repository_table(
     Column("queued_report", Text),  # a `RenderedReport` as JSON, while it waits for its turn to be written
     Column("accepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `accept`
     Column("unaccepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `unaccept`
+    Column("head", Text, nullable=False, server_default=""),
+    Column("target", Text),  # null until GitHub has been asked, which takes a run
+    Column("is_open", Boolean, nullable=False, server_default=sa.false()),
+    Column("title", Text, nullable=False, server_default=""),
+    Column("author", Text, nullable=False, server_default=""),
+    Column("evaluated", UtcDateTime),
+    Column("silent_because", Text),  # null where there is a comment
+    Column("caveats", Text),  # `Caveats` as JSON
     Index("pulls_by_look_again", "look_again"),
+    Index("pulls_by_source", "installation", "repository", "fork", "branch"),
+    Index("pulls_by_target", "installation", "repository", "target", "touched"),
+    Index("pulls_by_evaluation", "installation", "repository", "evaluated"),
 )
 
 acceptances = repository_table(

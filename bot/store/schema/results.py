@@ -5,31 +5,22 @@ from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary,
 
 from bot.store.schema.base import SafeText, UtcDateTime, repository_table
 
-# The latest evaluation of each commit that was a pull request's head.
-evaluations = repository_table(
-    "evaluations",
+results = repository_table(
+    "results",
     Column("pull", Integer, primary_key=True),
-    Column("head", Text, primary_key=True),
+    Column("workflow_id", BigInteger, primary_key=True),
+    Column("head", Text, primary_key=True),  # the commit that the workflow ran on
+    Column("is_current", Boolean, nullable=False),  # the pull request shows it: one for each workflow, at most
+    Column("version", Integer, nullable=False),
+    Column("inputs", Text, nullable=False),  # a digest of the pull request's runs and the settings behind it
     Column("evaluated", UtcDateTime, nullable=False),
-    Column("has_findings", Boolean, nullable=False),
-    Column("silent_because", Text),  # null where there is a report
-    Column("result", LargeBinary, nullable=False),  # an `Evaluation` as compressed JSON
-)
-
-# Where each pull request came from and went to when it was last evaluated.
-pull_branches = repository_table(
-    "pull_branches",
-    Column("pull", Integer, primary_key=True),
-    Column("fork", BigInteger, nullable=False),
-    Column("owner", SafeText, nullable=False),
-    Column("branch", SafeText, nullable=False),
-    Column("head", Text, nullable=False),
-    Column("target", SafeText, nullable=False),
-    Column("is_open", Boolean, nullable=False),
-    Column("seen", UtcDateTime, nullable=False),
-    Column("runs_used", sa.JSON),  # the ids of the runs behind its report, which are not pruned while it is open
-    Index("pull_branches_by_source", "installation", "repository", "fork", "branch"),
-    Index("pull_branches_by_target", "installation", "repository", "target", "seen"),
+    Column("started", UtcDateTime, nullable=False),  # its run
+    Column("has_findings", Boolean, nullable=False),  # that are the author's, accepted or not
+    Column("has_failures", Boolean, nullable=False),
+    Column("rests_on", sa.JSON, nullable=False),  # the ids of runs, which are not pruned while the pull request is open
+    Column("result", LargeBinary, nullable=False),  # a `Result` as compressed JSON
+    Index("results_by_workflow", "installation", "repository", "workflow_id", "started"),
+    Index("results_by_time", "installation", "has_failures", "started"),
 )
 
 merges = repository_table(

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass
 from typing import Any, Generic, TypeVar
 
 from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
-from bot.store import failures, repositories, shifts, totals
+from bot.services.evaluation import load_overview
+from bot.store import failures, pulls, repositories, shifts, totals
 from bot.store.schema import Scope
-from bot.web import history
 from bot.web.access import Access, NotVisible
 from bot.web.admission import Reader
 from bot.web.api import replies
 from bot.web.api.parameters import InRepository, OfHistory, OfPull, OfShifts, Paged, Parameters
+from bot.web.api.pulls import PullEvaluation, describe_pull
 
 P = TypeVar("P", bound=Parameters)
 
@@ -84,20 +85,13 @@ async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
     return replies.Flaky(flaky=entries, **_paging(asked, len(found)))
 
 
-async def get_pull(caller: Caller, asked: OfPull) -> replies.PullEvaluation:
+async def get_pull(caller: Caller, asked: OfPull) -> PullEvaluation:
     """A pull request's latest evaluation: each job's verdict, and why the bot spoke or was silent."""
-    evaluation = await caller.reader.read(history.get_evaluation, await caller.scope_of(asked), asked.number)
-    if not evaluation:
+    scope = await caller.scope_of(asked)
+    pull = await caller.reader.read(pulls.get, scope, asked.number)
+    if not pull:
         raise NotVisible("the bot has not heard of this pull request")
-    return replies.PullEvaluation(
-        number=evaluation.pull,
-        head=evaluation.head or None,
-        evaluated=evaluation.evaluated,
-        state=evaluation.state or None,
-        silent_because=evaluation.silent_because,
-        explanation=evaluation.explanation,
-        workflows=list(evaluation.workflows),
-    )
+    return describe_pull(pull, await caller.reader.read(load_overview, scope, pull))
 
 
 def _paging(asked: Paged, count: int) -> dict[str, Any]:
@@ -131,5 +125,5 @@ ENDPOINTS: list[Endpoint[Any]] = [
     Endpoint(_REPOSITORY + "/jobs", OfHistory, replies.Jobs, list_jobs),
     Endpoint(_REPOSITORY + "/shifts", OfShifts, replies.Shifts, list_shifts),
     Endpoint(_REPOSITORY + "/flaky", OfHistory, replies.Flaky, list_flaky),
-    Endpoint(_REPOSITORY + "/pulls/{number}", OfPull, replies.PullEvaluation, get_pull),
+    Endpoint(_REPOSITORY + "/pulls/{number}", OfPull, PullEvaluation, get_pull),
 ]

@@ -5,7 +5,6 @@ from datetime import date, datetime
 from pydantic import BaseModel, ConfigDict
 
 from bot.model.branch_shift import ShiftKind
-from bot.model.evaluation import WorkflowEvaluation
 
 
 class Reply(BaseModel):
@@ -96,17 +95,3 @@ class FlakyEntry(Reply):
 
 class Flaky(PageOfPeriod):
     flaky: list[FlakyEntry]
-
-
-class PullEvaluation(Reply):
-    number: int
-    head: str | None
-    evaluated: datetime
-    state: str | None
-    """As in the comment's marker."""
-    silent_because: str | None
-    """Null where there is a report. More reasons may be added."""
-    explanation: str
-    """Why the bot spoke or was silent, in one sentence."""
-    workflows: list[WorkflowEvaluation]
-    """Those that finished on the head, with each job's verdict."""

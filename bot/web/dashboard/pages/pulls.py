@@ -5,20 +5,23 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.model.evaluation import ArtifactVerdict, ErrorVerdict, Evaluation, JobVerdict, WorkflowEvaluation
+from bot.analysis.job_verdicts import JobVerdict
 from bot.model.identity import JobKey, normalise_labels
 from bot.model.period import Period
+from bot.model.result import Overview
 from bot.model.usage import (
     FAILED,
     Selection,
 )
 from bot.render.figures import date_and_time, duration, signed_duration, size
 from bot.render.text import join_with_and, join_with_dots, pluralise
-from bot.store import evaluations, shifts
+from bot.services.evaluation import load_overview
+from bot.store import pulls, shifts
 from bot.store.database import Connection
 from bot.store.history import series_id
 from bot.store.repositories import StoredRepository
-from bot.web import history
+from bot.web.api import pulls as api
+from bot.web.api.pulls import ArtifactEntry, ErrorEntry, PullEvaluation, WorkflowEntry
 from bot.web.dashboard import store
 from bot.web.dashboard.layout import Block, Figure, Figures, Link, Location, Notice, Page
 from bot.web.dashboard.pages.findings import ListedShift, describe_shift, tabulate_shifts
@@ -35,8 +38,6 @@ from bot.web.dashboard.tables import (
     duration_cell,
     time_cell,
 )
-
-LISTED_PULLS = 100
 
 # In the order in which jobs are listed.
 VERDICT_TONES: dict[str, Tone] = {
@@ -79,19 +80,28 @@ GAUGE_MARGIN = 0.06
 @dataclass(frozen=True, slots=True)
 class PullDetails:
     number: int
-    evaluation: Evaluation | None  # a merge can be blamed for a shift without ever having been evaluated
+    evaluation: PullEvaluation | None  # a merge can be blamed for a shift without ever having been evaluated
     series: Mapping[JobKey, int]  # of the jobs that have a page
     shifts: Sequence[ListedShift]  # those that its merge is blamed for
 
 
-def list_pulls(connection: Connection, repository: StoredRepository, selection: Selection) -> list[Evaluation]:
+def list_pulls(connection: Connection, repository: StoredRepository, selection: Selection) -> list[PullEvaluation]:
     """Those that were evaluated last."""
-    recent = evaluations.recent(connection, repository.scope, LISTED_PULLS)
-    return [evaluation for evaluation in recent if evaluation.evaluated >= selection.period.start]
+    return [
+        # Why the bot was silent is known without the results, which are costly to load.
+        api.describe_pull(
+            pull,
+            Overview(head=pull.head, results=())
+            if pull.silent_because
+            else load_overview(connection, repository.scope, pull),
+        )
+        for pull in pulls.evaluated_since(connection, repository.scope, selection.period.start)
+    ]
 
 
 def describe_pull(connection: Connection, repository: StoredRepository, number: int) -> PullDetails | None:
-    evaluation = history.get_evaluation(connection, repository.scope, number)
+    pull = pulls.get(connection, repository.scope, number)
+    evaluation = api.describe_pull(pull, load_overview(connection, repository.scope, pull)) if pull else None
     blamed = shifts.blamed_on(connection, repository.scope, number)
     if not (evaluation or blamed):
         return None
@@ -110,9 +120,9 @@ def describe_pull(connection: Connection, repository: StoredRepository, number: 
     )
 
 
-def build_pulls_page(evaluations: Sequence[Evaluation], period: Period, at: Location) -> Page:
-    columns: list[Column[Evaluation]] = [
-        Column("Pull request", lambda one: Cell(f"#{one.pull}", one.pull, at.pull_url(one.pull)), "label"),
+def build_pulls_page(evaluations: Sequence[PullEvaluation], period: Period, at: Location) -> Page:
+    columns: list[Column[PullEvaluation]] = [
+        Column("Pull request", lambda one: Cell(f"#{one.number}", one.number, at.pull_url(one.number)), "label"),
         Column("Why the bot spoke or was silent", _explanation_cell, "text"),
         Column("Evaluated", lambda one: time_cell(one.evaluated), on_phone=False),
     ]
@@ -121,11 +131,11 @@ def build_pulls_page(evaluations: Sequence[Evaluation], period: Period, at: Loca
     return Page("Pull requests", [table], describe_period(period), has_branch=False)
 
 
-def _explain(evaluation: Evaluation) -> str:
+def _explain(evaluation: PullEvaluation) -> str:
     return re.sub("`(.*?)`", r"“\1”", evaluation.explanation)
 
 
-def _explanation_cell(evaluation: Evaluation) -> Cell:
+def _explanation_cell(evaluation: PullEvaluation) -> Cell:
     return Cell(_explain(evaluation), tone="muted" if evaluation.silent_because else "")
 
 
@@ -147,7 +157,7 @@ def build_pull_page(details: PullDetails, repository_url: str, at: Location) -> 
             )
         tables = _tabulate_jobs(workflow, details.series, at), _tabulate_errors(workflow), _tabulate_artifacts(workflow)
         blocks += [table for table in tables if table.items]
-    subtitle = join_with_dots(evaluation.head[:7], f"evaluated {date_and_time(evaluation.evaluated)}")
+    subtitle = join_with_dots((evaluation.head or "")[:7], f"evaluated {date_and_time(evaluation.evaluated)}")
     return Page(title, blocks, subtitle, link, has_period=False)
 
 
@@ -155,14 +165,14 @@ def _name_verdict(job: JobVerdict) -> str:
     return "failed" if job.verdict == "unjudged" and job.conclusion in FAILED else job.verdict
 
 
-def _count_verdicts(evaluation: Evaluation) -> Figures:
+def _count_verdicts(evaluation: PullEvaluation) -> Figures:
     counts = Counter(_name_verdict(job) for workflow in evaluation.workflows for job in workflow.jobs)
     labels = {"slower": "Slower", "failed": "Failed", "above": "Above the usual range", "unjudged": "Not judged"}
     figures = [Figure(label, f"{counts[verdict]:,}") for verdict, label in labels.items()]
     return Figures([Figure("Jobs", f"{counts.total():,}"), *figures])
 
 
-def _tabulate_jobs(workflow: WorkflowEvaluation, series: Mapping[JobKey, int], at: Location) -> Table[JobVerdict]:
+def _tabulate_jobs(workflow: WorkflowEntry, series: Mapping[JobKey, int], at: Location) -> Table[JobVerdict]:
     def name(job: JobVerdict) -> Cell:
         id = series.get(JobKey(workflow.workflow_id, job.name, normalise_labels(job.labels)))
         return Cell(job.name, url=at.job_url(id) if id else job.url)
@@ -214,8 +224,8 @@ def _usual_range_cell(job: JobVerdict) -> Cell:
     return Cell(f"{duration(low)} – {duration(high)}", low, full_text=f"{low:.0f} to {high:.0f} seconds", gauge=gauge)
 
 
-def _tabulate_errors(workflow: WorkflowEvaluation) -> Table[ErrorVerdict]:
-    columns: list[Column[ErrorVerdict]] = [
+def _tabulate_errors(workflow: WorkflowEntry) -> Table[ErrorEntry]:
+    columns: list[Column[ErrorEntry]] = [
         Column("Error", lambda error: Cell(error.message, is_code=True), "detail"),
         Column("Origin", lambda error: Cell(error.origin + (", accepted" if error.accepted else "")), "label"),
         Column("Jobs", lambda error: count_cell(error.jobs)),
@@ -223,15 +233,15 @@ def _tabulate_errors(workflow: WorkflowEvaluation) -> Table[ErrorVerdict]:
     return Table(f"errors-{workflow.workflow_id}", f"{workflow.workflow}: repeated errors", columns, workflow.errors)
 
 
-def _tabulate_artifacts(workflow: WorkflowEvaluation) -> Table[ArtifactVerdict]:
+def _tabulate_artifacts(workflow: WorkflowEntry) -> Table[ArtifactEntry]:
     def size_cell(octets: int | None) -> Cell:
         return Cell() if octets is None else Cell(size(octets), octets)
 
-    def problem(artifact: ArtifactVerdict) -> Cell:
+    def problem(artifact: ArtifactEntry) -> Cell:
         text = "expired since" if artifact.problem == "lapsed" else artifact.problem or ""
         return Cell(f"{text}, accepted") if artifact.accepted else Cell(text, tone="bad")
 
-    columns: list[Column[ArtifactVerdict]] = [
+    columns: list[Column[ArtifactEntry]] = [
         Column("Artifact", lambda artifact: Cell(artifact.name), "text"),
         Column("Problem", problem, "label"),
         Column("Size", lambda artifact: size_cell(artifact.size), unit="bytes"),

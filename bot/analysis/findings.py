@@ -1,0 +1,155 @@
+"""Every kind of finding. Each function here lists one kind, from the verdicts on a run or from a whole commit's."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
+from math import inf
+
+from bot.analysis.artifacts import without_versions
+from bot.analysis.failures.fingerprint import fingerprint
+from bot.model.branch_shift import BranchShift
+from bot.model.failures import Error, FailureGroup
+from bot.model.finding import AnyFinding, Finding, Source, Subject
+from bot.model.identity import job_keys
+from bot.model.report import ArtifactState, Verdicts
+from bot.model.result import Overview
+from bot.model.run import Job, Run
+from bot.model.timing import Change, JobTiming, Timing
+
+ERROR_TOLERANCE, SIZE_TOLERANCE = 1.5, 1.25
+
+
+def _failures(verdicts: Verdicts) -> Iterator[Finding[FailureGroup]]:
+    """GitHub already tells the author of a red job, so a failure alone opens no comment."""
+    for group in verdicts.failures:
+        yield Finding(
+            kind="failure",
+            key=_failure_key(group),
+            size=len(group.jobs),
+            owner="author" if group.kind == "new" else group.kind,
+            reason="cured-by-rerun" if group.kind == "flaky" else group.evidence,
+            evidence=group,
+            counts_as=f"failed_{group.kind}",
+            counted=_identify(verdicts.run, [*group.jobs, *group.gates]),
+            opens_comment=False,
+        )
+
+
+def _failure_key(group: FailureGroup) -> str:
+    return f"{group.example.name}: {group.message}"
+
+
+def _slowdowns(verdicts: Verdicts) -> Iterator[Finding[Change]]:
+    for change in verdicts.timing.changes:
+        if change.level == "slower":
+            yield Finding(
+                kind="slowdown",
+                key=change.family or change.jobs[0].key.name,
+                size=change.extra,
+                reason=change.jobs[0].reason,
+                evidence=change,
+                counts_as="slow",
+                counted=_identify(verdicts.run, [timing.job for timing in change.jobs]),
+                subjects=[_slower_job(timing, change.step) for timing in change.jobs],
+            )
+
+
+def _slower_job(timing: JobTiming, step: str | None) -> Subject:
+    key, job = timing.key, timing.job
+    subject = Subject("job", key.name, job.seconds, labels=key.labels, former_names=tuple(timing.former_names))
+    return replace(subject, step=step, step_amount=job.steps[step]) if step and step in job.steps else subject
+
+
+def _added_work(verdicts: Verdicts) -> Iterator[Finding[Timing]]:
+    if jobs := verdicts.timing.added_work:
+        yield Finding(
+            kind="added",
+            key="added",
+            size=verdicts.timing.added_seconds,
+            reason="added-work",
+            evidence=verdicts.timing,
+            counts_as="added",
+            counted=_identify(verdicts.run, jobs),
+            subjects=[
+                Subject("added", key.name, job.seconds, labels=key.labels)
+                for job, key in zip(jobs, job_keys(verdicts.run, jobs), strict=True)
+            ],
+        )
+
+
+def _errors(verdicts: Verdicts) -> Iterator[Finding[Error]]:
+    for error in verdicts.errors:
+        inherited, key = error.origin == "inherited", fingerprint(error.message)
+        failed = {
+            job.execution: group
+            for group in verdicts.failures
+            if (group.kind != "new") == inherited
+            for job in group.jobs
+        }
+        groups = [failed.get(job.execution) for job, _ in error.jobs]
+        yield Finding(
+            kind="error",
+            key=key,
+            size=error.count,
+            owner="inherited" if inherited else "author",
+            reason=error.origin,
+            evidence=error,
+            counts_as="" if inherited else "errors",
+            counted=[key],
+            part_of=_failure_key(groups[0]) if groups[0] and all(groups) else None,
+            subjects=[Subject("error", error.message, error.count)],
+            tolerance=ERROR_TOLERANCE,
+        )
+
+
+def _artifacts(verdicts: Verdicts) -> Iterator[Finding[ArtifactState]]:
+    names = [state.key or state.artifact.name for state in verdicts.artifacts]
+    namesakes = Counter(map(without_versions, names))
+    for position, (name, state) in enumerate(zip(names, verdicts.artifacts, strict=True)):
+        if state.problem:
+            problem = "expired" if state.problem == "lapsed" else state.problem
+            yield Finding(
+                kind="artifact",
+                # An acceptance outlives a version bump, unless the version is all that tells two artifacts apart.
+                key=without_versions(name) if namesakes[without_versions(name)] == 1 else name,
+                size=state.artifact.size,
+                reason=state.problem,
+                evidence=state,
+                counts_as="artifacts",
+                counted=[(verdicts.run.workflow, verdicts.run.id, position)],
+                opens_comment=state.problem != "lapsed",
+                subjects=[Subject(f"artifact-{problem}", name, state.artifact.size)],
+                tolerance=SIZE_TOLERANCE if problem == "grown" else inf,
+            )
+
+
+def _after_merge(overview: Overview) -> Iterator[Finding[BranchShift]]:
+    for found in overview.after_merge:
+        if not found.recovered:
+            yield Finding(
+                kind="after-merge",
+                key=found.id,
+                size=found.weekly_seconds,
+                reason=found.kind,
+                evidence=found,
+                counts_as="after_merge",
+                counted=[job.key for job in found.shift.jobs],
+            )
+
+
+def _identify(run: Run, jobs: Iterable[Job]) -> list[Hashable]:
+    return [(run.workflow, run.id, job.execution) for job in jobs]
+
+
+_OF_A_RUN: list[Callable[[Verdicts], Iterable[AnyFinding]]] = [_failures, _slowdowns, _added_work, _errors, _artifacts]
+_OF_A_COMMIT: list[Callable[[Overview], Iterable[AnyFinding]]] = [_after_merge]
+
+
+def list_findings(verdicts: Verdicts, source: Source | None = None) -> list[AnyFinding]:
+    run = verdicts.run.summary()
+    return [replace(finding, run=run, source=source) for list_kind in _OF_A_RUN for finding in list_kind(verdicts)]
+
+
+def list_commit_findings(overview: Overview) -> list[AnyFinding]:
+    """Those that belong to no single workflow."""
+    return [finding for list_kind in _OF_A_COMMIT for finding in list_kind(overview)]
