@@ -75,11 +75,10 @@ async def serve(settings: Settings) -> None:
         await watchdog.heartbeat()
         parts.push_async_callback(_leave, watchdog)
         await parts.enter_async_context(_running(run_every(HEARTBEAT_SECONDS, watchdog.heartbeat)))
-        await engine.launch(Worker(services).attempt)
+        await engine.launch(Worker(services).try_task)
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
         await parts.enter_async_context(_running(run_every(0, dispatcher.dispatch_when_wanted)))
         await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
-        await upkeep.queue_reindex(services)  # first, or the server would seem idle with its history still unread
         routes = application(settings, database, session, intake, watchdog, FEATURES)
         await parts.enter_async_context(_listening(routes, settings))
         periodic = [run_every(seconds, job, services) for seconds, job in FEATURES.periodic_jobs]

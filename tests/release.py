@@ -1,4 +1,4 @@
-"""The latest release's own server, taken from git, to test upgrades against."""
+"""Each release's own server, taken from git, to test upgrades against."""
 
 import io
 import subprocess
@@ -10,13 +10,13 @@ import pytest
 
 from tests.harness import Bot
 
-COMMIT = "7d84d65"
+COMMITS = {"0001": "7d84d65", "0004": "9059d61"}  # by the schema that each writes
 
 
-def unpack(folder):
-    archive = subprocess.run(["git", "archive", COMMIT, "bot"], cwd=Path(__file__).parents[1], capture_output=True)
+def unpack(commit, folder):
+    archive = subprocess.run(["git", "archive", commit, "bot"], cwd=Path(__file__).parents[1], capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this checkout lacks commit {COMMIT}; `git fetch --unshallow` gets it")
+        pytest.skip(f"this checkout lacks commit {commit}; `git fetch --unshallow` gets it")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return folder

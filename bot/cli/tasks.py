@@ -45,7 +45,7 @@ def tasks(
             subject = {"installation": task.installation}
         about = " ".join(f"{name}={plain(str(value))}" for name, value in subject.items())
         print(f"{task.id[:ID_LENGTH]}  {task.given_up:%F %R} UTC  {task.kind}  {about}")
-        print(f"    after {pluralise(task.failures, 'attempt')}: {plain(task.error or '')}")
+        print(f"    after {pluralise(task.failures, 'failure')}: {plain(task.error or '')}")
     print("Retry with --retry ID or --retry all." if given_up else "Nothing was given up on.")
 
 

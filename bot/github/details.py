@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from bot.github.annotations import list_annotations, within_limits
 from bot.github.artifacts import list_artifacts
 from bot.github.client import RepositoryClient, gather_or_cancel
-from bot.github.errors import Unavailable
+from bot.github.errors import Lagging
 from bot.github.jobs import ListedJob, list_jobs, of_attempt
 from bot.github.runs import RunHeader
 from bot.model.run import Job, Run, conclusion_of
@@ -24,7 +24,7 @@ async def fetch_run(repo: RepositoryClient, summary: RunHeader, *, insist: bool 
         list_jobs(repo, run), list_annotations(repo, summary), list_artifacts(repo, run.id, now)
     )
     if listing.lagging and insist:
-        raise Unavailable(f"GitHub does not list all jobs of run {run.id} as finished yet")
+        raise Lagging(f"GitHub does not list all jobs of run {run.id} as finished yet")
 
     attempts = {attempt: of_attempt(listing.jobs, attempt) for attempt in range(1, run.attempt + 1)}
     listed = {job.id: job for jobs in attempts.values() for job in jobs}

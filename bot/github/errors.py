@@ -11,6 +11,10 @@ class Unavailable(GitHubError):
     """No answer, or a broken one. A write may have been carried out all the same. Try again."""
 
 
+class Lagging(Unavailable):
+    """GitHub has not caught up with its own webhook yet."""
+
+
 class Postponed(GitHubError):
     """We chose not to ask yet. Try again in `seconds`."""
 

@@ -29,7 +29,7 @@ class Dispatcher:
         self._wanted = asyncio.Event()
         self._full_lanes: dict[str, float] = {}  # those in which tasks are waiting, with when each was last topped up
         self._burst_ends = 0.0
-        engine.on_attempt_ended = self._top_up
+        engine.on_try_ended = self._top_up
 
     def note_stored(self, webhooks: int, lanes: set[str]) -> None:
         """Call after a commit that stored undispatched tasks in these lanes."""
@@ -69,7 +69,7 @@ class Dispatcher:
         """Returns the lanes in which nothing waits any more."""
         emptied = set()
         for lane, count in room.items():
-            self._engine.enqueue(connection, assigned := tasks.assign_executions(connection, lane, count))
+            self._engine.enqueue(connection, assigned := tasks.assign_claims(connection, lane, count))
             if len(assigned) < count:
                 emptied.add(lane)
         return emptied

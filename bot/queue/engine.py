@@ -1,7 +1,8 @@
 """Runs stored tasks on DBOS.
 
-A task is a row of our own, which lasts until the work is done. Each attempt at it is one DBOS workflow, its
-execution, that carries nothing but ids. DBOS decides when and where an attempt runs, at least once.
+A task is a row of our own, which lasts until the work is done. Each try at it is one DBOS workflow that carries
+nothing but the task's id. The row names that workflow as its claim, and a try whose claim was replaced can store
+nothing. DBOS decides when and where a try runs, at least once.
 """
 
 import asyncio
@@ -33,7 +34,7 @@ class Engine:
         # would repeat another's live work.
         self.replica = "sqlite" if database.file else uuid.uuid4().hex
         self.running: dict[str, asyncio.Task[Any]] = {}
-        self.on_attempt_ended: Callable[[], None] = lambda: None
+        self.on_try_ended: Callable[[], None] = lambda: None
         self._launched = False
         self._client = DBOSClient(
             system_database_url=database.url,
@@ -42,7 +43,7 @@ class Engine:
             lazy=True,
         )
 
-    async def launch(self, attempt: Callable[[StoredTask], Awaitable[None]]) -> None:
+    async def launch(self, try_task: Callable[[StoredTask], Awaitable[None]]) -> None:
         DBOS(
             config={
                 "name": APPLICATION,
@@ -60,21 +61,21 @@ class Engine:
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         async def execute(task_id: str) -> None:
-            execution, this = DBOS.workflow_id, asyncio.current_task()
-            assert execution and this
-            self.running[execution] = this
-            this.add_done_callback(lambda _: self._ended(execution))
-            if task := await self._database.read(tasks.get, task_id, execution):
-                await attempt(task)
+            claim, this = DBOS.workflow_id, asyncio.current_task()
+            assert claim and this
+            self.running[claim] = this
+            this.add_done_callback(lambda _: self._ended(claim))
+            if task := await self._database.read(tasks.get, task_id, claim):
+                await try_task(task)
 
         DBOS.launch()
         self._launched = True
         await DBOS.register_queue_async(QUEUE, partition_concurrency=1, polling_interval_sec=POLLING_SECONDS)
 
-    def _ended(self, execution: str) -> None:
-        self.running.pop(execution, None)
+    def _ended(self, claim: str) -> None:
+        self.running.pop(claim, None)
         self.wake()  # its lane is free
-        self.on_attempt_ended()
+        self.on_try_ended()
 
     def wake(self) -> None:
         """Call after committing a transaction that added tasks."""
@@ -82,46 +83,43 @@ class Engine:
             DBOS.wake_queue(QUEUE)
 
     def add(self, connection: Connection, new: Sequence[StoredTask]) -> None:
-        """Store the tasks and dispatch them at once."""
-        self.enqueue(connection, tasks.add(connection, [replace(task, execution=uuid.uuid4().hex) for task in new]))
-
-    def enqueue(self, connection: Connection, stored: Sequence[StoredTask]) -> None:
-        for task in stored:
-            self._enqueue(connection, task, delay=0)
+        """Store the tasks and dispatch them at once. DBOS holds each back until it is due."""
+        self.enqueue(connection, tasks.add(connection, [replace(task, claim=uuid.uuid4().hex) for task in new]))
 
     def retry_after(self, connection: Connection, /, task: StoredTask, delay: float, **changes: object) -> None:
-        """Another attempt after `delay` seconds, during which the task holds no lane."""
-        execution, due = uuid.uuid4().hex, datetime.now(UTC) + timedelta(seconds=delay)
-        if tasks.change(connection, task, execution=execution, due=due, **changes):
-            self._enqueue(connection, replace(task, execution=execution), delay)
+        """Another try after `delay` seconds, during which the task holds no lane."""
+        claim, due = uuid.uuid4().hex, datetime.now(UTC) + timedelta(seconds=delay)
+        if tasks.change(connection, task, claim=claim, due=due, **changes):
+            self.enqueue(connection, [replace(task, claim=claim, due=due)])
 
-    def _enqueue(self, connection: Connection, task: StoredTask, delay: float) -> None:
-        options: EnqueueOptions = {
-            "workflow_name": WORKFLOW,
-            "workflow_id": task.execution,
-            "queue_name": QUEUE,
-            "queue_partition_key": task.lane,
-            "app_version": VERSION,
-        }
-        if delay:
-            options["delay_seconds"] = delay
-        self._client.enqueue_in_transaction(connection, options, task.id)
+    def enqueue(self, connection: Connection, claimed: Sequence[StoredTask]) -> None:
+        for task in claimed:
+            options: EnqueueOptions = {
+                "workflow_name": WORKFLOW,
+                "workflow_id": task.claim,
+                "queue_name": QUEUE,
+                "queue_partition_key": task.lane,
+                "app_version": VERSION,
+            }
+            if (delay := (task.due - datetime.now(UTC)).total_seconds()) > 0:
+                options["delay_seconds"] = delay
+            self._client.enqueue_in_transaction(connection, options, task.id)
 
     async def started(self) -> dict[str, str]:
-        """The executions that DBOS believes to be running, each with its replica."""
+        """The claims that DBOS believes to be running, each with its replica."""
         found = await DBOS.list_workflows_async(status="PENDING", load_input=False, load_output=False)
         return {workflow.workflow_id: workflow.executor_id or "" for workflow in found}
 
-    async def active(self, executions: Collection[str]) -> set[str]:
-        found = await DBOS.list_workflows_async(workflow_ids=list(executions), load_input=False, load_output=False)
+    async def active(self, claims: Collection[str]) -> set[str]:
+        found = await DBOS.list_workflows_async(workflow_ids=list(claims), load_input=False, load_output=False)
         return {workflow.workflow_id for workflow in found if workflow.status in ACTIVE}
 
     async def take_over(self, replicas: Collection[str]) -> None:
         await DBOS.recover_workflows_async(list(replicas))
         self.wake()
 
-    async def discard(self, executions: Collection[str]) -> None:
-        await DBOS.delete_workflows_async(list(executions))
+    async def discard(self, claims: Collection[str]) -> None:
+        await DBOS.delete_workflows_async(list(claims))
 
     async def prune(self) -> None:
         before = (datetime.now(UTC) - timedelta(minutes=1)).isoformat()
@@ -131,12 +129,12 @@ class Engine:
             await self.discard([workflow.workflow_id for workflow in ended])
 
     async def stop(self, timeout_seconds: int) -> None:
-        """Take no more work, and give running attempts `timeout_seconds`. The rest stay queued for a successor."""
+        """Take no more work, and give running tries `timeout_seconds`. The rest stay queued for a successor."""
         self._launched = False
         with ThreadPoolExecutor(1) as thread:  # DBOS shuts the loop's own pool down
             await asyncio.wrap_future(
                 thread.submit(DBOS.destroy, workflow_completion_timeout_sec=timeout_seconds if self.running else 0)
             )
-        for attempt in self.running.values():
-            attempt.cancel()
+        for unfinished in self.running.values():
+            unfinished.cancel()
         self._client.destroy()

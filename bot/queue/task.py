@@ -22,7 +22,7 @@ class Trigger:
     """The webhook behind a task. The tasks that follow from it inherit it."""
 
     delivery: str | None
-    arrived: datetime
+    arrived: datetime  # or, for a task that is set for later, when it is due
 
 
 class Task(BaseModel):
@@ -65,8 +65,8 @@ class Task(BaseModel):
             repository=self.repository,
             lane=f"{self.installation}:{self.lane}",
             waiting_as=self.merge_key and f"{self.kind}:{self.installation}:{self.repository}:{self.merge_key}",
-            execution=UNDISPATCHED,
+            claim=UNDISPATCHED,
             delivery=trigger.delivery if trigger else None,
             created=trigger.arrived if trigger else now,
-            due=now,
+            due=max(now, trigger.arrived) if trigger else now,
         )

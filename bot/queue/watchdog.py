@@ -63,7 +63,7 @@ class Watchdog:
             await self._database.write(replicas.remove, replica)
 
     async def _free_stuck_lanes(self, idle: set[str]) -> None:
-        """If DBOS could not record an attempt's end, on a full disk say, the lane would stay taken for good."""
+        """If DBOS could not record a try's end, on a full disk say, the lane would stay taken for good."""
         stuck, self._suspects = idle & self._suspects, idle  # seen once, it may just be starting or ending
         if stuck:
             log.warning("freeing stuck lanes", count=len(stuck))
@@ -75,8 +75,8 @@ class Watchdog:
         )
         if not overdue:
             return
-        active = await self._engine.active([task.execution for task in overdue])
-        if stranded := [task for task in overdue if task.execution not in active]:
+        active = await self._engine.active([task.claim for task in overdue])
+        if stranded := [task for task in overdue if task.claim not in active]:
             await self._database.write(self._restart, stranded)
             self._engine.wake()
 

@@ -39,7 +39,7 @@ class Storage(Protocol):
 class PartlyFetched(Unavailable):
     def __init__(self, errors: Sequence[Unavailable], wanted: int) -> None:
         super().__init__(f"{len(errors)} of {wanted} runs could not be fetched: {errors[0]}")
-        self.share = len(errors) / wanted
+        self.missing, self.share = len(errors), len(errors) / wanted
 
 
 def is_up_to_date(stored: RunSummary | None, listed: RunSummary) -> bool:

@@ -5,14 +5,11 @@ Everything here is recomputed rather than added to, because a task may run twice
 
 import hashlib
 import json
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import date, timedelta
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 
 from bot.analysis.cost import billable_minutes
 from bot.model.identity import JobKey, job_keys, normalise_labels
@@ -21,8 +18,6 @@ from bot.model.run import Job, Run, conclusion_of
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
 from bot.store.schema.history import job_daily, job_runs, job_series, run_attempts
-
-_JOBS = TypeAdapter(list[Job])
 
 
 def series_id(key: JobKey) -> int:
@@ -40,33 +35,15 @@ def series_ids(connection: Connection, scope: Scope, run: Run, jobs: Sequence[Jo
     return [series_id(key) for key in job_keys(run, jobs, known=known)]
 
 
-def decode_jobs(blob: bytes) -> list[Job]:
-    """The `jobs` of a row of `run_attempts`."""
-    return _JOBS.validate_json(zlib.decompress(blob))
-
-
-def with_all_executions(connection: Connection, scope: Scope, run: Run) -> Run:
-    """The run with each job's attempt filled in, and with the executions that only its earlier versions held.
-
-    The first release stores neither. For its runs, the attempts before the one that was stored are unknown.
-    """
-    blobs = connection.scalars(sa.select(run_attempts.c.jobs).where(_of_run(scope, run_attempts, run)))
-    known = {(job.name, job.started): job for blob in blobs for job in decode_jobs(blob)}
-
-    def with_attempt(job: Job) -> Job:
-        return replace(job, attempt=job.attempt or known.get((job.name, job.started), job).attempt or run.attempt)
-
-    listed = {(job.name, job.started) for job in (*run.jobs, *run.superseded_jobs)}
-    unlisted = [job for execution, job in known.items() if execution not in listed and job.attempt < run.attempt]
-    superseded = sorted(map(with_attempt, [*unlisted, *run.superseded_jobs]), key=lambda job: job.attempt)
-    return replace(run, jobs=list(map(with_attempt, run.jobs)), superseded_jobs=superseded)
+def executions_of(run: Run) -> list[Job]:
+    """Those that have a row, in the order of the rows' keys."""
+    ran = (job for job in (*run.superseded_jobs, *run.jobs) if job.conclusion != "skipped")
+    return sorted(ran, key=lambda job: job.execution)
 
 
 def index_run(connection: Connection, scope: Scope, run: Run) -> None:
     """Replace the run's rows. The caller holds its workflow's lock, or two runs could miss each other in the totals."""
-    executions = sorted(
-        (job for job in (*run.superseded_jobs, *run.jobs) if job.conclusion != "skipped"), key=lambda job: job.attempt
-    )
+    executions = executions_of(run)
     series = series_ids(connection, scope, run, executions)
     is_for_pull = run.fork or run.event.startswith(("pull_request", "merge_group"))
     shared = scope.columns | dict(run_id=run.id, branch="" if is_for_pull else run.branch)
@@ -116,17 +93,15 @@ def _attempt_rows(run: Run, executions: Sequence[Job]) -> Iterable[dict[str, obj
             conclusion=run.conclusion if attempt == run.result_attempt else conclusion_of(jobs),
             started=min(created) if created and attempt > 1 else run.started,
             finished=max((job.finished for job in jobs if job.finished), default=run.finished or run.started),
-            jobs=zlib.compress(_JOBS.dump_json(jobs, exclude_defaults=True)),
         )
 
 
 def _execution_rows(run: Run, executions: Sequence[Job], series: Sequence[int]) -> Iterable[dict[str, object]]:
     first_attempt: dict[int, int] = {}
-    positions: dict[int, int] = defaultdict(int)
     for job, id in zip(executions, series, strict=True):
         yield dict(
             attempt=job.attempt,
-            position=positions[job.attempt],
+            position=job.position,
             series=id,
             conclusion="timed_out" if job.timed_out else job.conclusion,
             is_rerun=first_attempt.setdefault(id, job.attempt) < job.attempt,
@@ -136,7 +111,6 @@ def _execution_rows(run: Run, executions: Sequence[Job], series: Sequence[int]) 
             billable_minutes=billable_minutes(job.seconds),
             url=job.url,
         )
-        positions[job.attempt] += 1
 
 
 def _save_series(connection: Connection, scope: Scope, run: Run, jobs: Mapping[int, Job]) -> None:

@@ -1,4 +1,4 @@
-"""Each installation's standing with GitHub's rate limits and permissions, shared by all replicas."""
+"""Each installation's pauses, turns to write and changes of permissions, shared by all replicas."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -29,15 +29,11 @@ def pause(connection: Connection, installation: int, seconds: float) -> None:
     _set(connection, installation, paused_until=max(until, _locked(connection, installation)["paused_until"] or until))
 
 
-def get_standing(connection: Connection, installation: int) -> tuple[float, datetime | None]:
+def get_pause_and_permissions(connection: Connection, installation: int) -> tuple[float, datetime | None]:
     """The seconds for which the installation is paused, and when its permissions last changed."""
     query = sa.select(limits.c.paused_until, limits.c.permissions_changed).where(limits.c.installation == installation)
     until, permissions_changed = connection.execute(query).first() or (None, None)
     return max((until - datetime.now(UTC)).total_seconds(), 0) if until else 0, permissions_changed
-
-
-def paused_for(connection: Connection, installation: int) -> float:
-    return get_standing(connection, installation)[0]
 
 
 def record_new_permissions(connection: Connection, installation: int) -> None:

@@ -1,7 +1,7 @@
-"""Deleting: what has grown old, and all of a repository or an installation."""
+"""Deletes what has grown old."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from bot.store import history
 from bot.store.database import Connection
 from bot.store.results import IS_LIVE, runs_in_use
-from bot.store.schema import REPOSITORY_TABLES, RUN_TABLES, Scope, results
-from bot.store.schema.history import backfills, job_daily, job_series, run_attempts, runs, workflows
+from bot.store.schema import RUN_TABLES, Scope, results
+from bot.store.schema.history import backfills, job_daily, job_series, runs, workflows
 from bot.store.schema.pulls import acceptances, commands, pulls
-from bot.store.schema.work import deliveries, limits, tasks
+from bot.store.schema.work import absences, deliveries, tasks
 
 KEPT_RUNS = 100  # of each pool, beyond the retention: the longest baseline that a repository can ask for
 LONG_LIVED_RUNS = 20
@@ -77,56 +77,13 @@ def prune_results(connection: Connection, retention: timedelta, totals_retention
     connection.execute(results.results.delete().where(results.results.c.evaluated < now - retention, ~IS_LIVE))
 
 
-def orphaned_runs(connection: Connection) -> dict[Scope, list[int]]:
-    """Runs that a replica of the first release has deleted. It does not know the rows that were derived from them."""
-    query = sa.select(*run_attempts.c["installation", "repository", "run_id"]).except_(sa.select(*runs.primary_key))
-    orphans: dict[Scope, list[int]] = defaultdict(list)
-    for *scope, id in connection.execute(query):
-        orphans[Scope(*scope)].append(id)
-    return orphans
-
-
 def prune_records(connection: Connection) -> None:
     now = datetime.now(UTC)
     connection.execute(deliveries.delete().where(deliveries.c.received < now - DELIVERIES))
     connection.execute(commands.delete().where(commands.c.received < now - DELIVERIES))
     connection.execute(tasks.delete().where(tasks.c.given_up < now - GIVEN_UP))
+    connection.execute(absences.delete().where(absences.c.forget_after < now - GIVEN_UP))
     connection.execute(backfills.delete().where(backfills.c.expires < now))
     connection.execute(pulls.delete().where(pulls.c.touched < now - MAX_AGE))
     its_pull = sa.tuple_(acceptances.c.installation, acceptances.c.repository, acceptances.c.pull)
     connection.execute(acceptances.delete().where(its_pull.not_in(sa.select(*pulls.primary_key))))
-
-
-def stored_scopes(connection: Connection, installation: int | None = None) -> set[Scope]:
-    found: set[Scope] = set()
-    for table in REPOSITORY_TABLES:
-        query = sa.select(table.c.installation, table.c.repository).distinct()
-        if installation is not None:
-            query = query.where(table.c.installation == installation)
-        found.update(Scope(*row) for row in connection.execute(query))
-    return found
-
-
-def drop_work(connection: Connection, installation: int) -> None:
-    connection.execute(tasks.delete().where(tasks.c.installation == installation))
-
-
-# In each of these the tasks go first: a task whose row is gone can store nothing more.
-
-
-def forget_installation(connection: Connection, installation: int) -> None:
-    for table in (tasks, *REPOSITORY_TABLES, limits):
-        connection.execute(table.delete().where(table.c.installation == installation))
-
-
-def forget_repositories(connection: Connection, installation: int, repositories: Collection[int]) -> None:
-    for table in (tasks, *REPOSITORY_TABLES):
-        connection.execute(
-            table.delete().where(table.c.installation == installation, table.c.repository.in_(repositories))
-        )
-
-
-def forget_former_owners(connection: Connection, scope: Scope) -> None:
-    for table in (tasks, *REPOSITORY_TABLES):
-        former = (table.c.repository == scope.repository) & (table.c.installation != scope.installation)
-        connection.execute(table.delete().where(former))

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
-from bot.model.run import Run, RunSummary
+from bot.model.json_text import replace_unstorable_characters
+from bot.model.run import Job, Run, RunSummary, mark_jobs_without_runner
 from bot.store import failures, history, repositories
 from bot.store.database import Connection, upsert
 from bot.store.schema import Scope
-from bot.store.schema.history import NOT_INDEXED, runs
+from bot.store.schema.history import runs, workflows
 
 EncodedRun = tuple[str | None, bytes]
 
@@ -42,10 +43,14 @@ def _key(pool: Pool) -> str:
 
 def save(connection: Connection, scope: Scope, run: Run) -> None:
     """The latest attempt wins, in whatever order they arrive. The rows that are derived from the run follow it."""
+    run = _with_attempts(run)
+    document = _JSON.dump_json(run, exclude_defaults=True)
+    if (storable := replace_unstorable_characters(document)) != document:  # from a log, or from 0.1.0
+        run = _JSON.validate_json(storable)
     repositories.lock_workflow(connection, scope, run)
-    pool, details = pool_of(run) if run.has_result else None, zlib.compress(_JSON.dump_json(run, exclude_defaults=True))
+    pool, details = pool_of(run) if run.has_result else None, zlib.compress(storable)
     row = {name: getattr(run, name) for name in (*_SUMMARY_COLUMNS, "number", "title", "author")} | dict(
-        pool=pool and _key(pool), details=details, indexed_attempt=run.attempt, indexed_bytes=len(details)
+        pool=pool and _key(pool), details=details
     )
     insert = upsert(connection, runs)
     new = insert.excluded
@@ -55,32 +60,40 @@ def save(connection: Connection, scope: Scope, run: Run) -> None:
         where=sa.tuple_(new.attempt, new.finished) >= sa.tuple_(runs.c.attempt, runs.c.finished),
     )
     if connection.scalar(statement.returning(runs.c.id), scope.columns | row) is not None:
-        _index(connection, scope, run)
+        history.index_run(connection, scope, run)
+        failures.index_run(connection, scope, run)
 
 
-def _index(connection: Connection, scope: Scope, run: Run) -> None:
-    whole = history.with_all_executions(connection, scope, run)
-    history.index_run(connection, scope, whole)
-    failures.index_run(connection, scope, whole)
+def _with_attempts(run: Run) -> Run:
+    """A job that names no attempt, as those of 0.1.0 do not, counts for the run's latest."""
+    if all(job.attempt for job in (*run.jobs, *run.superseded_jobs)):
+        return run
+
+    def filled(jobs: Sequence[Job]) -> list[Job]:
+        return [replace(job, attempt=job.attempt or run.attempt) for job in jobs]
+
+    return replace(run, jobs=filled(run.jobs), superseded_jobs=filled(run.superseded_jobs) or ())
 
 
-def scopes_to_reindex(connection: Connection) -> list[Scope]:
-    query = sa.select(runs.c.installation, runs.c.repository).where(NOT_INDEXED).distinct()
-    return [Scope(*row) for row in connection.execute(query)]
+def ids_up_to(connection: Connection, scope: Scope, last: int, limit: int) -> list[int]:
+    """The newest first."""
+    query = sa.select(runs.c.id).where(scope.owns(runs), runs.c.id <= last).order_by(runs.c.id.desc())
+    return list(connection.scalars(query.limit(limit)))
 
 
-def reindex_newest(connection: Connection, scope: Scope) -> bool:
-    """Derive the rows of the newest run that the first release stored. False if there is none left."""
-    query = sa.select(runs.c.id, runs.c.details).where(scope.owns(runs), NOT_INDEXED)
-    found = connection.execute(query.order_by(runs.c.started.desc()).limit(1)).first()
-    if not found:
-        return False
-    run = _decode(found.details)
-    repositories.lock_workflow(connection, scope, run)
-    unchanged = runs.update().where(scope.owns(runs), runs.c.id == run.id, runs.c.details == found.details)
-    if connection.execute(unchanged.values(indexed_attempt=runs.c.attempt, indexed_bytes=len(found.details))).rowcount:
-        _index(connection, scope, run)
-    return True
+def reindex(connection: Connection, scope: Scope, id: int) -> None:
+    """Store again a run that an earlier release stored, and so derive all its rows anew."""
+    its_workflow = sa.select(runs.c.workflow_id).where(scope.owns(runs), runs.c.id == id).scalar_subquery()
+    lock = sa.select(workflows.c.id).where(scope.owns(workflows), workflows.c.id == its_workflow).with_for_update()
+    connection.execute(lock)  # before reading, or what another task saves meanwhile would be overwritten
+    for run in load(connection, scope, [id]).values():
+        save(connection, scope, mark_jobs_without_runner(run))
+
+
+def load_attempt(connection: Connection, scope: Scope, id: int, attempt: int) -> list[Job]:
+    """The jobs that ran in it, by position. Empty if the run has just been pruned."""
+    found = map(_with_attempts, load(connection, scope, [id]).values())
+    return [job for run in found for job in history.executions_of(run) if job.attempt == attempt]
 
 
 def _decode(details: bytes) -> Run:

@@ -1,17 +1,17 @@
 """Work that was promised and is not done yet, and the webhooks that asked for it."""
 
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from bot.store.database import Connection, upsert
 from bot.store.schema.work import deliveries, tasks
 
-# The execution of a task that DBOS has not been told of. The first release takes it for stranded, and starts it.
-UNDISPATCHED = ""
+UNDISPATCHED = ""  # the claim of a task that DBOS has not been told of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,13 +23,17 @@ class StoredTask:
     repository: int
     lane: str
     waiting_as: str | None
-    execution: str
+    claim: str
     delivery: str | None
     created: datetime
     due: datetime
     failures: int = 0
+    failures_by_error: Mapping[str, int] | None = None  # by the name of the error's class
     error: str | None = None
     given_up: datetime | None = None
+
+    def failures_with(self, error: type[Exception]) -> int:
+        return (self.failures_by_error or {}).get(error.__name__, 0)
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class WaitingLane:
 
 
 _PENDING = tasks.c.given_up.is_(None)
-_DISPATCHED = tasks.c.execution > UNDISPATCHED  # unlike "!=", this can use the index
+_DISPATCHED = tasks.c.claim > UNDISPATCHED  # unlike "!=", this can use the index
 
 
 def record_deliveries(connection: Connection, guids: Collection[str]) -> set[str]:
@@ -77,7 +81,7 @@ def store_and_remove_sample(connection: Connection) -> None:
     """Fails if a webhook could not be stored."""
     id, now = uuid.uuid4().hex, datetime.now(UTC)
     record_deliveries(connection, [id])
-    blank = dict(kind="", payload="", installation=0, repository=0, lane="", execution=UNDISPATCHED)
+    blank = dict(kind="", payload="", installation=0, repository=0, lane="", claim=UNDISPATCHED)
     connection.execute(tasks.insert().values(id=id, created=now, due=now, **blank))
     connection.execute(tasks.delete().where(tasks.c.id == id))
     connection.execute(deliveries.delete().where(deliveries.c.guid == id))
@@ -85,7 +89,7 @@ def store_and_remove_sample(connection: Connection) -> None:
 
 def waiting_lanes(connection: Connection) -> list[WaitingLane]:
     by_lane = sa.select(tasks.c.lane, sa.func.count()).group_by(tasks.c.lane)
-    if not (waiting := connection.execute(by_lane.where(tasks.c.execution == UNDISPATCHED)).all()):
+    if not (waiting := connection.execute(by_lane.where(tasks.c.claim == UNDISPATCHED)).all()):
         return []
     ready = dict(
         connection.execute(by_lane.where(_DISPATCHED, _PENDING, tasks.c.due <= datetime.now(UTC))).tuples().all()
@@ -93,40 +97,40 @@ def waiting_lanes(connection: Connection) -> list[WaitingLane]:
     return [WaitingLane(lane, count, ready.get(lane, 0)) for lane, count in waiting]
 
 
-def assign_executions(connection: Connection, lane: str, limit: int) -> list[StoredTask]:
+def assign_claims(connection: Connection, lane: str, limit: int) -> list[StoredTask]:
     """The lane's oldest undispatched tasks, which the caller must enqueue in the same transaction."""
-    waiting = tasks.select().where(tasks.c.execution == UNDISPATCHED, tasks.c.lane == lane).order_by(tasks.c.due)
+    waiting = tasks.select().where(tasks.c.claim == UNDISPATCHED, tasks.c.lane == lane).order_by(tasks.c.due)
     found = _select(connection, waiting.limit(limit).with_for_update(skip_locked=True))
-    if assigned := [replace(task, execution=uuid.uuid4().hex) for task in found]:
+    if assigned := [replace(task, claim=uuid.uuid4().hex) for task in found]:
         update = tasks.update().where(tasks.c.id == sa.bindparam("task"))
-        connection.execute(update, [{"task": task.id, "execution": task.execution} for task in assigned])
+        connection.execute(update, [{"task": task.id, "claim": task.claim} for task in assigned])
     return assigned
 
 
-def _select(connection: Connection, query: sa.Select[*tuple[object, ...]]) -> list[StoredTask]:
-    return [StoredTask(**row) for row in connection.execute(query).mappings()]
+def _select(connection: Connection, query: sa.Select[*tuple[Any, ...]]) -> list[StoredTask]:
+    return [StoredTask(**dict(zip(tasks.c.keys(), row, strict=True))) for row in connection.execute(query)]
 
 
-def _attempt(task: StoredTask) -> sa.ColumnElement[bool]:
-    return (tasks.c.id == task.id) & (tasks.c.execution == task.execution) & _PENDING
+def _this_try(task: StoredTask) -> sa.ColumnElement[bool]:
+    return (tasks.c.id == task.id) & (tasks.c.claim == task.claim) & _PENDING
 
 
-def get(connection: Connection, id: str, execution: str) -> StoredTask | None:
-    found = _select(connection, tasks.select().where(tasks.c.id == id, tasks.c.execution == execution, _PENDING))
+def get(connection: Connection, id: str, claim: str) -> StoredTask | None:
+    found = _select(connection, tasks.select().where(tasks.c.id == id, tasks.c.claim == claim, _PENDING))
     return found[0] if found else None
 
 
 def lock_if_pending(connection: Connection, task: StoredTask) -> bool:
-    """Whether this attempt is still wanted. If so, it stays wanted until the transaction ends."""
-    return connection.scalar(sa.select(tasks.c.id).where(_attempt(task)).with_for_update()) is not None
+    """Whether this try is still wanted. If so, it stays wanted until the transaction ends."""
+    return connection.scalar(sa.select(tasks.c.id).where(_this_try(task)).with_for_update()) is not None
 
 
 def change(connection: Connection, /, task: StoredTask, **values: object) -> bool:
-    return connection.execute(tasks.update().where(_attempt(task)).values(**values)).rowcount > 0
+    return connection.execute(tasks.update().where(_this_try(task)).values(**values)).rowcount > 0
 
 
 def finish(connection: Connection, task: StoredTask) -> None:
-    connection.execute(tasks.delete().where(_attempt(task)))
+    connection.execute(tasks.delete().where(_this_try(task)))
 
 
 def give_up(connection: Connection, task: StoredTask, error: str) -> None:
@@ -147,25 +151,20 @@ def count_ahead(connection: Connection, task: StoredTask) -> int:
     return connection.scalar(sa.select(sa.func.count()).where(alike, older)) or 0
 
 
-def given_up(connection: Connection, reasons: Collection[str] = ("",)) -> list[StoredTask]:
-    """Those whose error starts with one of the reasons."""
-    matches = sa.or_(*(sa.func.coalesce(tasks.c.error, "").startswith(reason, autoescape=True) for reason in reasons))
-    return _select(connection, tasks.select().where(~_PENDING, matches).order_by(tasks.c.given_up))
-
-
-def failed_alike_before(connection: Connection, task: StoredTask, error: str, moment: datetime) -> bool:
-    alike = (tasks.c.installation == task.installation) & (tasks.c.error == error)
-    return bool(_select(connection, tasks.select().where(alike, tasks.c.given_up < moment).limit(1)))
+def given_up(connection: Connection) -> list[StoredTask]:
+    return _select(connection, tasks.select().where(~_PENDING).order_by(tasks.c.given_up))
 
 
 def requeue(connection: Connection, ids: Sequence[str]) -> None:
     """A running server dispatches them within a second."""
-    again = dict(given_up=None, failures=0, execution=UNDISPATCHED)
+    again = dict(given_up=None, failures=0, failures_by_error=None, claim=UNDISPATCHED)
     connection.execute(tasks.update().where(tasks.c.id.in_(ids), ~_PENDING).values(again))
 
 
 def backlog(connection: Connection) -> Backlog:
+    """A task that is set for later does not count until then."""
+    pending = _PENDING & (tasks.c.created <= datetime.now(UTC))
     counts = sa.select(
-        sa.func.count().filter(_PENDING), sa.func.min(tasks.c.created).filter(_PENDING), sa.func.count(tasks.c.given_up)
+        sa.func.count().filter(pending), sa.func.min(tasks.c.created).filter(pending), sa.func.count(tasks.c.given_up)
     )
     return Backlog(*connection.execute(counts).one())

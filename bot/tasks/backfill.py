@@ -8,7 +8,7 @@ import structlog
 from bot.analysis.baseline import Pool, RunQuery, select_pool_runs
 from bot.config import Config
 from bot.github.accounts import by_id
-from bot.github.errors import Postponed, Refused
+from bot.github.errors import Postponed, Refused, Unavailable
 from bot.github.pools import BACKFILL_RUNS
 from bot.github.runs import RunHeader
 from bot.model.run import RunSummary
@@ -82,10 +82,17 @@ async def backfill(context: TaskContext, task: Backfill) -> None:
             log.warning("no history to fetch", error=str(error))
             lifetime = REFUSAL_LIFETIME
         except PartlyFetched as error:
-            if context.stored.failures < MAX_PARTIAL_RETRIES or error.share > MAX_MISSING_SHARE:
-                raise
+            _retry_unless_hopeless(context, error, error.share)
         await context.write(_record, context, task, lifetime)
     await context.write(_refresh_waiting_pulls, context)
+
+
+def _retry_unless_hopeless(context: TaskContext, error: PartlyFetched, missing_share: float) -> None:
+    """Many missing runs are an outage, which must not use up the retries that a few missing runs get."""
+    if missing_share > MAX_MISSING_SHARE:
+        raise Unavailable(str(error))
+    if context.stored.failures_with(PartlyFetched) < MAX_PARTIAL_RETRIES:
+        raise error
 
 
 def _record(connection: Connection, context: TaskContext, task: Backfill, lifetime: timedelta) -> None:
@@ -126,9 +133,8 @@ async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
     except Refused as error:
         log.warning("no history to fetch", error=str(error))
         return
-    except PartlyFetched:
-        if context.stored.failures < MAX_PARTIAL_RETRIES:
-            raise
+    except PartlyFetched as error:
+        _retry_unless_hopeless(context, error, error.missing / RUNS_PER_TASK)
 
     def carry_on(connection: Connection) -> None:
         if remaining and (rest := remaining[RUNS_PER_TASK:]):

@@ -8,21 +8,22 @@ from bot.analysis.artifacts import lacks_artifacts_of, listing_may_lag
 from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
 from bot.github import events
 from bot.github.artifacts import list_artifacts
+from bot.github.errors import Lagging
 from bot.github.pulls import list_recent
 from bot.github.runs import RunHeader
 from bot.model.run import Run
 from bot.queue.task import Task, one_of
 from bot.services.evaluation import PoolRequest
 from bot.services.run_repository import is_up_to_date
-from bot.store import pulls, rechecks, repositories, runs
+from bot.store import pulls, repositories, runs
 from bot.store.database import Connection
 from bot.tasks.backfill import start_extension
-from bot.tasks.context import Services, TaskContext
+from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Refresh, revise_pulls_into
 from bot.tasks.feature import Feature, place_of
 from bot.tasks.shifts import FindShifts
 
-MAX_LAG_RETRIES = 6  # failures, about a minute; after that the run is stored as incomplete
+MAX_LAG_RETRIES = 6  # about a minute; after that the run is stored as incomplete
 RECENT_RUNS = 5
 STACK_WINDOW = timedelta(days=1)
 RECHECK_AFTER = timedelta(seconds=6)  # GitHub can list an artifact some seconds after it says that the run finished
@@ -63,7 +64,7 @@ async def collect(context: TaskContext, task: Collect) -> None:
         run = replace(stored, workflow=summary.run.workflow)  # with `run-name`, only the webhook has the real one
     else:
         without_reserve = replace(context.run_repository, repo=context.repo)
-        run = await without_reserve.download(summary, insist=context.stored.failures < MAX_LAG_RETRIES)
+        run = await without_reserve.download(summary, insist=context.stored.failures_with(Lagging) < MAX_LAG_RETRIES)
 
     def store(connection: Connection) -> None:
         if task.default_branch:
@@ -133,9 +134,14 @@ class RecheckArtifacts(Task):
     def lane(self) -> str:
         return one_of(4, Collect.kind, self.run)
 
+    @property
+    def merge_key(self) -> str:
+        return str(self.run)
+
 
 def schedule_recheck(connection: Connection, context: TaskContext, run: Run) -> None:
-    rechecks.schedule(connection, context.scope, run.id, (run.collected or datetime.now(UTC)) + RECHECK_AFTER)
+    due = (run.collected or datetime.now(UTC)) + RECHECK_AFTER
+    context.enqueue(connection, context.task(RecheckArtifacts, run=run.id), due=due)
 
 
 @feature.handles(RecheckArtifacts)
@@ -157,20 +163,3 @@ async def recheck_artifacts(context: TaskContext, task: RecheckArtifacts) -> Non
             )
 
     await context.write(store)
-
-
-@feature.every(2)
-async def queue_rechecks(services: Services) -> None:
-    def queue_due(connection: Connection) -> None:
-        due = rechecks.take_due(connection)
-        services.engine.add(
-            connection,
-            [
-                RecheckArtifacts(installation=scope.installation, repository=scope.repository, run=run).stored()
-                for scope, run in due
-            ],
-        )
-
-    if await services.database.read(rechecks.any_due):
-        await services.database.write(queue_due)
-        services.engine.wake()

@@ -105,8 +105,9 @@ class TaskContext:
         """A task about the same repository."""
         return kind.model_validate(self._place | fields)
 
-    def enqueue(self, connection: Connection, *following: Task) -> None:
-        trigger = Trigger(self.stored.delivery, self.stored.created)
+    def enqueue(self, connection: Connection, *following: Task, due: datetime | None = None) -> None:
+        """They run once the transaction has committed, and not before `due`."""
+        trigger = Trigger(self.stored.delivery, due or self.stored.created)
         self.services.engine.add(connection, [task.stored(trigger) for task in following])
         self._followed = True
 

@@ -13,8 +13,9 @@ from bot.github.app import installed_repositories
 from bot.github.client import Client
 from bot.github.errors import Unavailable, Uninstalled
 from bot.queue.task import Task
-from bot.store import limits, repositories, retention
+from bot.store import departures, limits, repositories
 from bot.store.database import Connection
+from bot.store.schema import Scope
 from bot.tasks.context import BACKFILL_RESERVE, TaskContext
 from bot.tasks.feature import Feature, place_of
 
@@ -112,13 +113,13 @@ def route_new_names(event: events.RepositoryChanged) -> Iterator[UpdateRepositor
 
 @feature.handles(Uninstall)
 async def uninstall(context: TaskContext, task: Uninstall) -> None:
+    """If GitHub refuses a token and does not list the installation, the worker forgets it."""
     try:
         await context.services.app.renew_token(task.installation)
     except Uninstalled:
-        await context.write(retention.forget_installation, task.installation)
-        log.info("installation forgotten")
-    else:
-        await _forget_departed(context, context.client)
+        await context.write(departures.record_absent, context.scope)  # with the webhook's word, it gets no grace
+        raise
+    await _forget_departed(context, context.client)
 
 
 @feature.handles(Suspend)
@@ -143,7 +144,7 @@ async def transfer(context: TaskContext, task: Transfer) -> None:
     """Each installation that has data on the repository asks GitHub whether it still owns it."""
     owners = {
         scope.installation
-        for scope in await context.read(retention.stored_scopes)
+        for scope in await context.read(departures.stored_scopes)
         if scope.repository == task.repository
     }
     await context.write(context.enqueue, *(Remove(installation=id, repositories=[task.repository]) for id in owners))
@@ -166,15 +167,24 @@ async def update_repository(context: TaskContext, task: UpdateRepository) -> Non
     await context.write(save)
 
 
+async def confirm_present(context: TaskContext, scope: Scope) -> None:
+    """For what was absent before. If it still is, this raises, and the task goes no further."""
+    if scope.repository:
+        await _forget_departed(context, context.client, [scope.repository])
+    else:
+        await context.services.app.renew_token(scope.installation)
+    await context.write(departures.record_present, scope)
+
+
 async def _forget_departed(context: TaskContext, client: Client, reported: Collection[int] = ()) -> None:
     """It takes the installation's own list to tell: any token can read a public repository."""
     installation = context.scope.installation
-    known = {scope.repository for scope in await context.read(retention.stored_scopes, installation)} | set(reported)
+    known = {scope.repository for scope in await context.read(departures.stored_scopes, installation)} | set(reported)
     if not (known and (gone := known - await _list_installed(client))):
         return
     await asyncio.sleep(SECOND_LOOK_SECONDS)
     if gone := gone - await _list_installed(client):
-        await context.write(retention.forget_repositories, installation, gone)
+        await context.write(departures.forget_repositories, installation, gone)
         log.info("repositories forgotten", count=len(gone))
 
 

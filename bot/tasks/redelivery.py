@@ -18,7 +18,6 @@ from bot.tasks.feature import Feature
 
 MARK = "deliveries checked"
 SWEEP_PERIOD = timedelta(minutes=5)
-POLLING_SECONDS = 30
 OVERLAP = timedelta(minutes=10)  # GitHub can be minutes late in recording a delivery
 LISTED_DELIVERIES = 100_000
 PERMANENT_STATUSES = (400, 413)  # the same body would get the same answer
@@ -30,14 +29,10 @@ feature = Feature()
 log = structlog.get_logger(__name__)
 
 
-@feature.every(POLLING_SECONDS)
+@feature.every(SWEEP_PERIOD.total_seconds())
 async def sweep(services: Services) -> None:
-    """At start-up, and then whenever it is this replica's turn."""
-    await services.database.write(replicas.set_mark, "redeliver", datetime.now(UTC))
     while await redeliver_failed(services.database, services.app.client):  # noqa: ASYNC110
-        await asyncio.sleep(POLLING_SECONDS)
-    while not await services.database.write(replicas.claim_periodic_job, "redeliver", SWEEP_PERIOD):  # noqa: ASYNC110
-        await asyncio.sleep(POLLING_SECONDS)
+        await asyncio.sleep(FIRST_WAIT.total_seconds())
 
 
 async def redeliver_failed(database: Database, app: Client) -> bool:

@@ -5,13 +5,14 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from bot.queue.task import Task
-from bot.store import pulls, replicas, retention, runs
+from bot.store import departures, pulls, replicas, retention, runs
 from bot.store.database import Connection
 from bot.tasks.context import Services, TaskContext
 from bot.tasks.dependents import Refresh
 from bot.tasks.feature import Feature
 from bot.tasks.installation import Audit
 
+REINDEXED_PER_TASK = 50
 DAILY = timedelta(days=1)
 CLEAN_UP_LEASE = timedelta(minutes=15)  # after which a clean-up that did not finish is tried again
 
@@ -20,10 +21,11 @@ log = structlog.get_logger(__name__)
 
 
 class Reindex(Task):
-    """Derive attempts, executions and totals from the runs that 0.1.0 stored."""
+    """Derive anew the rows of a repository's runs, newest first. A migration queues it."""
 
     kind = "reindex"
     obeys_pause = False
+    last_run: int  # the newest that is still to do
 
     @property
     def lane(self) -> str:
@@ -31,22 +33,19 @@ class Reindex(Task):
 
     @property
     def merge_key(self) -> str:
-        return "all"
-
-
-async def queue_reindex(services: Services) -> None:
-    scopes = await services.database.read(runs.scopes_to_reindex)
-    work = [Reindex(installation=scope.installation, repository=scope.repository).stored() for scope in scopes]
-    await services.database.write(services.engine.add, work)
+        return str(self.last_run)
 
 
 @feature.handles(Reindex)
-async def reindex(context: TaskContext, _task: Reindex) -> None:
-    """One run in each transaction, so that webhooks get in between and a kill loses nothing."""
-    count = 0
-    while await context.write(runs.reindex_newest, context.scope):
-        count += 1
-    log.info("runs reindexed", count=count)
+async def reindex(context: TaskContext, task: Reindex) -> None:
+    """One run in each transaction, so that webhooks get in between, and a few in each task, so that it can resume."""
+    ids = await context.read(runs.ids_up_to, context.scope, task.last_run, REINDEXED_PER_TASK)
+    for id in ids:
+        await context.write(runs.reindex, context.scope, id)
+    if len(ids) == REINDEXED_PER_TASK:
+        await context.write(context.enqueue, context.task(Reindex, last_run=ids[-1] - 1))
+    else:
+        log.info("runs reindexed")
 
 
 @feature.every(10)
@@ -71,7 +70,7 @@ async def clean_up(services: Services) -> None:
             await database.write(retention.delete_runs, scope, ids[start : start + retention.PRUNED_AT_ONCE])
     await database.write(retention.prune_results, kept_for, timedelta(days=settings.totals_retention_days))
     await database.write(retention.prune_records)
-    installations = {scope.installation for scope in await database.read(retention.stored_scopes)}
+    installations = {scope.installation for scope in await database.read(departures.stored_scopes)}
     await database.write(services.engine.add, [Audit(installation=id).stored() for id in installations])
     await database.write(replicas.set_mark, "clean up", datetime.now(UTC))
     log.info("cleaned up", runs=sum(map(len, old.values())))

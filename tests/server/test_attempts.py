@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-from bot.store.history import decode_jobs
+import sqlalchemy as sa
+
+from bot.store import runs as stored
+from bot.store.schema import Scope
 from tests.builders import github_history, github_jobs
 from tests.harness import report, sql
 from tests.standin.world import Artifact, Job
@@ -22,8 +25,13 @@ def test_each_attempt_keeps_the_jobs_that_ran_in_it_with_their_steps(bot, repo):
     bot.handle(first, run)
 
     assert runs_by_job(bot, repo) == dict(test=2, lint=1, publish=1)
-    query = "select attempt, conclusion, jobs from run_attempts where run_id = :id order by attempt"
-    attempts = [(n, conclusion, decode_jobs(jobs)) for n, conclusion, jobs in sql(bot.database, query, id=run.id)]
+    query = "select attempt, conclusion from run_attempts where run_id = :id order by attempt"
+    engine = sa.create_engine(bot.database.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool)
+    with engine.connect() as connection:
+        attempts = [
+            (n, conclusion, stored.load_attempt(connection, Scope(repo.installation.id, repo.id), run.id, n))
+            for n, conclusion in sql(bot.database, query, id=run.id)
+        ]
     assert [(n, conclusion, [job.name for job in jobs]) for n, conclusion, jobs in attempts] == [
         (1, "failure", ["test", "lint"]),
         (2, "success", ["test", "publish"]),

@@ -55,6 +55,17 @@ def test_characters_that_cannot_be_stored_cost_no_report(bot, repo):
     assert report(other).counts == (1, 1, 0)
 
 
+@on_sqlite_only
+def test_an_outage_does_not_use_up_the_wait_for_a_listing_that_lags(bot, repo):
+    run, outage = repo.run(github_jobs(), branch="topic"), bot.github.fail("/jobs", 502, times=999)
+    bot.send(run)
+    long_outage = "update tasks set failures = 50 where repository = :id and failures"
+    wait_for(lambda: sql(bot.database, f"{long_outage} returning 1", id=repo.id), "a failure")
+    outage.times, bot.github.lagging_reads[run.id] = 0, 1
+    bot.settle()
+    assert not bot.github.lagging_reads[run.id] and bot.rows("job_runs", repo) == len(github_jobs())
+
+
 def test_job_pages_shrink_until_they_work(bot, pull):
     bot.github.largest_job_page = 20
     bot.handle(pull.run([*recorded_github_jobs("cuda-7447"), *github_jobs(build=2)]))

@@ -2,8 +2,9 @@
 
 import pytest
 
+from bot.store.schema import REPOSITORY_TABLES
 from tests.builders import github_history, github_jobs
-from tests.harness import report, sql, wait_for, written
+from tests.harness import on_sqlite_only, report, sql, wait_for, written
 
 TABLES = ("runs", "pulls", "backfills", "tasks")
 
@@ -129,15 +130,59 @@ def test_one_listing_that_lacks_a_repository_deletes_nothing(bot, repo):
     assert bot.rows("runs", repo) == 1
 
 
-def test_an_installation_that_github_does_not_know_is_forgotten_only_after_a_week(bot, repo):
+def let_a_week_pass(bot):
+    sql(bot.database, "update absences set forget_after = '2020-01-01 00:00:00.000000'")
+
+
+def test_an_installation_that_left_without_a_webhook_is_forgotten_after_a_week(bot, repo):
     bot.handle(repo.run(github_jobs()))
+    late = [bot.github.finished(repo.run(github_jobs())) for _ in range(2)]
     bot.github.tokens.clear()
-    bot.github.fail("access_tokens", 404, message="Not Found", times=99)
-    bot.handle(repo.run(github_jobs()))
+    bot.github.installations.remove(repo.installation)
+    bot.handle(late[0])
     assert (bot.rows("runs", repo), bot.rows("tasks", repo)) == (1, 1)
-    sql(bot.database, "update tasks set given_up = '2020-01-01 00:00:00' where repository = :id", id=repo.id)
-    bot.handle(repo.run(github_jobs()))
+    let_a_week_pass(bot)
+    bot.handle(late[1])
     assert [bot.rows(table, repo) for table in TABLES] == [0, 0, 0, 0]
+
+
+@on_sqlite_only
+def test_a_refused_token_deletes_nothing_of_an_installation_that_the_app_lists(bot, repo):
+    bot.handle(repo.run(github_jobs()))
+    sql(bot.database, "insert into absences values (:id, 0, '')", id=repo.installation.id)  # an earlier scare
+    let_a_week_pass(bot)
+    refusal = bot.github.fail("access_tokens", 404, message="Not Found", times=99)
+    bot.send(repo.run(github_jobs()))
+    wait_for(
+        lambda: sql(bot.database, "select 1 from tasks where repository = :id and failures", id=repo.id), "a retry"
+    )
+    refusal.times = 0
+    bot.settle()
+    assert bot.rows("runs", repo) == 2
+    assert not sql(bot.database, "select 1 from absences where installation = :id", id=repo.installation.id)
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("how", ["removed", "uninstalled"])
+def test_late_webhooks_bring_nothing_back(bot, repo, how):
+    github, pull = bot.github, repo.pull(branch="skunkworks")
+    bot.handle(pull.run(github_jobs()))
+    late = [github.finished(pull.run(github_jobs())), github.pull_changed(repo.pull(), "opened")]
+    pull.merge(github_jobs())
+    late += [github.pull_changed(pull, "closed"), github.renamed(repo, "motor")]
+    repo.installation.repos.remove(repo)
+    if how == "uninstalled":
+        github.installations.remove(repo.installation)
+        bot.handle(github.installation_changed(repo.installation, "deleted"))
+    else:
+        bot.handle(github.repositories_removed(repo.installation, [repo]))
+    bot.handle(*late)
+    assert not [table for table in ("tasks", *map(str, REPOSITORY_TABLES)) if bot.rows(table, repo)]
+
+    if how == "removed":
+        repo.installation.repos.append(repo)
+        bot.handle(repo.run(github_jobs(), branch="topic"))
+        assert (bot.rows("runs", repo), bot.rows("absences", repo)) == (1, 0)
 
 
 def test_work_in_flight_stores_nothing_after_a_removal(bot, repo):

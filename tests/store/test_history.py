@@ -9,7 +9,7 @@ from bot import Job, Run
 from bot.model.identity import JobKey
 from bot.model.period import Period
 from bot.model.usage import Selection
-from bot.store import pulls, results, retention, runs, totals
+from bot.store import departures, pulls, results, retention, runs, totals
 from bot.store.history import series_id
 from bot.store.schema import REPOSITORY_TABLES, Scope, metadata
 from tests.builders import result
@@ -74,11 +74,11 @@ def test_an_open_pull_request_keeps_its_result_and_the_runs_behind_it(connection
 
 def test_an_uninstall_takes_every_table_that_names_an_installation(connection):
     named = {table.name for table in metadata.tables.values() if "installation" in table.c}
-    assert named == {table.name for table in REPOSITORY_TABLES} | {"tasks", "limits"}
+    assert named == {table.name for table in REPOSITORY_TABLES} | {"tasks", "limits", "absences"}
     runs.save(connection, SCOPE, run(1, 1))
     runs.save(connection, replace(SCOPE, installation=7), run(1, 1))
     before = {table.name: rows(connection, table) for table in REPOSITORY_TABLES}
-    retention.forget_installation(connection, SCOPE.installation)
+    departures.forget_installation(connection, SCOPE.installation)
     assert before["job_daily"] == 2
     assert {table.name: 2 * rows(connection, table) for table in REPOSITORY_TABLES} == before
 

@@ -6,6 +6,7 @@ from alembic.runtime.migration import MigrationContext
 
 from bot import Job, Run
 from bot.github.pulls import SourceBranch
+from bot.queue.task import Trigger
 from bot.store import limits, replicas, retention, runs, tasks
 from bot.store.migrations import VERSION_TABLE
 from bot.store.schema import Scope, metadata
@@ -30,7 +31,7 @@ def test_a_late_earlier_attempt_replaces_nothing(connection):
     runs.save(connection, SCOPE, run(1, attempt=2, jobs=[Job(name="nul \0 and 🐍", seconds=1)]))
     runs.save(connection, SCOPE, run(1))
     [stored] = runs.load(connection, SCOPE, [1]).values()
-    assert (stored.attempt, stored.jobs[0].name, stored.target) == (2, "nul \0 and 🐍", "main")
+    assert (stored.attempt, stored.jobs[0].name, stored.target) == (2, "nul \ufffd and 🐍", "main")
     assert not runs.load(connection, Scope(1, SCOPE.repository), [1])
 
 
@@ -43,6 +44,14 @@ def test_tasks_merge_until_one_starts(connection):
     tasks.change(connection, first, waiting_as=None)
     assert len(tasks.add(connection, [refresh(), refresh()])) == 1
     assert tasks.backlog(connection).pending == 2
+
+
+def test_a_task_that_is_set_for_later_is_no_backlog_yet(connection):
+    due = datetime.now(UTC) + timedelta(minutes=1)
+    [later] = tasks.add(
+        connection, [Refresh(installation=1, head=SourceBranch(0, "a", "b")).stored(Trigger(None, due))]
+    )
+    assert (later.due, tasks.backlog(connection).pending) == (due, 0)
 
 
 def test_pruning_keeps_a_quiet_repositorys_baseline(connection):
@@ -104,7 +113,7 @@ def test_no_hour_has_more_than_500_creations(connection, clock):
 def test_a_shorter_pause_does_not_end_a_longer_one(connection, clock):
     limits.pause(connection, 1, 600)
     limits.pause(connection, 1, 5)
-    assert (limits.paused_for(connection, 1), limits.paused_for(connection, 2)) == (600, 0)
+    assert [limits.get_pause_and_permissions(connection, id)[0] for id in (1, 2)] == [600, 0]
 
 
 def test_one_replica_gets_a_chores_turn(connection):

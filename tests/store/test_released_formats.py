@@ -1,6 +1,8 @@
 """What a release stored opens whole in this one."""
 
 import contextlib
+import json
+import zlib
 
 import pytest
 
@@ -20,7 +22,8 @@ SCOPE = Scope(1, 2)
 @pytest.mark.parametrize("revision", RELEASED)
 def test_everything_is_there_and_queued_work_gets_done(revision, backend, database, github, new_bot):
     restore(FOLDER / f"{revision}-{backend}.sql.gz", database)
-    tables = ["runs", "backfills", "pulls", "acceptances", "commands", "tasks", "deliveries", "limits"]
+    tables = ["runs", "backfills", "pulls", "acceptances", "commands", "deliveries", "limits"]
+    tables += ["tasks where kind not in ('reindex', 'recheck')"]
     before = [sql(database, f"select count(*) from {table}") for table in tables]
     assert [(0,)] not in before
 
@@ -57,3 +60,31 @@ def test_everything_is_there_and_queued_work_gets_done(revision, backend, databa
     assert report(repo.pulls[1]).slow == 1
     assert {job["name"]: job["runs"] for job in bot.query(repo, "jobs?days=3650")["jobs"]}["check"] == 1
     assert bot.query(repo, "pulls/1")["silent_because"] is None
+
+
+def test_what_only_the_attempts_rows_or_a_timer_held_is_kept(backend, database):
+    restore(FOLDER / f"0004-{backend}.sql.gz", database)
+    [(id, details), (deleted, _)] = sql(database, "select id, details from runs where branch = 'main' limit 2")
+    run = json.loads(zlib.decompress(details))
+    first = [job["name"] for job in run["jobs"]]
+    # As a replica of 0.1.0 stores a re-run: with neither attempts nor earlier executions.
+    again = {"name": first[0], "seconds": 7, "started": "2030-01-01T00:00:00Z"}
+    run |= {"attempt": 2, "jobs": [again, *run["jobs"][1:]]}
+    run["jobs"] = [{key: value for key, value in job.items() if key != "attempt"} for job in run["jobs"]]
+    blob = zlib.compress(json.dumps(run).encode())
+    sql(database, "update runs set attempt = 2, details = :blob where id = :id", id=id, blob=blob)
+    sql(database, "delete from runs where id = :id", id=deleted)
+    sql(database, "insert into artifact_rechecks values (1, 2, :id, '2020-01-01 00:00:00')", id=id)
+    [(executions,)] = sql(database, "select sum(runs) from job_daily")
+
+    url = DatabaseSettings(database_url=database, _env_file=None).database_url
+    with contextlib.closing(Database(url)) as opened, opened.transaction() as connection:
+        migrate(connection)
+        for stored in runs.ids_up_to(connection, SCOPE, 2**62, 100):
+            runs.reindex(connection, SCOPE, stored)
+        attempts = [runs.load_attempt(connection, SCOPE, id, attempt) for attempt in (1, 2)]
+        queued = [FEATURES.read(task) for task in connection.execute(metadata.tables["tasks"].select())]
+    assert [[job.name for job in jobs] for jobs in attempts] == [first, first[:1]]
+    assert [task.run for task in queued if task.kind == "recheck"] == [id]
+    assert sql(database, "select sum(runs) from job_daily") == [(executions + 1,)]
+    assert not sql(database, "select 1 from job_runs where run_id = :id", id=deleted)

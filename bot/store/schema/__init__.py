@@ -6,5 +6,9 @@ from bot.store.schema.base import Scope, metadata
 __all__ = ["REPOSITORY_TABLES", "RUN_TABLES", "Scope", "failures", "history", "metadata", "pulls", "results", "work"]
 
 # Taken from the metadata, so that no new table can escape an uninstall or the retention.
-REPOSITORY_TABLES = [table for table in metadata.sorted_tables if "repository" in table.primary_key.columns]
+REPOSITORY_TABLES = [
+    table
+    for table in metadata.sorted_tables
+    if "repository" in table.primary_key.columns and table is not work.absences
+]
 RUN_TABLES = [table for table in REPOSITORY_TABLES if "run_id" in table.primary_key.columns]

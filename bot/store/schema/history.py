@@ -5,9 +5,6 @@ from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, Integer,
 
 from bot.store.schema.base import SafeText, UtcDateTime, repository_table
 
-# The first release writes `runs` alone and leaves the last two columns as they are, so its writes match this too.
-NOT_INDEXED = sa.text("(indexed_attempt IS NULL OR indexed_attempt <> attempt OR indexed_bytes <> length(details))")
-
 runs = repository_table(
     "runs",
     Column("id", BigInteger, primary_key=True),
@@ -26,11 +23,6 @@ runs = repository_table(
     Column("title", SafeText, nullable=False, server_default=""),
     Column("author", SafeText, nullable=False, server_default=""),
     Column("details", LargeBinary, nullable=False),  # the whole `Run` as JSON, compressed with zlib
-    Column("indexed_attempt", Integer),  # which version of `details` the tables below were filled from
-    Column("indexed_bytes", Integer),
-    Index(
-        "runs_to_index", "installation", "repository", "started", sqlite_where=NOT_INDEXED, postgresql_where=NOT_INDEXED
-    ),
     Index("runs_by_pool", "installation", "repository", "workflow_id", "pool", "started"),
     Index("runs_by_target", "installation", "repository", "workflow_id", "target", "started"),
     Index("runs_by_head", "installation", "repository", "fork", "branch", "started"),
@@ -45,13 +37,6 @@ backfills = repository_table(
     Column("until", UtcDateTime, primary_key=True),  # it serves runs that started between these two
     Column("since", UtcDateTime, nullable=False),
     Column("expires", UtcDateTime, nullable=False),
-)
-
-# A timer for each run whose artifacts are to be listed a second time.
-artifact_rechecks = repository_table(
-    "artifact_rechecks",
-    Column("run_id", BigInteger, primary_key=True),
-    Column("due", UtcDateTime, nullable=False),
 )
 
 repositories = repository_table(
@@ -82,7 +67,6 @@ run_attempts = repository_table(
     Column("conclusion", Text, nullable=False),
     Column("started", UtcDateTime, nullable=False),
     Column("finished", UtcDateTime, nullable=False),
-    Column("jobs", LargeBinary, nullable=False),  # those that really ran in it, with their steps, as compressed JSON
     Index("run_attempts_by_time", "installation", "repository", "started"),
     Index("run_attempts_by_workflow", "installation", "repository", "workflow_id", "started", "run_id"),
 )
@@ -102,7 +86,7 @@ job_runs = repository_table(
     "job_runs",
     Column("run_id", BigInteger, primary_key=True),
     Column("attempt", Integer, primary_key=True),
-    Column("position", Integer, primary_key=True),  # in the attempt's `jobs`
+    Column("position", Integer, primary_key=True),  # the job's, in the run's `details`
     Column("series", BigInteger, nullable=False),
     Column("branch", SafeText, nullable=False),  # as in `run_attempts`
     Column("conclusion", Text, nullable=False),  # "timed_out" too, which GitHub calls cancelled

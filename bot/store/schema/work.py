@@ -1,6 +1,6 @@
 """Queued work, and what replicas share to coordinate it."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Index, Integer, Table, Text
 
 from bot.store.schema.base import UtcDateTime, metadata
 
@@ -14,16 +14,17 @@ tasks = Table(
     Column("repository", BigInteger, nullable=False),  # 0 for work on a whole installation
     Column("lane", Text, nullable=False),
     Column("waiting_as", Text),  # until it starts, tasks with this key merge into it
-    Column("execution", Text, nullable=False),  # the DBOS workflow that makes the next attempt; empty until dispatched
+    Column("execution", Text, nullable=False, key="claim"),  # the id of the next try in DBOS; empty until dispatched
     Column("delivery", Text),
     Column("created", UtcDateTime, nullable=False),  # when its webhook arrived
     Column("due", UtcDateTime, nullable=False),
     Column("failures", Integer, nullable=False, server_default="0"),
+    Column("failures_by_error", JSON(none_as_null=True)),
     Column("error", Text),
     Column("given_up", UtcDateTime),
     Index("tasks_by_waiting_as", "waiting_as", unique=True),
     Index("tasks_by_due", "due"),
-    Index("tasks_by_execution", "execution", "lane", "due"),
+    Index("tasks_by_execution", "claim", "lane", "due"),
 )
 
 deliveries = Table(
@@ -51,6 +52,15 @@ limits = Table(
     Column("next_write", UtcDateTime),
     Column("creations_repaid", UtcDateTime),
     Column("permissions_changed", UtcDateTime),
+)
+
+# What GitHub was found no longer to have. Its tasks ask GitHub again before they store anything.
+absences = Table(
+    "absences",
+    metadata,
+    Column("installation", BigInteger, primary_key=True, autoincrement=False),
+    Column("repository", BigInteger, primary_key=True, autoincrement=False),  # 0 for the whole installation
+    Column("forget_after", UtcDateTime, nullable=False),
 )
 
 replicas = Table(

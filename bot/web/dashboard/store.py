@@ -14,7 +14,7 @@ from bot.model.period import Period
 from bot.model.run import Job
 from bot.model.usage import DailyUsage, Execution, JobUsage, Selection
 from bot.store.database import Connection
-from bot.store.history import decode_jobs
+from bot.store.runs import load_attempt
 from bot.store.schema import Scope
 from bot.store.schema.history import job_daily, job_runs, job_series, run_attempts, runs, workflows
 from bot.store.totals import SUMS, read_usage
@@ -110,7 +110,7 @@ def load_first_attempts(connection: Connection, scope: Scope, run_ids: Sequence[
     for run_id, id in connection.execute(query.order_by(job_runs.c.run_id, job_runs.c.position)):
         series[run_id].append(id)
     # A run that is stored again between the two queries may have other jobs by now, so lengths can differ.
-    return [dict(zip(series[id], _load_jobs(connection, scope, id, 1), strict=False)) for id in run_ids]
+    return [dict(zip(series[id], load_attempt(connection, scope, id, 1), strict=False)) for id in run_ids]
 
 
 def list_executions(
@@ -133,15 +133,8 @@ def list_executions(
 
 
 def load_steps(connection: Connection, scope: Scope, execution: Execution) -> dict[str, float]:
-    jobs = _load_jobs(connection, scope, execution.run_id, execution.attempt)
+    jobs = load_attempt(connection, scope, execution.run_id, execution.attempt)
     return dict(jobs[execution.position].steps) if execution.position < len(jobs) else {}
-
-
-def _load_jobs(connection: Connection, scope: Scope, run_id: int, attempt: int) -> list[Job]:
-    """Empty if the run has just been pruned."""
-    this_attempt = scope.owns(run_attempts), run_attempts.c.run_id == run_id, run_attempts.c.attempt == attempt
-    blob = connection.scalar(sa.select(run_attempts.c.jobs).where(*this_attempt))
-    return decode_jobs(blob) if blob else []
 
 
 def _days_of(scope: Scope, period: Period) -> sa.ColumnElement[bool]:
