@@ -2,9 +2,10 @@
 
 from bot.analysis.comparison import compare
 from bot.analysis.failures.causes import read_cause
+from bot.model.artifacts import ArtifactState
 from bot.model.failures import Error, FailureGroup
 from bot.model.options import Options, Sensitivity
-from bot.model.report import ArtifactState, Report
+from bot.model.report import Report
 from bot.model.run import Annotation, Artifact, Cause, Job, Run, Step
 from bot.model.timing import Change, JobTiming, Level, Timing, Total
 

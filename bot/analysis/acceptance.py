@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from statistics import median
 
-from bot.analysis.artifacts import without_versions
+from bot.analysis.artifact_names import without_versions
 from bot.analysis.failures.fingerprint import fingerprint
 from bot.model.finding import Accepted, AnyFinding, Finding
 from bot.model.identity import JobKey

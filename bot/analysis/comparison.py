@@ -44,7 +44,7 @@ def compare(
     run = _without_ignored_artifacts(run, options)
     judged = run if run.has_result else replace(run, jobs=(), artifacts=())
     # Before ignored jobs are dropped: one of them that did not run may be why an artifact is absent.
-    artifacts = review_artifacts(judged, baseline, others, now, earlier)
+    artifacts = review_artifacts(judged, baseline, others, now, earlier, stacked_on, options.max_artifact_sizes)
 
     failed = [job.name for job in judged.jobs if job.conclusion == "failure" or job.timed_out]
     run, judged = _without_ignored_jobs([run, judged], options)
@@ -67,6 +67,9 @@ def compare(
         timing=judge_timing(judged, baseline, others, earlier, options, stacked_on),
         errors=failures.errors,
         fixed_errors=failures.fixed_errors,
+        single_errors=failures.single_errors,
+        unchecked_errors=failures.unchecked_errors,
+        errors_by_push=failures.errors_by_push,
         artifacts=artifacts,
         rerun_by=rerun_deadline(judged, now),
         failures=failures.groups,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from math import ceil
 
 from bot.model.report import Verdicts
@@ -17,6 +18,7 @@ LIST_PRICES = {
     r"windows-(latest|\d+)": 0.010,
     r"macos-(latest|\d+(-intel)?)": 0.062,
 }
+STORAGE_PRICE = 0.008  # for a gigabyte of artifacts and a day
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,11 @@ def price_or_list_price(labels: Sequence[str], prices: Mapping[str, float]) -> f
     if own is not None or len(labels) != 1:
         return own
     return next((price for label, price in LIST_PRICES.items() if re.fullmatch(label, labels[0], re.IGNORECASE)), None)
+
+
+def storage_cost(size: int, retention: timedelta) -> float:
+    """At the list price, for keeping this many bytes of one run's artifacts."""
+    return size / 2**30 * (retention / timedelta(days=1)) * STORAGE_PRICE
 
 
 def estimate_run_cost(verdicts: Verdicts, prices: Mapping[str, float]) -> RunCost:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from math import inf
 
-from bot.analysis.artifacts import without_versions
+from bot.analysis.artifact_names import without_versions
 from bot.analysis.failures.fingerprint import fingerprint
+from bot.model.artifacts import ArtifactState
 from bot.model.branch_shift import BranchShift
 from bot.model.failures import Error, FailureGroup
 from bot.model.finding import AnyFinding, Finding, Source, Subject
 from bot.model.identity import job_keys
-from bot.model.report import ArtifactState, Verdicts
+from bot.model.options import matches_any
+from bot.model.report import Verdicts
 from bot.model.result import Overview
 from bot.model.run import Job, Run
 from bot.model.timing import Change, JobTiming, Timing
@@ -119,7 +121,25 @@ def _artifacts(verdicts: Verdicts) -> Iterator[Finding[ArtifactState]]:
                 counted=[(verdicts.run.workflow, verdicts.run.id, position)],
                 opens_comment=state.problem != "lapsed",
                 subjects=[Subject(f"artifact-{problem}", name, state.artifact.size)],
-                tolerance=SIZE_TOLERANCE if problem == "grown" else inf,
+                tolerance=SIZE_TOLERANCE if problem in ("grown", "large", "oversized") else inf,
+            )
+
+
+def _required_artifacts(overview: Overview) -> Iterator[Finding[ArtifactState]]:
+    """Unless a workflow's history already says that it is missing."""
+    missing = [one.artifact.name for result in overview.judged for one in result.artifacts if one.problem == "missing"]
+    for state in overview.caveats.required_artifacts if overview.judged else ():
+        pattern = state.artifact.name
+        if state.problem and not any(matches_any(name, [pattern]) for name in missing):
+            yield Finding(
+                kind="artifact",
+                key=pattern,
+                size=0,
+                reason=state.problem,
+                evidence=state,
+                counts_as="artifacts",
+                counted=[pattern],
+                subjects=[Subject("artifact-required", pattern, 0)],
             )
 
 
@@ -142,7 +162,7 @@ def _identify(run: Run, jobs: Iterable[Job]) -> list[Hashable]:
 
 
 _OF_A_RUN: list[Callable[[Verdicts], Iterable[AnyFinding]]] = [_failures, _slowdowns, _added_work, _errors, _artifacts]
-_OF_A_COMMIT: list[Callable[[Overview], Iterable[AnyFinding]]] = [_after_merge]
+_OF_A_COMMIT: list[Callable[[Overview], Iterable[AnyFinding]]] = [_required_artifacts, _after_merge]
 
 
 def list_findings(verdicts: Verdicts, source: Source | None = None) -> list[AnyFinding]:

@@ -7,10 +7,13 @@ from datetime import datetime, timedelta
 
 from bot.analysis.acceptance import apply_accepted
 from bot.analysis.artifacts import rerun_deadline
+from bot.analysis.failures.review import identify_error
 from bot.analysis.findings import list_commit_findings, list_findings
+from bot.model.artifacts import ArtifactState
+from bot.model.failures import Error
 from bot.model.finding import Accepted, AnyFinding, Source
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.report import ArtifactState, Report, Verdicts
+from bot.model.report import Report, Verdicts
 from bot.model.result import RESULT_VERSION, Overview, Result, State
 from bot.model.run import Job
 
@@ -39,19 +42,44 @@ def with_findings(overview: Overview, accepted: Mapping[int, Sequence[Accepted]]
         return replace(result, findings=apply_accepted(findings, accepted.get(result.run.workflow_id, ())))
 
     by_name = sorted(overview.results, key=lambda result: (result.run.workflow, result.run.workflow_id))
-    overview = replace(overview, results=list(map(read, by_name)))
+    overview = replace(overview, results=list(map(read, _repeat_across_workflows(by_name))))
     own = [finding for result in overview.judged for finding in result.findings]
     return replace(overview, findings=[*own, *apply_accepted(list_commit_findings(overview), accepted.get(0, ()))])
 
 
+def _repeat_across_workflows(results: Sequence[Result]) -> list[Result]:
+    """An error that two workflows show on one commit is repeated, and stays so while any of them shows it."""
+
+    def sightings(result: Result) -> set[tuple[str, str]]:
+        own = (error for error in (*result.errors, *result.single_errors) if error.origin != "inherited")
+        earlier = {(error, sha) for sha, errors in result.errors_by_push.items() for error in errors}
+        return earlier | {(identify_error(error.message), result.run.sha) for error in own}
+
+    if not any(result.single_errors for result in results):
+        return list(results)
+    workflows = Counter(sighting for result in results for sighting in sightings(result))
+    repeated = {error for (error, _), count in workflows.items() if count > 1}
+
+    def promote(result: Result) -> Result:
+        errors, single = list(result.errors), []
+        for error in result.single_errors:
+            if error.origin != "inherited" and identify_error(error.message) in repeated:
+                errors.append(replace(error, repeated=True))
+            else:
+                single.append(error)
+        return replace(result, errors=errors, single_errors=single)
+
+    return list(map(promote, results))
+
+
 def _as_of(state: ArtifactState, now: datetime) -> ArtifactState:
-    has_lapsed = not state.problem and state.artifact.expires and state.artifact.expires <= now
+    has_lapsed = not (state.problem or state.absent) and state.artifact.expires and state.artifact.expires <= now
     return replace(state, problem="lapsed") if has_lapsed else state
 
 
 def next_expiry(overview: Overview, after: datetime) -> datetime | None:
     """When the comment will have something new to say about an artifact."""
-    states = (state for result in overview.on_head for state in result.artifacts if state.problem != "missing")
+    states = (state for result in overview.on_head for state in result.artifacts if not state.absent)
     expiries = (state.artifact.expires for state in states)
     return min((expiry for expiry in expiries if expiry and expiry > after), default=None)
 
@@ -95,7 +123,19 @@ def count_judged_jobs(verdicts: Verdicts) -> int:
 
 
 def has_gaps(result: Result) -> bool:
-    return bool(result.run.incomplete) or count_judged_jobs(result) < len(result.run.unskipped_jobs)
+    in_doubt = result.run.incomplete or result.unchecked_errors or errors_beyond_cap(result)
+    unjudged = count_judged_jobs(result) < len(result.run.unskipped_jobs) or any(one.doubt for one in result.artifacts)
+    return bool(in_doubt) or unjudged
+
+
+def errors_beyond_cap(result: Result) -> list[Error]:
+    return [error for error in (*result.errors, *result.single_errors) if error.beyond_cap]
+
+
+def new_single_errors(result: Result) -> list[Error]:
+    """Without those that a failure already quotes."""
+    quoted = {line for group in result.failures for line in (group.message, *group.lines)}
+    return [error for error in result.single_errors if not error.beyond_cap and error.message not in quoted]
 
 
 def lacks_history(result: Result | Report) -> bool:

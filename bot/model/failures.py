@@ -60,8 +60,14 @@ class Error:
     jobs: Sequence[tuple[Job, int]]  # with how often each showed it, most first
     origin: Literal["new", "inherited", "unknown"]
     in_baseline: bool = False  # if not, an inherited error is one that other pull requests show
+    repeated: bool = True
     pushes: int = 1  # how many of the pull request's pushes in a row showed it
     at_least: bool = False  # a job reached GitHub's cap on annotations, so there may be more
+    beyond_cap: bool = False  # it counts as inherited, since that cap may hide it in the baseline
+    # If it has spread: how often the baseline has it at most, in how many jobs, and how many more files have it here.
+    usual_count: int = 0
+    usual_jobs: int = 0
+    further_files: int = 0
     path: str | None = None
     line: int | None = None
     values: Sequence[str] = ()  # the matrix values that single its jobs out, such as "3.13"

@@ -1,26 +1,14 @@
 """What a comparison found."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
 
+from bot.model.artifacts import ArtifactState
 from bot.model.failures import Error, FailureGroup
 from bot.model.finding import AnyFinding
-from bot.model.run import Artifact, Job, Run
+from bot.model.run import Job, Run
 from bot.model.timing import Change, Timing
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ArtifactState:
-    artifact: Artifact  # for a missing one, the baseline's latest copy
-    key: str = ""  # its stable name, under which it is accepted: `packages-#` for `packages-512`
-    # "expired" before the run was collected; "lapsed" since then, which is routine.
-    problem: Literal["expired", "lapsed", "missing", "grown"] | None = None
-    usual_size: int | None = None
-    history: Sequence[int] = ()  # sizes, oldest first
-    digest: Literal["same", "changed"] | None = None  # against the baseline's latest copy
-    baseline_expired: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,6 +20,9 @@ class Verdicts:
     errors: Sequence[Error]  # the repeated ones
     fixed_errors: Sequence[str]  # repeated on the previous push or in the baseline, and gone now
     artifacts: Sequence[ArtifactState]
+    single_errors: Sequence[Error] = ()  # neither repeated nor known to be inherited
+    unchecked_errors: Sequence[str] = ()  # repeated on an earlier push, and their jobs did not get that far
+    errors_by_push: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by earlier SHA, its own errors' digests
     rerun_by: datetime | None = None  # jobs failed, and an artifact that a re-run may need expires then
     failures: Sequence[FailureGroup] = ()  # every failed job is in one; new ones first, then the most widespread
     ignored_failures: Sequence[str] = ()  # the names of failed jobs that the settings leave out

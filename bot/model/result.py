@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from bot.model.artifacts import ArtifactState
 from bot.model.branch_shift import BranchShift
 from bot.model.finding import AnyFinding, Source
 from bot.model.report import Verdicts
@@ -59,6 +60,7 @@ class Caveats:
     running: Sequence[str] = ()  # workflows known to be running on the head
     ignored: Sequence[str] = ()  # workflows that ran on the head, and that the settings leave out
     problems: Sequence[Problem] = ()
+    required_artifacts: Sequence[ArtifactState] = ()  # the settings' patterns that no run on the head has met
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

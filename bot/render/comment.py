@@ -7,6 +7,8 @@ from bot.analysis.overview import count_judged_jobs
 from bot.model.finding import AnyFinding
 from bot.model.result import Overview, Result
 from bot.render.after_merge import after_merge_notice
+from bot.render.artifacts import show_artifact_differences
+from bot.render.errors import show_single_errors
 from bot.render.findings import by_kind, count_kinds, show_kinds, told_once
 from bot.render.headline import headline
 from bot.render.marker import marker_of
@@ -19,6 +21,7 @@ MAX_COMMENT_LENGTH = 65_535
 MAX_WORKFLOW_FOLDS = 4
 # For a reply, by how many workflows it shows figures of: the rows of each.
 DIFFERENCES = {1: 5, 2: 3, 3: 2}
+ASKED_ARTIFACTS, ASKED_ERRORS = 15, 5  # a reply's unfolded share of them; each workflow's fold has all
 MUTED = "> This comment is muted and may be out of date. `/ci-compare unmute` resumes it."
 
 
@@ -68,6 +71,8 @@ def _unfolded(overview: Overview, visible: Sequence[AnyFinding]) -> str:
         after_merge_notice(overview.after_merge, overview.repository_url, overview.prices),
         show_kinds(visible, overview, len(visible), advise=True),
         *(differences(result, overview, DIFFERENCES[len(with_figures)]) for result in with_figures),
+        show_artifact_differences(overview, ASKED_ARTIFACTS) if overview.asked else "",
+        show_single_errors(overview, ASKED_ERRORS) if overview.asked else "",
         notes(overview),
         settings_problems(overview.caveats.problems),
     )

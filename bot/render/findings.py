@@ -38,8 +38,8 @@ def by_kind(findings: Iterable[AnyFinding]) -> Iterator[tuple[Wording, list[AnyF
 
 
 def told_once(findings: Iterable[AnyFinding]) -> list[AnyFinding]:
-    """Without the errors that are only another view of a failure."""
-    return [finding for finding in findings if not finding.part_of]
+    """Without the errors that are only another view of a failure, or of another workflow's error."""
+    return errors.once_per_error(finding for finding in findings if not finding.part_of)
 
 
 def count_kinds(findings: Iterable[AnyFinding]) -> str:

@@ -7,6 +7,7 @@ from bot.analysis.overview import (
     has_failed,
     has_gaps,
     list_unanswered,
+    new_single_errors,
 )
 from bot.model.result import Overview, Silence
 from bot.render.after_merge import after_merge_headline
@@ -66,11 +67,15 @@ def _without_findings(overview: Overview) -> str:
     verdict = "No open findings" if accepted else "No findings"
     if caveats.running or caveats.awaiting_baseline or list_unanswered(overview):
         return f"{verdict} so far"
-    if any(map(has_failed, results)) or any(finding.owner != "author" for finding in overview.findings):
+    shared = any(state.shared_with for result in results for state in result.artifacts)
+    if shared or any(map(has_failed, results)) or any(finding.owner != "author" for finding in overview.findings):
         return f"{verdict} from this pull request"
     if any(describe_removed_jobs(result.timing) for result in results):
         return f"{verdict}, but some jobs no longer run"
-    if len(results) < len(overview.results) or any(map(has_gaps, results)):
+    if single := sum(len(new_single_errors(result)) for result in results):
+        return f"{verdict}, but {pluralise(single, 'single error')}"
+    unmet = any(state.doubt for state in caveats.required_artifacts)
+    if unmet or len(results) < len(overview.results) or any(map(has_gaps, results)):
         return f"{verdict} in what could be compared"
     return verdict if accepted else "All clear: no slowdowns or new repeated errors"
 

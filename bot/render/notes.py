@@ -14,7 +14,9 @@ from bot.analysis.overview import (
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.result import Overview, Problem, Result
 from bot.render.after_merge import inherited_shifts_note
+from bot.render.artifacts import artifact_notes
 from bot.render.durations import describe_removed_jobs
+from bot.render.errors import error_notes
 from bot.render.figures import date_and_time
 from bot.render.findings import count_kinds
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
@@ -48,6 +50,8 @@ def notes(overview: Overview) -> str:
                 f"Too little history to judge durations, which takes {MIN_BASELINE_RUNS} successful runs", _links(young)
             ),
             _unjudged(overview),
+            *error_notes(overview),
+            *artifact_notes(overview),
             _gaps(judged, ["jobs"] if overview.from_files else ["jobs", "annotations", "artifacts"]),
             "Saved jobs hold no errors or artifacts, so only durations were judged" if overview.from_files else "",
             _note("Left out by `ignore.workflows`", _workflows(caveats.ignored) if overview.asked else ""),

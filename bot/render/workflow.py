@@ -14,6 +14,7 @@ from bot.render.durations import (
     changes_table,
     jobs_table,
 )
+from bot.render.errors import single_errors_fold
 from bot.render.figures import dollars, duration
 from bot.render.findings import count_kinds, show_kinds, told_once
 from bot.render.grid import grids
@@ -58,6 +59,7 @@ def workflow_fold(result: Result, overview: Overview, most_findings: int, most: 
             pluralise(len(fixed), "fixed error"),
             show_first(fixed, lambda shown: bullets(code(message, 200) for message in shown), most),
         ),
+        single_errors_fold(result, overview, most),
         (artifacts_summary(result), show_first(by_urgency(result.artifacts), artifacts_table, most)),
         ("Runs compared with", runs_used(result, most_findings if overview.asked else most)),
     ]

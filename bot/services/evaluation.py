@@ -23,6 +23,7 @@ from bot.model.run import Run, RunSummary
 from bot.services.baselines import pools_needing_backfill, runs_wanted
 from bot.services.comparisons import RunUnderReview, compare_with_history, load_pull_runs, select_runs_to_review
 from bot.services.refs import fetch_head_runs
+from bot.services.required_artifacts import check_required_artifacts
 from bot.services.run_repository import RunRepository
 from bot.services.shared_branches import is_for_another_target, other_targets
 from bot.services.shifts import announced_shifts, inherited_shifts
@@ -118,7 +119,10 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
     ignored = outdated & {run.workflow_id for run in own if run.sha == pull.sha}
     ignored -= unsettled | {review.run.workflow_id for review in reviews}
     names = await storage.read(repositories.workflow_names, scope) if ignored else {}
+    required, lagging = await check_required_artifacts(run_repository, pull, config)
+    evaluation.lagging_listings += [run for run in lagging if run not in evaluation.lagging_listings]
     evaluation.caveats = Caveats(
+        required_artifacts=required,
         awaiting_baseline=[request.run.workflow for request in evaluation.awaited],
         running=running,
         ignored=sorted(names.get(id, "") for id in ignored),
@@ -196,10 +200,13 @@ async def _evaluate_workflow(
         return None
     evaluation.extensible += extensible
     result = await compare_with_history(run_repository, review, history, config)
-    present = [state for state in result.artifacts if state.problem != "missing"]
-    if listing_may_lag(run) and len(present) < len(result.artifacts):
+    if listing_may_lag(run) and any(state.problem == "missing" for state in result.artifacts):
         evaluation.lagging_listings.append(run)
-        result = replace(result, artifacts=present)
+        states = [
+            replace(state, problem=None, doubt="unlisted") if state.problem == "missing" else state
+            for state in result.artifacts
+        ]
+        result = replace(result, artifacts=states)
     if run.sha == pull.sha and pull.state == "open":
         shifts = await storage.read(inherited_shifts, run_repository.scope, run, history.source.name)
         result = replace(result, inherited_shifts=shifts)

@@ -13,6 +13,7 @@ from bot.services import shared_branches
 from bot.services.baselines import pools_needing_backfill
 from bot.services.comparisons import RunUnderReview, compare_with_history, load_pull_runs, select_runs_to_review
 from bot.services.refs import fetch_head_runs, resolve_ref
+from bot.services.required_artifacts import check_required_artifacts
 from bot.services.run_repository import RunRepository
 from bot.store import pulls
 
@@ -34,7 +35,9 @@ async def compare_on_demand(run_repository: RunRepository, pull: Pull, ref: str,
     overview = await compare_runs(run_repository, pull.repository, pull.sha, ours, ref, config)
     ignored = {summary.run.workflow for summary in listed if config.ignores(summary.run)}
     running = {summary.run.workflow for summary in listed if not summary.completed} - ignored
-    overview = replace(overview, caveats=Caveats(running=sorted(running), ignored=sorted(ignored)))
+    required, _ = await check_required_artifacts(run_repository, pull, config)
+    caveats = Caveats(running=sorted(running), ignored=sorted(ignored), required_artifacts=required)
+    overview = replace(overview, caveats=caveats)
     return with_findings(overview, await storage.read(pulls.accepted, scope, pull.number), now=None)
 
 

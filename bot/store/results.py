@@ -39,7 +39,7 @@ def save(connection: Connection, scope: Scope, pull: int, result: Result, encode
         inputs=inputs,
         evaluated=datetime.now(UTC),
         started=run.started,
-        has_findings=any(finding.owner == "author" for finding in result.findings),
+        has_findings=bool(result.single_errors) or any(finding.owner == "author" for finding in result.findings),
         has_failures=bool(result.failures),
         rests_on=sorted(result.rests_on),
         result=encoded,

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from bot import Options, compare
-from bot.analysis.artifacts import rerun_deadline, review_artifacts
+from bot.analysis.artifacts import merge_listings, rerun_deadline, review_artifacts
 from tests.builders import NOW, artifact, history, job, jobs, run
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -16,6 +16,18 @@ def problems(now, baseline=BASELINE, peers=()):
     return {
         state.artifact.name: state.problem for state in review_artifacts(now, baseline, peers, NOW) if state.problem
     }
+
+
+def state_of(name, now, baseline=BASELINE, peers=(), **more):
+    [state] = [one for one in review_artifacts(now, baseline, peers, NOW, **more) if one.artifact.name == name]
+    return state
+
+
+def sized(**megabytes):
+    return run(
+        jobs(),
+        artifacts=[artifact(name, size) for name, size in ({"wheel": 40, "manual": 5} | megabytes).items() if size],
+    )
 
 
 def building(*names):
@@ -112,12 +124,24 @@ def test_logs_of_a_failed_run_may_grow():
     assert problems(run(artifacts=[artifact("wheel", 400)], conclusion="failure")) == {}
 
 
-def test_digests_are_compared_but_are_no_finding():
-    before = [artifact(name, digest="sha256:aa", expires=NOW) for name in "abc"]
-    after = [artifact("a", digest="sha256:aa"), artifact("b", digest="sha256:bb"), artifact("c")]
-    states = review_artifacts(run(artifacts=after), [run(artifacts=before)], [], NOW)
-    assert [(state.digest, state.problem) for state in states] == [("same", None), ("changed", None), (None, None)]
-    assert all(state.baseline_expired for state in states)
+@pytest.mark.parametrize(
+    ("before", "now", "mark"),
+    [("aaaaa", "a", "same"), ("aaaaa", "b", "changed"), ("abcde", "f", None), ("a", "b", None), ("aaaaa", None, None)],
+)
+def test_a_changed_digest_is_marked_only_where_it_is_otherwise_stable(before, now, mark):
+    baseline = [run(artifacts=[artifact("wheel", digest=digest, expires=NOW)]) for digest in before]
+    state = state_of("wheel", run(artifacts=[artifact("wheel", digest=now)]), baseline)
+    assert (state.digest, state.problem, state.baseline_expired) == (mark, None, True)
+
+
+def test_identical_uploads_are_pointed_out():
+    made = [artifact("dist", digest="a"), artifact("wheel", digest="a"), artifact("x"), artifact("y")]
+    assert [state.identical_to for state in review_artifacts(run(artifacts=made), [], [], NOW)] == [
+        None,
+        "dist",
+        None,
+        None,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +165,10 @@ def test_names_are_followed_through_run_numbers_and_versions(before, after):
 def test_two_artifacts_never_share_a_history():
     baseline = history(jobs(), artifacts=[artifact("app-1.4", 1)])
     states = review_artifacts(building("app-1.5", "app-1.6"), baseline, [], NOW)
-    assert [(state.problem, state.usual_size) for state in states] == [(None, None)] * 2
+    assert [(state.problem, state.doubt, state.new) for state in states] == [
+        (None, "renamed", False),
+        *[(None, None, True)] * 2,
+    ]
 
 
 def test_a_sibling_does_not_stand_in_for_a_missing_artifact():
@@ -162,3 +189,168 @@ def test_deadline_is_the_next_expiry_once_jobs_failed():
 def test_an_ignored_job_that_did_not_run_still_explains_its_artifact():
     now = run(jobs()[:-1], artifacts=[artifact("wheel")])
     assert compare(now, BASELINE, options=Options(ignore_jobs=["docs"])).flagged_artifacts == []
+
+
+@pytest.mark.parametrize(
+    ("sizes", "now", "problem"),
+    [
+        ([38] * 8, 0.0002, "shrunk"),
+        ([0.04] * 8, 0.0002, "shrunk"),
+        ([38] * 8, 19, None),
+        ([38] * 7 + [1], 0.9, None),
+        ([0.004] * 8, 0.0002, None),
+    ],
+)
+def test_shrunk_means_a_collapse(sizes, now, problem):
+    assert state_of("wheel", sized(wheel=now), [sized(wheel=size) for size in sizes]).problem == problem
+
+
+def test_an_artifact_may_shrink_when_a_job_is_skipped():
+    state = state_of("wheel", replace(sized(wheel=0.1), jobs=jobs()[:-1]))
+    assert (state.problem, state.doubt) == (None, "uploader-idle")
+
+
+@pytest.mark.parametrize(
+    ("new", "large"),
+    [
+        ({"workspace": 3700, "notes": 1}, {"workspace"}),
+        ({"workspace": 300}, set()),
+        ({"linux": 300, "mac": 300}, {"linux", "mac"}),
+    ],
+)
+def test_new_artifacts_that_add_much_are_findings(new, large):
+    assert problems(sized(**new)) == dict.fromkeys(large, "large")
+
+
+def test_one_more_of_many_large_artifacts_or_a_renamed_one_is_not_large():
+    many = dict.fromkeys("abcdef", 900)
+    assert problems(sized(**many, g=900), [sized(**many)] * 8) == {}
+    assert problems(sized(new=900), [sized(old=900)] * 8) == {"old": "missing"}
+
+
+def test_what_only_pull_requests_upload_is_judged_against_theirs():
+    peers = history(jobs(), 5, artifacts=[*BUILT, artifact("preview", 900)])
+    assert problems(sized(preview=900), peers=peers) == {}
+    assert problems(sized(preview=2700), peers=peers) == {"preview": "grown"}
+
+
+@pytest.mark.parametrize(("size", "problem"), [(0, "missing"), (120, "grown"), (0.1, "shrunk")])
+def test_a_finding_that_other_pull_requests_come_to_share_is_said(size, problem):
+    now = sized(wheel=size)
+    peers = history(jobs(), 2, artifacts=now.artifacts)
+    state = state_of("wheel", now, peers=peers, earlier=[run(jobs(), 4, artifacts=now.artifacts)])
+    assert (state.problem, state.excused, state.shared_with) == (None, problem, "others")
+    routine = state_of("wheel", now, peers=peers)
+    assert (routine.problem, routine.excused, routine.shared_with) == (None, problem, None)
+
+
+def test_growth_that_the_base_branch_comes_to_share_is_said():
+    now = sized(wheel=120)
+    baseline = [*BASELINE[:-1], replace(BASELINE[-1], artifacts=now.artifacts)]
+    state = state_of("wheel", now, baseline, earlier=[run(jobs(), 4, artifacts=now.artifacts)])
+    assert (state.problem, state.excused, state.shared_with) == (None, "grown", "baseline")
+
+
+def test_what_the_pull_request_below_did_is_not_this_ones():
+    assert state_of("wheel", sized(wheel=120), stacked_on=[sized(wheel=120)]).problem is None
+    assert state_of("wheel", sized(wheel=400), stacked_on=[sized(wheel=120)]).problem == "grown"
+
+
+@pytest.mark.parametrize("now", [building("wheel"), building()], ids=["present", "absent"])
+def test_too_few_copies_are_said(now):
+    state = state_of("wheel", now, [kept_for(DAY, past) for past in BASELINE])
+    assert (state.problem, state.doubt, len(state.history)) == (None, "too-few-copies", 1)
+
+
+@pytest.mark.parametrize("lacking", [5, 19], ids=["an older run", "the latest run"])
+def test_an_artifact_that_nearly_all_runs_have_is_listed(lacking):
+    baseline = [replace(past, artifacts=BUILT[:1]) if n == lacking else past for n, past in enumerate(BASELINE)]
+    [state] = [one for one in compare(building("wheel"), baseline).artifacts if one.absent]
+    assert (state.artifact.name, state.doubt, len(state.history), state.out_of) == ("manual", "not-always", 19, 20)
+
+
+@pytest.mark.parametrize("conclusion", ["success", "failure"])
+def test_differences_from_one_run_need_no_verdict(conclusion):
+    states = review_artifacts(
+        sized(wheel=41, installer=0, sdist=1), [replace(sized(installer=20), conclusion=conclusion)], [], NOW
+    )
+    assert [state.artifact.name for state in states if state.differs] == ["installer", "sdist", "wheel"]
+    assert not any(state.problem for state in states)
+
+
+def test_a_size_limit_needs_no_history_and_the_most_exact_pattern_decides():
+    options = Options(max_artifact_sizes=[("wheel*", 50 * 2**20), ("*", 2**20)])
+    [state] = compare(sized(), [], options=options).flagged_artifacts
+    assert (state.artifact.name, state.problem, state.limit) == ("manual", "oversized", 2**20)
+
+
+def test_an_artifact_that_goes_before_its_expiry_was_deleted():
+    before = [artifact("expired", expires=NOW), artifact("deleted", expires=NOW + DAY), artifact("kept")]
+    merged = {one.name: (one.deleted, one.expires) for one in merge_listings(before, before[2:], NOW)}
+    assert merged == {"expired": (False, NOW), "deleted": (True, None), "kept": (False, None)}
+
+
+def rerun(failed, *uploads):
+    """`failed` passed in attempt 2. An upload is a name, megabytes, and the job and attempt at whose end it came."""
+    first = run([replace(one, attempt=1) for one in jobs()])
+    [old] = [one for one in first.jobs if one.name == failed]
+    latest = [replace(one, attempt=2, started=one.started + HOUR) if one is old else one for one in first.jobs]
+    ends = {(one.name, one.attempt): one.finished - timedelta(seconds=5) for one in (*first.jobs, *latest)}
+    made = [artifact(name, size, created=ends.get(tuple(end))) for name, size, *end in uploads]
+    return replace(first, attempt=2, jobs=latest, superseded_jobs=[replace(old, conclusion="failure")], artifacts=made)
+
+
+@pytest.mark.parametrize(
+    ("usual", "uploads", "expected"),
+    [
+        ("logs", [("logs", 400, "unittests", 1)], {}),
+        ("logs", [("logs", 400, "unittests", 2)], {"logs": "grown"}),
+        ("logs", [("logs", 400, "compile", 1)], {"logs": "grown"}),
+        ("logs-attempt-1", [("logs-attempt-1", 400), ("logs-attempt-2", 40)], {}),
+        ("logs-attempt-1", [("logs-attempt-1", 40), ("logs-attempt-2", 400)], {"logs-attempt-2": "grown"}),
+        ("logs-1", [("logs-1", 900, "unittests", 1), ("logs-2", 400, "unittests", 2)], {"logs-2": "grown"}),
+        ("logs-{id}-1", [("logs-9500-1", 400, "compile", 1)], {"logs-9500-1": "grown"}),
+    ],
+)
+def test_only_what_a_failed_attempt_left_behind_is_spared(usual, uploads, expected):
+    baseline = [replace(past, artifacts=[artifact(usual.format(id=past.id))]) for past in BASELINE]
+    assert problems(rerun("unittests", *uploads), baseline) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["fw-{job}", "fw-{next_job}"], ["fw-7000500", "fw-8000500"]),
+        (["dump-17976{number}00"], ["dump-1797700000"]),
+        (
+            ["a-2026-12-01T10-{minute}-05.123Z", "b-2026-12-01T10-{minute}-05.123Z"],
+            ["a-2026-12-12T12-12-12.012Z", "b-2026-12-12T12-12-12.012Z"],
+        ),
+        (["report-01-12-2026_10-{minute}"], ["report-12-12-2026_12-01"]),
+        (["viewer-2.4.0-main-{number}"], ["viewer-2.5.0-pr12-500"]),
+        (["site-main", "domain-main"], ["site-fix-ISSUE_12", "domain-fix-ISSUE_12"]),
+        (["site-main-3.9", "site-main-3.10"], ["site-12-merge-3.9", "site-12-merge-3.10"]),
+        (["site-refs-heads-main"], ["site-refs-pull-12-merge"]),
+        (["site-main"], ["site-12"]),
+        (["site-"], ["site-12"]),
+    ],
+)
+def test_names_are_followed_through_jobs_times_branches_and_pull_requests(before, after):
+    def uploading(past, names, branch):
+        ids = [7_000_000 + past.number, 8_000_000 + past.number]
+        parts = dict(job=ids[0], next_job=ids[1], number=past.number, minute=past.number - 470)
+        made = [artifact(name.format(**parts), n) for n, name in enumerate(names, 1)]
+        return replace(
+            past, branch=branch, jobs=[job(name, id=id) for name, id in zip("ab", ids, strict=True)], artifacts=made
+        )
+
+    now, baseline = uploading(run(), after, "fix/issue-12"), [uploading(past, before, "main") for past in BASELINE]
+    histories = {state.artifact.name: state.history for state in review_artifacts(now, baseline, [], NOW)}
+    assert histories == {name: [n * 2**20] * 20 for n, name in enumerate(after, 1)}
+
+
+def test_a_missing_artifact_keeps_its_key_as_the_baseline_moves_on():
+    baseline = [replace(past, artifacts=[artifact(f"packages-{past.number}")]) for past in BASELINE]
+    assert [
+        state.key for runs in (baseline, baseline[:-1]) for state in review_artifacts(building(), runs, [], NOW)
+    ] == ["packages-#"] * 2

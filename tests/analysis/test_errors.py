@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bot import Annotation, Options
-from bot.analysis.failures.errors import fixed_errors, repeated_errors
+from bot.analysis.failures.errors import find_errors, find_past_errors
 from bot.analysis.failures.fingerprint import fingerprint, is_noise
 from tests.builders import job, recorded, run
 
@@ -13,15 +13,28 @@ CLEAN = [job("a"), job("b")]
 
 
 def errors(jobs, baseline=(), peers=(), earlier=(), ignore=(), **fields):
-    return repeated_errors(run(jobs, **fields), baseline, peers, earlier, Options(ignore_errors=ignore))
+    found = find_errors(run(jobs, **fields), baseline, peers, earlier, Options(ignore_errors=ignore))
+    return [error for error in found if error.repeated]
+
+
+def fixed_errors(*arguments):
+    return find_past_errors(*arguments).fixed
+
+
+def at(*paths, message=BOOM):
+    return [Annotation(message=message, path=path) for path in paths]
+
+
+def on_main(jobs):
+    return [run(jobs, age=age) for age in range(20, 12, -1)]
 
 
 def runs(record):
-    """Oldest first: x showed the error, . did not, s skipped its jobs, ? lost its annotations."""
+    """Oldest first: x showed the error, 1 only in one job, . did not, s skipped its jobs, ? lost its annotations."""
     skipped = [replace(one, conclusion="skipped") for one in CLEAN]
     return [
         run(
-            {"x": BROKEN, "s": skipped}.get(mark, CLEAN),
+            {"x": BROKEN, "1": [BROKEN[0], CLEAN[1]], "s": skipped}.get(mark, CLEAN),
             age=len(record) - n,
             incomplete=["annotations"] * (mark == "?"),
         )
@@ -161,7 +174,7 @@ def test_repeated_means_two_jobs_or_three_times(jobs, found):
     assert len(errors(jobs)) == found
 
 
-@pytest.mark.parametrize(("record", "pushes"), [("x", []), ("xx", [3]), ("xx.", []), ("x.x", []), ("xs?x", [3])])
+@pytest.mark.parametrize(("record", "pushes"), [("1", []), ("11", [3]), ("11.", []), ("1.1", []), ("1s?1", [3])])
 def test_error_on_three_pushes_in_a_row_is_repeated(record, pushes):
     assert [error.pushes for error in errors([job("a", BOOM)], earlier=runs(record))] == pushes
 
@@ -200,11 +213,12 @@ def test_an_outage_since_the_base_branch_last_ran_is_nobodys_fault(peers, origin
     [
         ("src/a.c", 3, "inherited"),
         ("old/a.c", 3, "inherited"),
+        ("old\\a.c", 3, "inherited"),
         (None, 3, "inherited"),
         ("src/b.c", 3, "new"),
         ("src/b.c", 10, "inherited"),
     ],
-    ids=["same file", "moved", "no file", "another file", "another file, at the cap"],
+    ids=["same file", "moved", "moved on Windows", "no file", "another file", "another file, at the cap"],
 )
 def test_the_same_words_about_another_file_are_new(on_base, times, origin):
     baseline = [run([job("a", *[Annotation(message=BOOM, path=on_base)] * times)], age=1)]
@@ -252,3 +266,92 @@ def test_fixed_errors(baseline, earlier, fixed):
 )
 def test_absence_without_proof_fixes_nothing(now):
     assert fixed_errors(now, runs("xxx"), runs("x"), Options()) == []
+
+
+def test_a_reported_error_whose_jobs_did_not_get_that_far_is_unchecked():
+    now = run([job("a"), job("b", conclusion="skipped")])
+    assert find_past_errors(now, runs("..."), runs("x"), Options()).unchecked == [BOOM]
+    assert find_past_errors(now, runs("xxx"), runs("x"), Options()).unchecked == []
+
+
+@pytest.mark.parametrize(("record", "stays"), [("x", True), ("xs", True), ("x1", True), ("x.", False)])
+@pytest.mark.parametrize("name", ["a", "c"])
+def test_a_repeated_error_stays_while_any_job_shows_it(record, stays, name):
+    jobs = [job(one, *[BOOM] * (one == name)) for one in "abc"]
+    earlier = [
+        replace(past, jobs=[*past.jobs, replace(past.jobs[1], name="c", annotations=())]) for past in runs(record)
+    ]
+    assert bool(errors(jobs, earlier=earlier)) is stays
+
+
+def test_single_errors_are_kept_unless_they_are_inherited():
+    found = find_errors(run([job("a", BOOM, "no licence"), job("b")]), runs("111"), [], [], Options())
+    assert [(error.message, error.origin, error.repeated) for error in found] == [("no licence", "new", False)]
+
+
+def counted(*times):
+    return [job(name, *[BOOM] * count) for name, count in zip("abcdef", times, strict=False)]
+
+
+@pytest.mark.parametrize(
+    ("usual", "now", "origin"),
+    [
+        ((1, 0, 0, 0), (9, 9, 9, 9), "new"),
+        ((1, 0, 0, 0), (1, 1, 1, 1), "new"),
+        ((1, 0, 0, 0), (1, 1, 0, 0), "inherited"),
+        ((4, 4, 4, 4), (5, 5, 5, 5), "inherited"),
+        ((1,), (1, 1, 1, 1, 1, 1), "inherited"),
+        ((10, 0), (30, 0), "inherited"),
+    ],
+    ids=["times", "jobs", "one more", "a little more", "jobs that the baseline lacks", "at the cap"],
+)
+def test_an_inherited_error_that_spreads_is_new(usual, now, origin):
+    [error] = errors(counted(*now), on_main(counted(*usual)))
+    assert (error.origin, error.count, error.usual_count) == (origin, sum(now), sum(usual) if origin == "new" else 0)
+
+
+@pytest.mark.parametrize(("pulls", "origin"), [(1, "new"), (2, "inherited")])
+def test_a_spread_that_other_pull_requests_have_too_is_not_this_ones(pulls, origin):
+    [error] = errors(counted(9, 9), on_main(counted(1, 0)), [run(counted(9, 9), age=n + 1) for n in range(pulls)])
+    assert error.origin == origin
+
+
+@pytest.mark.parametrize(("now", "origins"), [((1, 1), ["new"]), ((1, 0), ["inherited"])])
+def test_a_spread_stays_until_it_is_back_to_usual(now, origins):
+    found = errors(counted(*now), on_main(counted(1, 0)), earlier=[run(counted(9, 9), age=1)])
+    assert [error.origin for error in found] == origins
+
+
+@pytest.mark.parametrize(
+    ("now", "further"),
+    [
+        (["old/models.py", "x.py", "y.py"], 2),
+        (["old/models.py", "new/models.py"], 1),
+        (["new/models.py"], 0),
+        (["C:\\runner\\_work\\app\\app\\old\\models.py"], 0),
+    ],
+)
+def test_an_old_error_does_not_excuse_the_same_in_further_files(now, further):
+    [error] = errors(
+        [job(name, *at(*now)) for name in "ab"], on_main([job(name, *at("old/models.py")) for name in "ab"])
+    )
+    assert (error.origin, error.further_files) == ("new" if further else "inherited", further)
+
+
+BACKLOG = [Annotation(message=f"key {n} appears twice", path=f"site{n:02}.yml") for n in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("now", "open_errors", "beyond_cap"),
+    [
+        (BACKLOG[3:13], [], 3),
+        (BACKLOG[12:22], [], 10),
+        ([*at("site03.yml"), *BACKLOG[3:12]], ["new"], 2),
+        ([*BACKLOG[3:6], *at("zone.yml")], ["unknown"], 0),
+    ],
+    ids=["three mended", "all ten mended", "one before the cut", "under the cap here"],
+)
+def test_errors_that_surface_from_under_the_cap(now, open_errors, beyond_cap):
+    found = errors([job(name, *now) for name in "ab"], on_main([job(name, *BACKLOG[:10]) for name in "ab"]))
+    assert [error.origin for error in found if error.origin != "inherited"] == open_errors
+    assert sum(error.beyond_cap for error in found) == beyond_cap

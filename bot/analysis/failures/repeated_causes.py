@@ -1,10 +1,9 @@
-"""Causes in logs that count as repeated errors, and those that have gone."""
+"""Causes in logs as errors, and those that have gone."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from bot.analysis.failures.causes import find_cause, telling_annotations
-from bot.analysis.failures.errors import REPEATED_JOBS, REPEATED_PUSHES
+from bot.analysis.failures.errors import REPEATED_JOBS, REPEATED_PUSHES, PastErrors
 from bot.analysis.failures.gates import find_gates, has_failed
 from bot.analysis.failures.job_lookup import JobLookup
 from bot.model.failures import Error, FailureGroup
@@ -18,21 +17,23 @@ def is_judged_by_cause(group: FailureGroup) -> bool:
     return from_log or group.kind == "flaky" or group.spread_from > 0
 
 
-def repeated_causes(run: Run, groups: Sequence[FailureGroup], earlier: Sequence[Run], options: Options) -> list[Error]:
+def causes_as_errors(run: Run, groups: Sequence[FailureGroup], earlier: Sequence[Run], options: Options) -> list[Error]:
     errors = []
     for group in filter(is_judged_by_cause, groups):
         if group.kind == "flaky" or matches_any(group.message, options.ignore_errors):
             continue
-        pushes = _count_pushes(run, group, earlier)
-        if len(group.jobs) >= REPEATED_JOBS or pushes >= REPEATED_PUSHES:
-            inherited, unknown = group.kind == "inherited", group.evidence in ("none", "fails")
+        streak = _count_jobs_per_push(run, group, earlier)
+        repeated = _is_repeated(streak)
+        inherited, unknown = group.kind == "inherited", group.evidence in ("none", "fails")
+        if repeated or not inherited:
             errors.append(
                 Error(
                     message=group.message,
                     jobs=[(job, 1) for job in group.jobs],
                     origin="inherited" if inherited else "unknown" if unknown else "new",
                     in_baseline=inherited and group.evidence_from == "baseline",
-                    pushes=pushes,
+                    repeated=repeated,
+                    pushes=len(streak),
                     values=group.values,
                     failure=group,
                 )
@@ -40,42 +41,67 @@ def repeated_causes(run: Run, groups: Sequence[FailureGroup], earlier: Sequence[
     return errors
 
 
-def fixed_causes(run: Run, earlier: Sequence[Run], options: Options) -> list[str]:
-    """Causes that several jobs of the previous push had, and whose jobs all pass now."""
-    if not earlier:
-        return []
-    previous = earlier[-1]
-    gates = {job.execution for job in find_gates(previous.jobs)}
-    failed = [job for job in previous.jobs if job.cause and job.cause.faults and job.execution not in gates]
-    if not failed:
-        return []
-    now, then = JobLookup(run), JobLookup(previous)
-    lines: dict[str, str] = {}
-    jobs: Counter[str] = Counter()
-    still_open = set()
-    for job in failed:
-        fault, line = next(iter(_faults(job).items()), ("", ""))
-        lines.setdefault(fault, line)
-        jobs[fault] += 1
-        if not (same := now.find(job, then)) or not all(other.succeeded for other in same):
-            still_open.add(fault)
-    fixed = (
-        lines[fault] for fault, count in jobs.items() if fault and count >= REPEATED_JOBS and fault not in still_open
-    )
-    return [line for line in fixed if not matches_any(line, options.ignore_errors)]
+def find_past_causes(run: Run, baseline: Sequence[Run], earlier: Sequence[Run], options: Options) -> PastErrors:
+    """Of the causes that earlier pushes left repeated, those that no job of this run has."""
+    if not any(has_failed(job) for push in earlier for job in push.jobs):
+        return PastErrors([], [])
+    left: dict[str, tuple[str, list[Job], JobLookup]] = {}  # each cause's line and jobs, on the last push that had it
+    streaks: dict[str, list[int]] = {}  # and its number of jobs on each push in a row
+    now = JobLookup(run)
+
+    def ran_again(fault: str, push: JobLookup) -> list[list[Job]]:
+        _, jobs, home = left[fault]
+        return [[same for same in push.find(job, home) if same.succeeded or has_failed(same)] for job in jobs]
+
+    for push in map(JobLookup, earlier):
+        causes = _by_cause(push.run)
+        for fault in [fault for fault in left if fault not in causes and any(ran_again(fault, push))]:
+            del left[fault], streaks[fault]
+        for fault, (line, jobs) in causes.items():
+            left[fault] = line, jobs, push
+            streaks.setdefault(fault, []).append(len(jobs))
+
+    present, on_base = _all_faults([run]), _all_faults(baseline[-1:])
+    fixed, unchecked = [], []
+    for fault, (line, _, _) in left.items():
+        if _is_repeated(streaks[fault]) and fault not in present and not matches_any(line, options.ignore_errors):
+            if all(same and all(job.succeeded for job in same) for same in ran_again(fault, now)):
+                fixed.append(line)
+            elif fault not in on_base:
+                unchecked.append(line)
+    return PastErrors(fixed, unchecked)
 
 
-def _count_pushes(run: Run, group: FailureGroup, earlier: Sequence[Run]) -> int:
-    """How many pushes in a row had this cause, leaving out those on which its jobs did not run to their end."""
+def _is_repeated(jobs_per_push: Sequence[int]) -> bool:
+    """Once it is, it stays so while any job has it."""
+    return max(jobs_per_push) >= REPEATED_JOBS or len(jobs_per_push) >= REPEATED_PUSHES
+
+
+def _by_cause(run: Run) -> dict[str, tuple[str, list[Job]]]:
+    """Each cause's line and jobs, by its first fault."""
+    gates = {job.execution for job in find_gates(run.jobs)}
+    causes: dict[str, tuple[str, list[Job]]] = {}
+    for job in run.jobs:
+        if job.cause and job.cause.faults and job.execution not in gates and (faults := _faults(job)):
+            fault, line = next(iter(faults.items()))
+            causes.setdefault(fault, (line, []))[1].append(job)
+    return causes
+
+
+def _all_faults(runs: Sequence[Run]) -> set[str]:
+    return {fault for run in runs for job in run.jobs if has_failed(job) for fault in _faults(job)}
+
+
+def _count_jobs_per_push(run: Run, group: FailureGroup, earlier: Sequence[Run]) -> list[int]:
+    """For the pushes in a row that had this cause, leaving out those on which its jobs did not run to their end."""
     fault = next((fault for fault, line in _faults(group.example).items() if line == group.message), None)
-    home, pushes = JobLookup(run), 1
+    home, streak = JobLookup(run), [len(group.jobs)]
     for past in map(JobLookup, reversed(earlier)):
-        same = [other for job in group.jobs for other in past.find(job, home)]
-        if any(fault in _faults(other) for other in same if has_failed(other)):
-            pushes += 1
-        elif any(other.succeeded or has_failed(other) for other in same):
+        if jobs := sum(fault in _faults(other) for other in past.run.jobs if has_failed(other)):
+            streak.append(jobs)
+        elif any(other.succeeded or has_failed(other) for job in group.jobs for other in past.find(job, home)):
             break
-    return pushes
+    return streak
 
 
 def _faults(job: Job) -> dict[str, str]:

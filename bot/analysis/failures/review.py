@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.analysis.failures.errors import fixed_errors, repeated_errors
+from bot.analysis.failures.annotations import identify_annotation
+from bot.analysis.failures.errors import GONE_AFTER_RUNS, find_errors, find_past_errors
+from bot.analysis.failures.fingerprint import digest, fingerprint
 from bot.analysis.failures.groups import group_failures
-from bot.analysis.failures.repeated_causes import fixed_causes, is_judged_by_cause, repeated_causes
+from bot.analysis.failures.repeated_causes import causes_as_errors, find_past_causes, is_judged_by_cause
 from bot.model.failures import Error, FailureGroup, FlakyCause
 from bot.model.options import Options
 from bot.model.run import Run
@@ -15,7 +17,10 @@ from bot.model.run import Run
 class FailureReview:
     groups: list[FailureGroup]
     errors: list[Error]  # the most widespread first
+    single_errors: list[Error]
     fixed_errors: list[str]
+    unchecked_errors: list[str]
+    errors_by_push: dict[str, list[str]]
 
 
 def review_failures(
@@ -36,11 +41,29 @@ def review_failures(
     }
     rest = replace(run, jobs=[replace(job, annotations=()) if id(job) in settled else job for job in run.jobs])
     errors = [
-        *repeated_errors(rest, baseline, others, earlier, options, stacked_on),
-        *repeated_causes(run, groups, earlier, options),
+        *find_errors(rest, baseline, others, earlier, options, stacked_on),
+        *causes_as_errors(run, groups, earlier, options),
     ]
+    errors.sort(key=lambda error: (-len(error.jobs), -error.count, error.message))
+    past = [find(run, baseline, earlier, options) for find in (find_past_errors, find_past_causes)]
+    own = {push.sha: found for push in earlier if (found := _identify_errors([push]))}
+    inherited = _identify_errors([*baseline[-GONE_AFTER_RUNS:], *stacked_on[-1:]]) if own else set()
     return FailureReview(
-        groups,
-        sorted(errors, key=lambda error: (-len(error.jobs), -error.count, error.message)),
-        sorted({*fixed_errors(run, baseline, earlier, options), *fixed_causes(run, earlier, options)}),
+        groups=groups,
+        errors=[error for error in errors if error.repeated],
+        single_errors=[error for error in errors if not error.repeated],
+        fixed_errors=sorted({message for one in past for message in one.fixed}),
+        unchecked_errors=sorted({message for one in past for message in one.unchecked}),
+        errors_by_push={sha: sorted(found - inherited) for sha, found in own.items()},
     )
+
+
+def identify_error(message: str) -> str:
+    return digest(fingerprint(message))
+
+
+def _identify_errors(runs: Sequence[Run]) -> set[str]:
+    jobs = [job for run in runs for job in run.jobs]
+    annotated = {identify_annotation(one) for job in jobs for one in job.annotations}
+    logged = {line for job in jobs if job.cause for line in job.cause.faults.values()}
+    return (annotated | set(map(identify_error, logged))) - {""}

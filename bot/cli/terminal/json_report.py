@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict
 
 from bot.analysis.failures.causes import find_failed_step
+from bot.model.artifacts import ArtifactState
 from bot.model.failures import Error, FailureGroup
-from bot.model.report import ArtifactState
 from bot.model.result import Overview, Result
 from bot.model.timing import JobTiming
 from bot.render.failures import failed_step_url
@@ -32,6 +32,7 @@ def as_json(overview: Overview) -> str:
         not_compared=[
             dict(workflow=workflow_name(run), conclusion=run.conclusion) for run in on_head if not run.has_result
         ],
+        required_artifacts=list(map(_artifact, overview.caveats.required_artifacts)),
         settings_problems=list(map(asdict, overview.caveats.problems)),
     )
     return json.dumps(facts, indent=2)
@@ -50,6 +51,7 @@ def _run(result: Result) -> dict[str, object]:
         others=[past.id for past in result.others],
         jobs=list(map(_job, result.timing.jobs)),
         errors=list(map(_error, result.errors)),
+        single_errors=list(map(_error, result.single_errors)),
         failures=list(map(_failure, result.failures)),
         artifacts=list(map(_artifact, result.artifacts)),
     )
@@ -89,8 +91,15 @@ def _failure(group: FailureGroup) -> dict[str, object]:
 
 
 def _artifact(state: ArtifactState) -> dict[str, object]:
-    size = None if state.problem == "missing" else state.artifact.size
-    return dict(name=state.artifact.name, size=size, usual_size=state.usual_size, problem=state.problem)
+    size = None if state.absent else state.artifact.size
+    return dict(
+        name=state.artifact.name,
+        size=size,
+        usual_size=state.usual_size,
+        problem=state.problem,
+        new=state.new,
+        unjudged=state.doubt,
+    )
 
 
 def _whole(seconds: float | None) -> int | None:

@@ -5,9 +5,9 @@ from datetime import datetime
 from bot.analysis.failures.causes import find_failed_step
 from bot.analysis.job_verdicts import JobVerdict, list_job_verdicts
 from bot.analysis.overview import state_of
+from bot.model.artifacts import ArtifactState
 from bot.model.failures import FailureGroup
 from bot.model.finding import AnyFinding, Finding
-from bot.model.report import ArtifactState
 from bot.model.result import Overview, Problem, Result
 from bot.render.failures import failed_step_url
 from bot.render.headline import explain, headline
@@ -45,6 +45,8 @@ class ArtifactEntry(Reply):
     digest: str | None
     expires: datetime | None
     problem: str | None
+    unjudged: str | None
+    """Why its size or its absence could not be judged."""
     accepted: bool
 
 
@@ -161,7 +163,7 @@ def _failure(finding: Finding[FailureGroup]) -> FailureEntry:
 
 
 def _artifact(state: ArtifactState, *, accepted: bool) -> ArtifactEntry:
-    present = None if state.problem == "missing" else state.artifact
+    present = None if state.absent else state.artifact
     return ArtifactEntry(
         name=state.artifact.name,
         size=present.size if present else None,
@@ -169,5 +171,6 @@ def _artifact(state: ArtifactState, *, accepted: bool) -> ArtifactEntry:
         digest=present.digest if present else None,
         expires=present.expires if present else None,
         problem=state.problem,
+        unjudged=state.doubt,
         accepted=accepted,
     )

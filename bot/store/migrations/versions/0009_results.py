@@ -135,6 +135,7 @@ def _convert(old: Json, head: str, evaluated: str) -> Json:
     unnamed_run, unnamed_job = dict(started=evaluated), dict(name="not recorded", seconds=0)
     artifacts = [
         _pick(one, "problem", "usual_size")
+        | dict(absent=one["problem"] == "missing")
         | dict(artifact=_pick(one, "name", "digest", "expires") | dict(size=one["size"] or 0))
         for one in old["artifacts"]
     ]
