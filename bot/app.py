@@ -19,6 +19,7 @@ from bot.queue.dispatcher import Dispatcher
 from bot.queue.engine import Engine
 from bot.queue.intake import Intake
 from bot.queue.watchdog import HEARTBEAT_SECONDS, Watchdog
+from bot.reviewers import REVIEWERS
 from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
 from bot.store.database import Database, DatabaseError
@@ -68,7 +69,7 @@ async def serve(settings: Settings) -> None:
         session = await parts.enter_async_context(new_session())
         engine = Engine(database)
         app = App(session, settings.github_api_url, settings.app_id, settings.pem)
-        services = Services(database, engine, app, SettingsFiles(), settings, FEATURES)
+        services = Services(database, engine, app, SettingsFiles(), settings, FEATURES, REVIEWERS)
         dispatcher = Dispatcher(database, engine)
         intake, watchdog = Intake(database, dispatcher), Watchdog(database, engine)
 

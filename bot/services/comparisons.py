@@ -1,7 +1,7 @@
 """From a pull request's stored runs to their results."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from weakref import WeakValueDictionary
@@ -30,6 +30,26 @@ class RunUnderReview:
     run: Run
     target: str  # the branch whose runs it is compared with
     earlier: Sequence[Run] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What a result was computed from."""
+
+    run_repository: RunRepository
+    review: RunUnderReview
+    history: History
+    config: Config
+
+    async def load(self, summaries: Sequence[RunSummary]) -> list[Run]:
+        """Runs from before the workflow's file was moved count as its own."""
+        loaded = await self.run_repository.load(summaries)
+        return [replace(past, workflow_id=self.review.run.workflow_id) for past in loaded]
+
+
+# A feature's step between comparing and storing. It may fetch more evidence, add it to the result and change verdicts.
+# Findings are listed afterwards. Evidence that cannot be had leaves the verdicts as they are: only rate limits raise.
+Reviewer = Callable[[Comparison, Result], Awaitable[Result]]
 
 
 def turn_to_compare(installation: int) -> asyncio.Lock:
@@ -62,17 +82,22 @@ async def select_runs_to_review(
 async def compare_with_history(
     run_repository: RunRepository, review: RunUnderReview, history: History, config: Config
 ) -> Result:
-    async def load(summaries: Sequence[RunSummary]) -> list[Run]:
-        """Runs from before the workflow's file was moved count as its own."""
-        return [replace(past, workflow_id=review.run.workflow_id) for past in await run_repository.load(summaries)]
+    comparison = Comparison(run_repository, review, history, config)
+    result = await _compare(comparison)
+    for reviewer in run_repository.reviewers if review.run.has_result else ():
+        result = await reviewer(comparison, result)
+    return result
 
+
+async def _compare(comparison: Comparison) -> Result:
+    run_repository, review, history = comparison.run_repository, comparison.review, comparison.history
     run, flaky = review.run, []
     if any(job.conclusion == "failure" for job in run.jobs):
         flaky = await run_repository.storage.read(
             failures.flaky_causes, run_repository.scope, since=run.started - FLAKY_MEMORY, workflow_id=run.workflow_id
         )
     async with turn_to_compare(run_repository.scope.installation):
-        baseline, others = await load(history.baseline), await load(history.others)
+        baseline, others = await comparison.load(history.baseline), await comparison.load(history.others)
         stacked_on = await load_runs_per_commit(run_repository, history.stacked_on, "") if history.stacked_on else []
         report = await asyncio.to_thread(
             compare,
@@ -82,7 +107,7 @@ async def compare_with_history(
             earlier=review.earlier,
             stacked_on=next(iter(stacked_on), ()),
             flaky=flaky,
-            options=config.options,
+            options=comparison.config.options,
             now=datetime.now(UTC),
         )
     used = (*history.baseline, *history.others, *history.stacked_on, *review.earlier, run)

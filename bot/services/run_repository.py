@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
 from bot.analysis.artifacts import listing_may_lag, merge_listings
 from bot.analysis.baseline import History, Pool, pool_of
@@ -20,6 +20,9 @@ from bot.services.causes import MAX_LOGS, MAX_LOGS_IN_BACKFILL, add_causes
 from bot.store import runs
 from bot.store.database import Connection
 from bot.store.schema import Scope
+
+if TYPE_CHECKING:
+    from bot.services.comparisons import Reviewer
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -81,7 +84,8 @@ class RunRepository:
     scope: Scope
     repo: RepositoryClient
     receives_webhooks: bool = True  # if not, even a full pool may lack the newest runs
-    may_read_logs: Callable[[], Awaitable[bool]] | None = None  # asked only when a job has failed
+    may_read_logs: Callable[[], Awaitable[bool]] | None = None  # asked only when there is one to read
+    reviewers: Sequence["Reviewer"] = ()
 
     def save(self, connection: Connection, run: Run) -> None:
         before = runs.load(connection, self.scope, [run.id]).get(run.id)

@@ -66,6 +66,9 @@ async def collect(context: TaskContext, task: Collect) -> None:
         without_reserve = replace(context.run_repository, repo=context.repo)
         run = await without_reserve.download(summary, insist=context.stored.failures_with(Lagging) < MAX_LAG_RETRIES)
 
+    for collect_more in context.services.features.collectors:
+        await collect_more(context, run)
+
     def store(connection: Connection) -> None:
         if task.default_branch:
             names = dict(full_name=task.repository_name, url=task.repository_url, default_branch=task.default_branch)

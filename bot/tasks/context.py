@@ -1,7 +1,7 @@
 """What a task has at hand while it runs."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Concatenate, ParamSpec, TypeVar
@@ -15,6 +15,7 @@ from bot.github.comments import Comment
 from bot.github.errors import Postponed
 from bot.queue.engine import Engine
 from bot.queue.task import Task, Trigger
+from bot.services.comparisons import Reviewer
 from bot.services.run_repository import RunRepository
 from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
@@ -37,6 +38,7 @@ class Services:
     settings_files: SettingsFiles
     settings: Settings
     features: Feature
+    reviewers: Sequence[Reviewer]
     # By installation and writer. See `TaskContext.queue_for_creation`.
     write_queues: WeakValueDictionary[tuple[int, str | None], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
@@ -61,6 +63,7 @@ class TaskContext:
             self.scope,
             by_id(self.client.with_reserve(BACKFILL_RESERVE), task.repository),
             may_read_logs=self.may_read_logs,
+            reviewers=services.reviewers,
         )
         self.early_listings: dict[int, list[Comment]] = {}  # by pull request; each is used once
         self._place = task.model_dump(include=set(Task.model_fields))

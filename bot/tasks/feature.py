@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from bot.failure import Failure
 from bot.github import events
+from bot.model.run import Run
 from bot.queue.task import Task
 from bot.store.tasks import StoredTask
 
@@ -19,6 +20,7 @@ E = TypeVar("E")
 Handler = Callable[["TaskContext", T], Awaitable[None]]
 Router = Callable[[E], Iterable[Task]]
 PeriodicJob = Callable[["Services"], Awaitable[object]]
+Collector = Callable[["TaskContext", Run], Awaitable[None]]
 Decorator = Callable[[E], E]
 
 
@@ -39,6 +41,7 @@ class Feature:
         self.handlers: dict[str, tuple[type[Task], Handler[Any]]] = {}
         self.routes: list[Route] = [route for part in parts for route in part.routes]
         self.periodic_jobs: list[tuple[float, PeriodicJob]] = [job for part in parts for job in part.periodic_jobs]
+        self.collectors: list[Collector] = [collector for part in parts for collector in part.collectors]
         for part in parts:
             for task, handler in part.handlers.values():
                 self.handles(task)(handler)
@@ -68,6 +71,11 @@ class Feature:
             return job
 
         return register
+
+    def collects(self, collector: Collector) -> Collector:
+        """It stores more about an attempt that has finished, before anything is compared. It may run twice for one."""
+        self.collectors.append(collector)
+        return collector
 
     def routes_for(self, event: object) -> list[Route]:
         return [route for route in self.routes if isinstance(event, route.event)]

@@ -16,6 +16,7 @@ from bot.github.client import Client, RepositoryClient, Token, new_session
 from bot.github.errors import NotFound, Postponed, Refused, Unauthorized, Unavailable
 from bot.render.figures import date_and_time
 from bot.render.text import plain
+from bot.reviewers import REVIEWERS
 from bot.services.run_repository import RunRepository
 from bot.services.settings_files import SettingsFiles
 from bot.store.schema import Scope
@@ -50,7 +51,12 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
 
             with open_cache(api) as database:
                 run_repository = RunRepository(
-                    database, Scope(0, repository.id), limited, receives_webhooks=False, may_read_logs=may_read_logs
+                    database,
+                    Scope(0, repository.id),
+                    limited,
+                    receives_webhooks=False,
+                    may_read_logs=may_read_logs,
+                    reviewers=REVIEWERS,
                 )
                 yield Connection(run_repository, repository, config, problems)
 
