@@ -5,7 +5,7 @@ from prometheus_client import Counter, Gauge, Histogram
 TASKS_PENDING = Gauge("ci_compare_tasks_pending", "Tasks that are queued, running or waiting for a retry")
 TASKS_OLDEST = Gauge("ci_compare_tasks_oldest_seconds", "Age of the oldest pending task")
 TASKS_GIVEN_UP = Gauge("ci_compare_tasks_given_up", "Tasks that `ci-compare tasks` lists")
-ATTEMPTS = Counter("ci_compare_task_attempts", "Attempts at a task", ["kind", "outcome"])
+TRIES = Counter("ci_compare_task_attempts", "Tries at a task", ["kind", "outcome"])
 WEBHOOKS = Counter("ci_compare_webhooks", "Webhooks by the status of our answer", ["status"])
 TIME_TO_COMMENT = Histogram(
     "ci_compare_time_to_comment_seconds",

@@ -11,8 +11,7 @@ from pydantic import BaseModel
 
 from bot.github.client import Client
 from bot.github.errors import NotFound, Refused, Suspended, Uninstalled
-from bot.github.refusals import Refusals
-from bot.github.transport import ReplyCache
+from bot.github.transport import Refusals, ReplyCache
 
 REPLY_CACHE_BYTES = 4 * 2**20
 REPLY_OVERHEAD_BYTES = 1000

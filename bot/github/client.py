@@ -17,8 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.github.errors import Unavailable
 from bot.github.rate_limit import RateLimitBudget
-from bot.github.refusals import Refusals
-from bot.github.transport import Credentials, ReplyCache, Transport
+from bot.github.transport import Credentials, Refusals, ReplyCache, Transport
 
 T = TypeVar("T")
 

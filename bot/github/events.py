@@ -1,18 +1,21 @@
-"""Webhooks: their signature, and the fields that we read of those that interest us."""
+"""Webhooks: their signature, the fields that we read of those that interest us, and GitHub's record of them."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from datetime import datetime, timedelta
 from urllib.parse import parse_qs
 
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
 from bot.github.accounts import Repository, RepositoryName, User
+from bot.github.client import Client
 from bot.github.pulls import Pull
 from bot.github.runs import WorkflowRun
 from bot.model.json_text import replace_unstorable_characters
 
 MAX_GUID_LENGTH = 100
+REDELIVERY_WINDOW = timedelta(days=3)
 FORM = "application/x-www-form-urlencoded"
 
 
@@ -136,3 +139,31 @@ def _parse_body(content_type: str, body: bytes) -> dict[str, object]:
     if not isinstance(data, dict):
         raise Malformed("the body is not a JSON object")
     return data
+
+
+class Delivery(BaseModel):
+    """One try. A redelivery has a new id and the same guid."""
+
+    id: int
+    guid: str
+    delivered_at: AwareDatetime
+    status: str
+    status_code: int
+    event: str
+    action: str | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= self.status_code < 300
+
+
+async def list_deliveries(app: Client, moment: datetime) -> AsyncIterator[Delivery]:
+    """Newest first. GitHub's own filter for failures would miss time-outs."""
+    async for delivery in app.each(Delivery, "/app/hook/deliveries{?per_page}", per_page=100):
+        if delivery.delivered_at < moment:
+            return
+        yield delivery
+
+
+async def redeliver(app: Client, delivery_id: int) -> None:
+    await app.post(object, "/app/hook/deliveries/{id}/attempts", id=delivery_id)

@@ -14,7 +14,7 @@ from bot.model.run import Cause, Job, Run
 from bot.store.database import Connection
 from bot.store.history import series_ids
 from bot.store.schema import Scope
-from bot.store.schema.failures import failures
+from bot.store.schema.history import failures
 
 # Flaky causes are ranked from this many of the period's newest cured failures.
 MAX_CURED_FAILURES = 5000

@@ -1,4 +1,4 @@
-"""Which servers are alive, and whose turn a chore is."""
+"""Which servers are alive, and whose turn a periodic job is."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -144,8 +144,8 @@ async def _create(context: TaskContext, pull: PullState, body: str) -> None:
     log.info("report created")
     if await context.write(pulls.set_comment_if_only_post, context.scope, pull.number, created.id):
         return
-    # Another attempt, given up for lost or on a replica taken for dead, may have come through or may still.
-    # So look now and, by not recording the comment, once more before the next edit.
+    # An earlier POST that timed out may also have created a comment. Remove duplicates now and, by not recording
+    # this comment's id, once more before the next edit.
     if first := await find_own_comment(context, pull.number):
         await _edit_if_different(context, pull, first, body)
 

@@ -5,11 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from bot.github import deliveries
 from bot.github.client import Client
-from bot.github.deliveries import REDELIVERY_WINDOW
 from bot.github.errors import Refused
-from bot.github.events import INTERESTING
+from bot.github.events import INTERESTING, REDELIVERY_WINDOW, list_deliveries, redeliver
 from bot.store import limits, redeliveries, replicas
 from bot.store.database import Connection, Database
 from bot.store.redeliveries import MissedWebhook
@@ -59,7 +57,7 @@ async def _request_redelivery(database: Database, app: Client, missed: MissedWeb
     if not await database.write(redeliveries.claim_request, missed, next_request):
         return
     try:
-        await deliveries.redeliver(app.without_retrying_refusals(), missed.delivery)
+        await redeliver(app.without_retrying_refusals(), missed.delivery)
         (log.warning if is_last else log.info)("redelivery requested", delivery=missed.guid, last=is_last)
     except Refused as error:
         log.warning("redelivery refused", delivery=missed.guid, error=str(error))
@@ -71,7 +69,7 @@ async def _list_outcomes(app: Client, since: datetime) -> tuple[dict[str, int], 
     failed: dict[str, int] = {}
     settled: set[str] = set()
     listed = 0
-    async for delivery in deliveries.list_since(app, since):
+    async for delivery in list_deliveries(app, since):
         if delivery.event in INTERESTING and delivery.action in INTERESTING[delivery.event][1]:
             if delivery.succeeded or delivery.status_code in PERMANENT_STATUSES:
                 settled.add(delivery.guid)

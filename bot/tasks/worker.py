@@ -69,7 +69,7 @@ class Worker:
         except Exception as error:
             outcome = await self._database.write(self._settle, stored, error)
             _log_failure(error, outcome)
-        metrics.ATTEMPTS.labels(stored.kind, outcome).inc()
+        metrics.TRIES.labels(stored.kind, outcome).inc()
 
     async def _run_or_confirm_absence(self, stored: StoredTask) -> str:
         """`Uninstalled` gets out only if the App's own listing agrees."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.github import refusals, runs
+from bot.github import runs, transport
 from bot.github.accounts import by_id
 from bot.github.client import Client, Token, new_session
 from bot.github.details import fetch_run
@@ -28,11 +28,11 @@ def repo(github):
 
 @pytest.fixture
 def collect(github, repo, monkeypatch):
-    monkeypatch.setattr(refusals, "RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr(transport, "RETRY_DELAYS", (0, 0))
 
     async def collect(run, stored=None, **options):
         async with new_session() as session:
-            api = by_id(Client(session, github.url, Token("token"), refusals=refusals.Refusals()), repo.id)
+            api = by_id(Client(session, github.url, Token("token"), refusals=transport.Refusals()), repo.id)
             return await causes.add_causes(api, await fetch_run(api, await runs.get(api, run.id)), stored, **options)
 
     return lambda *args, **options: asyncio.run(collect(*args, **options))
@@ -107,7 +107,7 @@ def test_a_passing_refusal_is_outlasted_and_a_lasting_one_is_waited_for_once(git
     assert first_lines(collect(repo.run([failed("a")], hours_ago=3)).jobs) == [SUM]
     lasting = github.fail("/logs", 403, times=100)
     assert first_lines(collect(repo.run([failed(name) for name in "abcde"], hours_ago=3)).jobs) == [None] * 5
-    assert len(lasting.hits) == 1 + len(refusals.RETRY_DELAYS) + 4 * 2  # the other four get one quick retry each
+    assert len(lasting.hits) == 1 + len(transport.RETRY_DELAYS) + 4 * 2  # the other four get one quick retry each
 
 
 def test_logs_that_are_slow_to_parse_hold_up_no_other_installation(github, repo, monkeypatch):

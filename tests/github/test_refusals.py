@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bot.config import combine
-from bot.github import accounts, comments, pulls, refusals
+from bot.github import accounts, comments, pulls, transport
 from bot.github.accounts import by_id
 from bot.github.app import App
 from bot.github.client import Client, Token, new_session
@@ -150,7 +150,7 @@ def test_a_permanent_refusal_is_believed_at_once(github, ask, waits, status, mes
 
 @pytest.fixture
 def settled_tokens(monkeypatch):
-    monkeypatch.setattr(refusals, "FRESH_TOKEN_SECONDS", 0)
+    monkeypatch.setattr(transport, "FRESH_TOKEN_SECONDS", 0)
 
 
 def test_an_older_token_that_is_refused_is_replaced_at_once(github, repo, ask, waits, settled_tokens):

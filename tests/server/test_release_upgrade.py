@@ -5,7 +5,7 @@ import pytest
 from tests import release
 from tests.builders import github_history, github_jobs
 from tests.harness import on_sqlite_only, reply, report, sql, wait_for, written
-from tests.standin.world import Job
+from tests.standin.world import Artifact, Job
 
 STORED_RUNS = 100
 
@@ -65,6 +65,45 @@ def test_history_acceptances_mutes_comments_and_queued_work_carry_over(old, sche
     new.handle(accepted.run(github_jobs(build=2, docs=3)))
     assert (report(accepted).comment.id, report(accepted).slow) == (comment.id, 1)
     assert new.metric("tasks_given_up") == 0
+
+
+def shown_in(old, new):
+    """`new`, without the fields that the release's API did not have."""
+    if isinstance(old, dict):
+        return {key: shown_in(value, new[key]) for key, value in old.items()}
+    return [shown_in(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
+@pytest.mark.parametrize("schema", ["0004"])
+def test_the_api_gives_the_same_verdicts_from_converted_evaluations(old, new_bot, github):
+    repo, wheel = github.install().repo(), [Artifact("wheel")]
+    shards = [Job(f"shard ({n})", 600, steps={"Set up": 100, "Test": 500}) for n in range(4)]
+    broken = Job("audit", 60, "failure", errors=["advisory 17 is open"])
+    github_history(repo, [*github_jobs(), *shards, broken], artifacts=wheel, conclusion="failure")
+    slow_shards = [Job(job.name, 1100, steps={"Set up": 600, "Test": 500}) for job in shards]
+    failing = [Job(name, 30, "failure", errors=["undefined symbol frobnicate"]) for name in ("lint", "docs")]
+    changes = dict(
+        clear=([*github_jobs(), *shards, broken], wheel),
+        slower=([*github_jobs(build=2, test=0.4), *slow_shards, Job("fuzz", 3000)], wheel),
+        accepted=([*github_jobs(docs=3), *shards], []),
+        failed=([*github_jobs()[1:3], *failing, *shards, Job("publish", 0, "skipped")], wheel),
+    )
+    pulls = {name: repo.pull() for name in changes}
+    old.handle(*(pulls[name].run(jobs, artifacts=artifacts) for name, (jobs, artifacts) in changes.items()))
+    old.ask(pulls["accepted"], "/ci-compare accept")
+
+    def verdicts(bot):
+        answers = {name: bot.query(repo, f"pulls/{pull.number}") for name, pull in pulls.items()}
+        kept = ("head", "state", "silent_because", "workflows")
+        return {name: {key: answer[key] for key in kept} for name, answer in answers.items()}
+
+    before = verdicts(old)
+    jobs = [job for pull in before.values() for job in pull["workflows"][0]["jobs"]]
+    assert {job["verdict"] for job in jobs} >= {"slower", "accepted", "added", "usual", "faster", "unjudged"}
+    assert {job["reason"] for job in jobs} >= {"failed-new", "failed-inherited"}
+    old.kill()
+    sql(old.database, "delete from replicas")
+    assert shown_in(before, verdicts(new_bot().start())) == before
 
 
 @on_sqlite_only

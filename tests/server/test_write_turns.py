@@ -84,9 +84,7 @@ def test_a_report_is_edited_without_reading_the_conversation_and_returns_if_dele
 
     assert push(4, build=2) == ["GET", "POST"]
     assert push(3, build=3) == ["PATCH"]
-    sql(
-        bot.database, "update pulls set comment = null where repository = :id", id=repo.id
-    )  # as the first release left it
+    sql(bot.database, "update pulls set comment = null where repository = :id", id=repo.id)  # as 0.1.0 left it
     assert push(2.5, build=4) == ["GET", "PATCH"]
     bot.github.fail("PATCH", 404, message="Not Found")
     assert push(2, test=2) == ["PATCH", "GET", "PATCH"]

@@ -116,7 +116,7 @@ def test_a_shorter_pause_does_not_end_a_longer_one(connection, clock):
     assert [limits.get_pause_and_permissions(connection, id)[0] for id in (1, 2)] == [600, 0]
 
 
-def test_one_replica_gets_a_chores_turn(connection):
+def test_one_replica_gets_a_periodic_jobs_turn(connection):
     assert [replicas.claim_periodic_job(connection, "sweep", timedelta(hours=1)) for _ in range(2)] == [True, False]
     assert replicas.claim_periodic_job(connection, "sweep", timedelta(0))
 

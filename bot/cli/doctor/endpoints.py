@@ -11,11 +11,10 @@ import aiohttp
 from bot.cli.doctor import inspection
 from bot.cli.doctor.inspection import CheckResult, Registration
 from bot.cli.manifest import explain_unreachable, is_loopback
-from bot.github import deliveries, oauth
+from bot.github import oauth
 from bot.github.app import App
-from bot.github.deliveries import Delivery
 from bot.github.errors import GitHubError
-from bot.github.events import INTERESTING
+from bot.github.events import INTERESTING, Delivery, list_deliveries
 from bot.settings import Settings
 from bot.tasks.redelivery import PERMANENT_STATUSES
 from bot.web.auth import LOGIN_PATH
@@ -80,7 +79,7 @@ async def check_deliveries(app: App) -> AsyncIterator[CheckResult]:
 async def _recent_deliveries(app: App) -> list[Delivery]:
     """Those that matter. The ping at registration, for one, always fails: no server can have the secret yet."""
     recent = []
-    async for delivery in deliveries.list_since(app.client, datetime.now(UTC) - timedelta(hours=RECENT_HOURS)):
+    async for delivery in list_deliveries(app.client, datetime.now(UTC) - timedelta(hours=RECENT_HOURS)):
         recent.append(delivery)
         if len(recent) == MAX_DELIVERIES:
             break

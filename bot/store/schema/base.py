@@ -21,16 +21,6 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-class SafeText(sa.TypeDecorator[str]):
-    """Text from a stranger. It may hold NUL or half a surrogate pair, and PostgreSQL takes neither."""
-
-    impl = sa.Text
-    cache_ok = True
-
-    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.encode(errors="replace").decode().replace("\0", "?")
-
-
 @dataclass(frozen=True)
 class Scope:
     """A repository as one installation sees it. Every row about a repository is keyed by both."""

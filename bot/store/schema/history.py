@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Column, Date, Float, Index, Integer, LargeBinary, Text
 
-from bot.store.schema.base import SafeText, UtcDateTime, repository_table
+from bot.store.schema.base import UtcDateTime, repository_table
 
 runs = repository_table(
     "runs",
@@ -20,8 +20,8 @@ runs = repository_table(
     Column("started", UtcDateTime, nullable=False),
     Column("finished", UtcDateTime, nullable=False),
     Column("number", BigInteger, nullable=False, server_default="0"),
-    Column("title", SafeText, nullable=False, server_default=""),
-    Column("author", SafeText, nullable=False, server_default=""),
+    Column("title", Text, nullable=False, server_default=""),
+    Column("author", Text, nullable=False, server_default=""),
     Column("details", LargeBinary, nullable=False),  # the whole `Run` as JSON, compressed with zlib
     Index("runs_by_pool", "installation", "repository", "workflow_id", "pool", "started"),
     Index("runs_by_target", "installation", "repository", "workflow_id", "target", "started"),
@@ -41,10 +41,10 @@ backfills = repository_table(
 
 repositories = repository_table(
     "repositories",
-    Column("full_name", SafeText, nullable=False),
-    Column("url", SafeText, nullable=False),
-    Column("default_branch", SafeText, nullable=False),
-    Column("former_default_branch", SafeText),
+    Column("full_name", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("default_branch", Text, nullable=False),
+    Column("former_default_branch", Text),
     Column("settings", sa.JSON),  # those in force when its files were last read
     Column("settings_files", sa.JSON),  # what each of the files said then
     Column("updated", UtcDateTime, nullable=False),
@@ -53,8 +53,8 @@ repositories = repository_table(
 workflows = repository_table(
     "workflows",
     Column("id", BigInteger, primary_key=True),
-    Column("name", SafeText, nullable=False),
-    Column("path", SafeText, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("path", Text, nullable=False),
     Column("last_run", UtcDateTime, nullable=False),
 )
 
@@ -63,7 +63,7 @@ run_attempts = repository_table(
     Column("run_id", BigInteger, primary_key=True),
     Column("attempt", Integer, primary_key=True),
     Column("workflow_id", BigInteger, nullable=False),
-    Column("branch", SafeText, nullable=False),  # empty for a run of a pull request or of the merge queue
+    Column("branch", Text, nullable=False),  # empty for a run of a pull request or of the merge queue
     Column("conclusion", Text, nullable=False),
     Column("started", UtcDateTime, nullable=False),
     Column("finished", UtcDateTime, nullable=False),
@@ -76,7 +76,7 @@ job_series = repository_table(
     "job_series",
     Column("id", BigInteger, primary_key=True),  # a hash of the key
     Column("workflow_id", BigInteger, nullable=False),
-    Column("name", SafeText, nullable=False),  # as in its latest run
+    Column("name", Text, nullable=False),  # as in its latest run
     Column("labels", sa.JSON, nullable=False),
     Column("last_run", UtcDateTime, nullable=False),
 )
@@ -88,14 +88,14 @@ job_runs = repository_table(
     Column("attempt", Integer, primary_key=True),
     Column("position", Integer, primary_key=True),  # the job's, in the run's `details`
     Column("series", BigInteger, nullable=False),
-    Column("branch", SafeText, nullable=False),  # as in `run_attempts`
+    Column("branch", Text, nullable=False),  # as in `run_attempts`
     Column("conclusion", Text, nullable=False),  # "timed_out" too, which GitHub calls cancelled
     Column("is_rerun", Boolean, nullable=False),  # the same job had run in an earlier attempt
     Column("started", UtcDateTime, nullable=False),
     Column("seconds", Float, nullable=False),
     Column("queued", Float, nullable=False),
     Column("billable_minutes", Integer, nullable=False),
-    Column("url", SafeText, nullable=False),
+    Column("url", Text, nullable=False),
     Index("job_runs_by_series", "installation", "repository", "series", "started"),
     Index("job_runs_by_branch", "installation", "repository", "branch", "series", "started"),
 )
@@ -105,7 +105,7 @@ job_daily = repository_table(
     "job_daily",
     Column("day", Date, primary_key=True),
     Column("series", BigInteger, primary_key=True),
-    Column("branch", SafeText, primary_key=True),
+    Column("branch", Text, primary_key=True),
     Column("runs", Integer, nullable=False),
     Column("successes", Integer, nullable=False),
     Column("failures", Integer, nullable=False),  # timeouts included
@@ -119,4 +119,30 @@ job_daily = repository_table(
     # Some of the day's runs were pruned, so counting again would lose them.
     Column("is_final", Boolean, nullable=False, server_default=sa.false()),
     Index("job_daily_by_branch", "installation", "repository", "branch", "day"),
+)
+
+# One row for each execution that failed or timed out.
+failures = repository_table(
+    "failures",
+    Column("run_id", BigInteger, primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),  # among the attempt's failures
+    Column("series", BigInteger, nullable=False),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("branch", Text, nullable=False),  # as in `run_attempts`
+    Column("job", Text, nullable=False),
+    Column("stable_name", Text, nullable=False),  # with `labels`, its `JobKey`
+    Column("labels", sa.JSON, nullable=False),
+    Column("conclusion", Text, nullable=False),
+    Column("started", UtcDateTime, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("step", Text, nullable=False),
+    Column("cured", Boolean, nullable=False),  # the job passed in a later attempt of the run
+    Column("cause", Text, nullable=False),  # the redacted excerpt, never the log
+    Column("faults", sa.JSON, nullable=False),  # the fingerprint of each
+    Column("fingerprint", Text, nullable=False),  # of them all; empty if there is no cause
+    Column("fingerprint_version", Integer, nullable=False),
+    Index("failures_by_series", "installation", "repository", "series", "started"),
+    Index("failures_by_cure", "installation", "repository", "cured", "started"),
 )

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Text
 
-from bot.store.schema.base import SafeText, UtcDateTime, repository_table
+from bot.store.schema.base import UtcDateTime, repository_table
 
 results = repository_table(
     "results",
@@ -27,11 +27,11 @@ merges = repository_table(
     "merges",
     Column("pull", Integer, primary_key=True),
     Column("sha", Text, nullable=False),  # the target's tip right after the merge
-    Column("target", SafeText, nullable=False),
+    Column("target", Text, nullable=False),
     Column("merged", UtcDateTime, nullable=False),
     Column("fork", BigInteger, nullable=False),
-    Column("owner", SafeText, nullable=False),
-    Column("branch", SafeText, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("branch", Text, nullable=False),
     Column("head", Text, nullable=False),
     Column("opened", UtcDateTime, nullable=False),
     Index("merges_by_time", "installation", "repository", "target", "merged"),
@@ -41,7 +41,7 @@ change_points = repository_table(
     "change_points",
     Column("id", Text, primary_key=True),
     Column("workflow_id", BigInteger, nullable=False),
-    Column("branch", SafeText, nullable=False),
+    Column("branch", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("began", UtcDateTime, nullable=False),
     Column("pull", Integer),  # the one to blame

@@ -38,7 +38,7 @@ redeliveries = Table(
     "redeliveries",
     metadata,
     Column("guid", Text, primary_key=True),
-    Column("delivery", BigInteger, nullable=False),  # GitHub's id for a failed attempt
+    Column("delivery", BigInteger, nullable=False),  # GitHub's id for a failed delivery
     Column("noticed", UtcDateTime, nullable=False),
     Column("requests", Integer, nullable=False, server_default="0"),
     Column("next_request", UtcDateTime),  # null once we have stopped asking
