@@ -10,9 +10,6 @@ from bot.model.period import Period
 
 K = TypeVar("K", bound=Hashable)
 
-# From this time until the next one's: the least and the most seconds, if they are known.
-UsualRange = tuple[datetime, tuple[float, float] | None]
-
 FAILED = ("failure", "timed_out")
 PULL_REQUESTS = ""  # as a branch: the runs of pull requests and of the merge queue
 PULL_REQUESTS_PARAMETER = ":pulls"  # the same in an address; no branch can have a colon in its name
@@ -88,28 +85,21 @@ class JobUsage:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Execution:
-    """One run of one job."""
+class FlakyTotal:
+    """One job's failures with one cause that re-runs cured. The name, cause and address are those of the latest."""
 
-    run_id: int
-    attempt: int
-    position: int
-    branch: str
-    conclusion: str
-    started: datetime
-    seconds: float
-    queued: float
+    repository: int
+    workflow_id: int
+    series: int
+    job: str
+    cause: str
+    fingerprint: str
+    stored_fingerprints: Sequence[str]
+    executions: int
+    runs: int
+    wasted_seconds: float
+    last_seen: datetime
     url: str
-
-
-@dataclass(frozen=True, slots=True)
-class GreenWait:
-    """How long a commit waited until all its workflows had succeeded."""
-
-    started: datetime
-    seconds: float
-    run_id: int  # the run that took longest
-    was_rerun: bool
 
 
 def parse_branch(parameter: str | None) -> str | None:

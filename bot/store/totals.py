@@ -1,5 +1,7 @@
-"""What jobs took over a period."""
+"""What jobs took over a period, and how much of it their flaky failures wasted."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import fields, replace
 from datetime import datetime
 from statistics import median
@@ -7,21 +9,38 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot.analysis.failures.causes import refresh_cause
 from bot.model.period import Period
-from bot.model.usage import JobUsage, Selection, Usage
+from bot.model.run import Cause
+from bot.model.usage import FlakyTotal, JobUsage, Selection, Usage
 from bot.store import shifts
 from bot.store.database import Connection
 from bot.store.history import series_id
 from bot.store.schema import Scope
-from bot.store.schema.history import job_daily, job_runs, job_series, workflows
+from bot.store.schema.history import failures, job_daily, job_runs, job_series, workflows
 
 USUAL_OVER_RUNS = 30
+_OF_LATEST = ("repository", "workflow_id", "series", "job", "cause", "url", "last_seen")
 SUMS = [sa.func.sum(job_daily.c[one.name]).label(one.name) for one in fields(Usage) if one.name in job_daily.c]
 
 
 def read_usage(row: sa.Row[Any]) -> Usage:
     """From a row that has the columns of `SUMS`."""
     return Usage(**{total.name: getattr(row, total.name) for total in SUMS})
+
+
+def owned_by(scopes: Iterable[Scope], table: sa.Table) -> sa.ColumnElement[bool]:
+    """`Scope.owns`, for several repositories at once."""
+    ids = defaultdict(list)
+    for scope in scopes:
+        ids[scope.installation].append(scope.repository)
+    return sa.or_(*((table.c.installation == one) & table.c.repository.in_(ids[one]) for one in ids))
+
+
+def select_started(selection: Selection, table: sa.Table) -> sa.ColumnElement[bool]:
+    """The condition on a table of attempts or executions."""
+    in_period = (table.c.started >= selection.period.start) & (table.c.started < selection.period.end)
+    return in_period if selection.branch is None else in_period & (table.c.branch == selection.branch)
 
 
 def select_days(selection: Selection) -> sa.ColumnElement[bool]:
@@ -96,3 +115,44 @@ def runs_per_week(connection: Connection, scope: Scope, series: list[int], perio
         .group_by(job_daily.c.series)
     )
     return {id: 7 * runs / Period(first, period.last_day).days for id, runs, first in connection.execute(query)}
+
+
+def sum_flaky_failures(connection: Connection, scopes: Collection[Scope], selection: Selection) -> list[FlakyTotal]:
+    """For each job and cause, most wasted runner time first."""
+    keys = failures.c["installation", "repository", "series", "fingerprint"]
+    sums = (
+        sa.select(
+            *keys,
+            sa.func.count().label("executions"),
+            sa.func.count(failures.c.run_id.distinct()).label("runs"),
+            sa.func.sum(failures.c.seconds).label("wasted_seconds"),
+            sa.func.max(failures.c.started).label("last_seen"),
+        )
+        .where(owned_by(scopes, failures), select_started(selection, failures))
+        .where(failures.c.cured, failures.c.fingerprint != "")
+        .group_by(*keys)
+        .subquery()
+    )
+    is_latest = sa.and_(failures.c.started == sums.c.last_seen, *(key == sums.c[key.name] for key in keys))
+    query = sa.select(sums, *failures.c["workflow_id", "job", "cause", "url", "fingerprint_version"]).join(
+        failures, is_latest
+    )
+    rows = {tuple(row[: len(keys)]): row for row in connection.execute(query.order_by(sums.c.last_seen))}
+
+    # Rows that an earlier release stored have another fingerprint for the same cause.
+    alike = defaultdict(list)
+    for row in rows.values():
+        stored = Cause(lines=row.cause.split("\n"), fingerprint=row.fingerprint, version=row.fingerprint_version)
+        alike[row.repository, row.series, refresh_cause(stored).fingerprint or row.fingerprint].append(row)
+    found = [
+        FlakyTotal(
+            **{name: getattr(parts[-1], name) for name in _OF_LATEST},
+            executions=sum(part.executions for part in parts),
+            runs=sum(part.runs for part in parts),
+            wasted_seconds=sum(part.wasted_seconds for part in parts),
+            fingerprint=fingerprint,
+            stored_fingerprints=[part.fingerprint for part in parts],
+        )
+        for (_, _, fingerprint), parts in alike.items()
+    ]
+    return sorted(found, key=lambda total: (-total.wasted_seconds, total.series, total.fingerprint))

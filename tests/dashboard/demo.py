@@ -13,7 +13,7 @@ from tests.standin.server import GitHub
 
 BATCH = 50
 INTRODUCTION = f"""\
-Everything in it is made up: {DAYS // 7} weeks of runs in four repositories. Its links to GitHub lead nowhere.
+Everything in it is made up: {DAYS // 7} weeks of runs in five repositories. Its links to GitHub lead nowhere.
 The stand-in asks who you want to be. `maintainer` sees all, `contributor` not the private repository,
 and `outsider` is no member. Ctrl-C stops the server and deletes its data.
 """

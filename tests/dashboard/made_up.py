@@ -1,4 +1,8 @@
-"""The made-up organisation that `make dashboard` shows: a few months of runs on the stand-in."""
+"""The made-up organisation that `make dashboard` shows: a few months of runs on the stand-in.
+
+Its history is as untidy as a real one: several workflows on a commit, manual runs, a repository that was added last
+week, deleted jobs, timeouts, and a matrix with gaps.
+"""
 
 import random
 from dataclasses import replace
@@ -8,18 +12,24 @@ from itertools import product
 from tests.standin.world import Artifact, Job, now
 
 DAYS = 84
-SLOW_MERGE_DAYS_AGO, FAST_MERGE_DAYS_AGO = 13, 18
+SLOW_MERGE_DAYS_AGO, FAST_MERGE_DAYS_AGO, CLEAN_UP_DAYS_AGO, INSTALLED_DAYS_AGO = 13, 18, 21, 9
 SYSTEMS = {
     "ubuntu": ("ubuntu-latest", 1, 5),
     "macos": ("macos-latest", 1.2, 110),
     "windows": ("windows-latest", 1.5, 25),
 }
-PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
+PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14")
 DATABASES = {"sqlite": 0.6, "postgres": 1, "mysql": 1.1, "oracle": 1.5}
 FLAKY_TEST = "FAILED tests/test_checkout.py::test_pay_by_card - TimeoutError: no answer from localhost:{port}"
 BROKEN_TEST = "FAILED tests/test_planner.py::test_join_order - AssertionError: assert ['b', 'a'] == ['a', 'b']"
 EXIT_CODE = "Process completed with exit code 1."
+TIMEOUT = "The job has exceeded the maximum execution time of {minutes}m0s"
 MB = 2**20
+PEOPLE = ("contributor", "maintainer", "dependabot[bot]")
+VERBS, SUBJECTS = (
+    ("Fix", "Simplify", "Document", "Test"),
+    ("the planner", "retries", "the cache", "date parsing", "exports"),
+)
 
 dice = random.Random(13)
 
@@ -36,14 +46,28 @@ def failed(passing, output, step="Run tests"):
     return replace(passing, conclusion="failure", output=output, errors=[EXIT_CODE], step_conclusions={step: "failure"})
 
 
+def timed_out(passing, minutes):
+    return replace(
+        passing, seconds=60 * minutes, steps=None, conclusion="cancelled", errors=[TIMEOUT.format(minutes=minutes)]
+    )
+
+
+def make_up_title():
+    return f"{dice.choice(VERBS)} {dice.choice(SUBJECTS)}"
+
+
 def engine_jobs(days_ago, *, compile_factor=1):
-    """A 60-job matrix behind three builds. Its PostgreSQL jobs have been slower since one merge."""
-    slow = days_ago < SLOW_MERGE_DAYS_AGO
+    """A matrix behind three builds. It has dropped Python 3.9, and one merge slowed its PostgreSQL jobs."""
+    slow, cleaned_up = days_ago < SLOW_MERGE_DAYS_AGO, days_ago < CLEAN_UP_DAYS_AGO
     jobs = [job("lint", {"Install": 20, "Run ruff": 8, "Run mypy": 70})]
+    if not cleaned_up:
+        jobs.append(job("32-bit build", {"Compile": 1500}))
     for system, (label, pace, queued) in SYSTEMS.items():
         steps = {"Configure": 25, "Compile": 330 * pace * compile_factor, "Upload wheel": 12}
         jobs.append(job(f"build ({system})", steps, (label,), queued))
     for system, python, database in product(SYSTEMS, PYTHONS, DATABASES):
+        if (python == "3.9" and cleaned_up) or (database == "oracle" and (system != "ubuntu" or python == "3.14")):
+            continue
         label, pace, queued = SYSTEMS[system]
         tests = 420 * pace * DATABASES[database] * (1 - 0.04 * PYTHONS.index(python))
         migrations = 45 + (230 if slow and database == "postgres" else 0)
@@ -62,10 +86,7 @@ def storefront_jobs(days_ago):
     bundle = job("bundle", {"Install": 30, "Bundle": 150 if days_ago < FAST_MERGE_DAYS_AGO else 400})
     browser = job("browser tests", {"Install browsers": 70, "Run tests": 840}, needs=("bundle",))
     visual = job("screenshots", {"Install browsers": 70, "Compare": 1060}, noise=0.05)
-    if visual.seconds > 1200:
-        timeout = "The job has exceeded the maximum execution time of 20m0s"
-        visual = replace(visual, seconds=1200, conclusion="cancelled", errors=[timeout])
-    return [unit, bundle, browser, visual]
+    return [unit, bundle, browser, timed_out(visual, 20) if visual.seconds > 1200 else visual]
 
 
 def billing_jobs(_days_ago):
@@ -79,38 +100,61 @@ def billing_jobs(_days_ago):
 class History:
     """Runs and merges of one repository, with the webhooks that tell of them."""
 
-    def __init__(self, github, repo, jobs_at):
-        self.github, self.repo, self.jobs_at, self.webhooks = github, repo, jobs_at, []
+    def __init__(self, github, repo, jobs_at, *, has_docs=False):
+        self.github, self.repo, self.jobs_at, self.has_docs, self.webhooks = github, repo, jobs_at, has_docs, []
 
     def record(self, run):
+        """With the run of the commit's other workflow."""
         self.webhooks.append((run.created, self.github.finished(run)))
+        if self.has_docs and run.workflow == "CI" and len(run.attempts) == 1:
+            same = {name: getattr(run, name) for name in ("event", "branch", "sha", "message", "actor")}
+            docs = [job("docs", {"Install": 40, "Build": 210}), job("links", {"Check links": 95})]
+            self.record(
+                self.repo.run(docs, workflow="Docs", hours_ago=(now() - run.created) / timedelta(hours=1), **same)
+            )
         return run
+
+    def open_pull(self, title=None):
+        pull = self.repo.pull()
+        pull.title, pull.author = title or make_up_title(), dice.choice(PEOPLE)
+        return pull
 
     def run_pull(self, pull, jobs, days_ago, **options):
         pull.opened = now() - timedelta(days=days_ago + 1)
-        return self.record(pull.run(jobs, hours_ago=24 * days_ago, **{"artifacts": self.artifacts()} | options))
+        defaults = dict(artifacts=self.artifacts(), message=pull.title, actor=pull.author)
+        return self.record(pull.run(jobs, hours_ago=24 * days_ago, **defaults | options))
 
     def artifacts(self, dist=41):
         return [Artifact("dist", round(dist * MB * dice.lognormvariate(0, 0.01))), Artifact("coverage", 2 * MB)]
 
     def merge(self, days_ago, *, mishap=None):
         """A pull request's run, then the run of its merge."""
-        pull = self.repo.pull()
+        pull = self.open_pull()
         jobs = self.jobs_at(days_ago)
         (mishap or History.run_pull)(self, pull, jobs, days_ago + 0.1)
         self.record(pull.merge(self.jobs_at(days_ago), hours_ago=24 * days_ago, artifacts=self.artifacts()))
         self.webhooks.append((pull.merged, self.github.pull_changed(pull, "closed")))
 
     def push(self, days_ago):
-        self.record(self.repo.run(self.jobs_at(days_ago), hours_ago=24 * days_ago, artifacts=self.artifacts()))
+        jobs = self.jobs_at(days_ago)
+        self.record(self.repo.run(jobs, hours_ago=24 * days_ago, artifacts=self.artifacts(), message=make_up_title()))
+
+
+def fail_once(history, pull, jobs, days_ago, names, spoil, **options):
+    run = history.run_pull(pull, [spoil(one) if one.name in names else one for one in jobs], days_ago, **options)
+    run.rerun([one for one in jobs if one.name in names])
+    history.record(run)
 
 
 def flake(history, pull, jobs, days_ago):
-    flaky = next(one for one in jobs if one.name in ("browser tests", "test (windows, 3.13, mysql)"))
+    """One test, in whichever jobs run it."""
+    names = {"browser tests", *(f"test (windows, {python}, mysql)" for python in dice.sample(PYTHONS[1:], 2))}
     output = FLAKY_TEST.format(port=dice.randrange(30000, 60000))
-    run = history.run_pull(pull, [failed(one, output) if one is flaky else one for one in jobs], days_ago)
-    run.rerun([flaky])
-    history.record(run)
+    fail_once(history, pull, jobs, days_ago, names, lambda one: failed(one, output))
+
+
+def hang(history, pull, jobs, days_ago):
+    fail_once(history, pull, jobs, days_ago, {"build (macos)"}, lambda one: timed_out(one, 60), conclusion="cancelled")
 
 
 def supersede(history, pull, jobs, days_ago):
@@ -137,14 +181,21 @@ def list_times(per_day):
 
 
 def make_engine(github, installation):
-    engine = History(github, installation.repo("engine"), engine_jobs)
+    engine = History(github, installation.repo("engine"), engine_jobs, has_docs=True)
     slow_merge = SLOW_MERGE_DAYS_AGO - 0.01
     for index, days_ago in enumerate(sorted([*list_times(1.1), slow_merge], reverse=True)):
         if days_ago == slow_merge or index % 2:
-            engine.merge(days_ago, mishap={3: flake, 7: supersede, 11: mend}.get(index % 12))
+            engine.merge(days_ago, mishap={1: hang, 3: flake, 7: supersede, 9: flake, 11: mend}.get(index % 12))
         else:
             engine.push(days_ago)
-    slower, clean, broken, draft = (engine.repo.pull() for _ in range(4))
+    for days_ago in range(2, DAYS, 9):
+        jobs = [job("sign and notarise", {"Build": 2400, "Notarise": 4200}, ("macos-latest",))]
+        event = "release" if days_ago % 2 else "workflow_dispatch"
+        engine.record(
+            engine.repo.run(jobs, workflow="Release", event=event, hours_ago=24 * days_ago, message="Release")
+        )
+    titles = "Inline the vector kernels", "Fix a typo", "Reorder joins by cost", "Try link-time optimisation"
+    slower, clean, broken, draft = map(engine.open_pull, titles)
     engine.run_pull(slower, engine_jobs(0, compile_factor=1.6), 0.15, artifacts=engine.artifacts(dist=96))
     engine.run_pull(clean, engine_jobs(0), 0.12)
     engine.run_pull(broken, break_on_new_python(engine_jobs(0)), 0.1)
@@ -157,7 +208,7 @@ def make_storefront(github, installation):
     storefront = History(github, installation.repo("storefront"), storefront_jobs)
     for index, days_ago in enumerate(list_times(1.5)):
         storefront.merge(days_ago, mishap=flake) if index % 4 == 0 else storefront.push(days_ago)
-    storefront.run_pull(storefront.repo.pull(), storefront_jobs(0), 0.1)
+    storefront.run_pull(storefront.open_pull(), storefront_jobs(0), 0.1)
     return storefront
 
 
@@ -166,7 +217,7 @@ def make_billing(github, installation):
     billing.repo.config = "prices:\n  gpu: 0.05\n"
     for index, days_ago in enumerate(list_times(0.6)):
         billing.push(days_ago) if index % 6 else billing.merge(days_ago)
-    billing.run_pull(billing.repo.pull(), billing_jobs(0), 0.1)
+    billing.run_pull(billing.open_pull(), billing_jobs(0), 0.1)
     return billing
 
 
@@ -174,14 +225,29 @@ def make_handbook(github, installation):
     handbook = History(github, installation.repo("handbook"), lambda _: [job("publish", {"Build": 80})])
     for days_ago in 5, 3, 1:
         handbook.push(days_ago)
-    handbook.run_pull(handbook.repo.pull(), handbook.jobs_at(0), 0.1)
+    handbook.run_pull(handbook.open_pull(), handbook.jobs_at(0), 0.1)
     return handbook
+
+
+def make_mobile(github, installation):
+    """The App was installed on it last week, so its totals cannot be compared with the period before."""
+    jobs = {"iOS": ("macos-15-xlarge", 1900), "Android": ("ubuntu-latest", 1400)}
+    mobile = History(
+        github,
+        installation.repo("mobile-app-for-customers-and-couriers"),
+        lambda _: [job(name, {"Build": seconds}, (label,)) for name, (label, seconds) in jobs.items()],
+    )
+    for days_ago in list_times(2):
+        if days_ago < INSTALLED_DAYS_AGO:
+            mobile.push(days_ago)
+    return mobile
 
 
 def make_up_webhooks(github):
     """Puts the organisation on the stand-in. Returns its webhooks, oldest first."""
     installation = github.install("made-up-data")
-    histories = [make(github, installation) for make in (make_engine, make_storefront, make_billing, make_handbook)]
+    makers = make_engine, make_storefront, make_billing, make_handbook, make_mobile
+    histories = [make(github, installation) for make in makers]
     for history in histories:
         history.repo.permissions = {"maintainer": "write"} | ({} if history.repo.private else {"contributor": "read"})
     timed = sorted((pair for history in histories for pair in history.webhooks), key=lambda pair: pair[0])

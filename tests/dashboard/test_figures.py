@@ -1,7 +1,5 @@
 """What the pages say about a stored history, read from their tables' CSV, on both databases."""
 
-import csv
-import io
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,16 +7,13 @@ import pytest
 
 from bot import Annotation, compare, read_cause
 from bot.analysis.cost import estimate_run_cost, price_or_list_price
-from bot.config import Config
 from bot.model.branch_shift import BranchShift, Merge
 from bot.model.identity import JobKey
 from bot.model.period import Period
 from bot.model.shift import Shift, ShiftedJob
 from bot.model.usage import PULL_REQUESTS, JobUsage, Selection, Usage
-from bot.store import runs, shifts
-from bot.store.repositories import StoredRepository
+from bot.store import shifts
 from bot.store.schema import Scope
-from bot.web.dashboard.layout import Location
 from bot.web.dashboard.opportunities import find_decisive_jobs
 from bot.web.dashboard.pages.heat_maps import lay_out_matrices
 from bot.web.dashboard.pages.job import describe_job
@@ -30,40 +25,14 @@ from bot.web.dashboard.tables import Cell, Column, Table
 from bot.web.dashboard.waits import AttemptOutcome, measure_green_waits
 from tests import builders
 from tests.builders import NOW, REPOSITORY, job
+from tests.dashboard.stored import AT, ENGINE, LINUX, TWO_WEEKS, column, read, rerun, save
 from tests.store.conftest import connection  # noqa: F401
 
 # ruff: noqa: F811 (the fixture is imported)
-ENGINE = StoredRepository(Scope(1, 2), "acme/engine", REPOSITORY, "main", config=Config(prices={"gpu": 0.5}))
-TWO_WEEKS = Selection(Period.last_days(14, NOW))  # runs of ages 0 to 27
-AT = Location(owner="acme", repo="engine", days=14)
-LINUX = ["ubuntu-latest"]
-
-
-def save(connection, jobs, age, **fields):
-    run = builders.run(jobs, age, **dict(branch="main", sha=f"{age:040}", workflow_id=1) | fields)
-    runs.save(connection, ENGINE.scope, replace(run, finished=max(one.finished for one in run.jobs)))
-    return run
-
-
-def rerun(connection, run, again):
-    """The job runs again, a minute after the run ended."""
-    [failure] = [replace(one, attempt=1) for one in run.jobs if one.name == again.name]
-    again = replace(again, attempt=2, started=max(one.finished for one in run.jobs) + timedelta(minutes=1))
-    jobs = [again if one.name == again.name else replace(one, attempt=1) for one in run.jobs]
-    facts = dict(attempt=2, conclusion="success", finished=again.finished)
-    runs.save(connection, ENGINE.scope, replace(run, jobs=jobs, superseded_jobs=[failure], **facts))
-
-
-def read(table):
-    return list(csv.DictReader(io.StringIO(table.to_csv())))
-
-
-def column(page, table, title):
-    return {next(iter(row.values())): row[title] for row in read(page.find_table(table))}
 
 
 def fixes(connection):
-    found, usage = rank_opportunities(connection, ENGINE, TWO_WEEKS), summarise_usage(connection, ENGINE, TWO_WEEKS)
+    found, [usage] = rank_opportunities(connection, ENGINE, TWO_WEEKS), summarise_usage(connection, [ENGINE], TWO_WEEKS)
     return read(build_opportunities_page(found, usage, TWO_WEEKS.period, AT).find_table("fix-first"))
 
 
@@ -90,21 +59,21 @@ def test_time_cost_and_waits_add_up(connection):
     assert column(page, "jobs", "Failed (% of jobs)")["build"] == "25"
     assert list(column(page, "spending", "Runner time (seconds)").values()) == ["200", "100", "610"]
     assert column(page, "runners", "Mean queued (seconds)")["ubuntu-latest"] == "30"
-    assert sorted(wait.seconds for wait in details.waits) == [610, 200 + 60 + 610]
+    assert sorted(wait.seconds for wait in details.waits.commits) == [610, 200 + 60 + 610]
     assert details.usage.previous.seconds == 485
 
     pulls = describe_repository(connection, ENGINE, replace(TWO_WEEKS, branch=PULL_REQUESTS))
     assert [one.usage.seconds for one in pulls.jobs] == [120, 100, 60]
-    assert list_branches(connection, ENGINE, TWO_WEEKS) == ["main"]
+    assert list_branches(connection, [ENGINE], TWO_WEEKS) == ["main"]
     # Pull requests cover only a part of the 21 days before, so everything would look as if it had grown.
-    assert summarise_usage(connection, ENGINE, Selection(Period.last_days(21, NOW))).previous is None
+    assert summarise_usage(connection, [ENGINE], Selection(Period.last_days(21, NOW)))[0].previous is None
 
 
 def test_a_commit_waits_for_its_slowest_workflow_and_is_green_only_if_all_are(connection):
     for age, conclusion in (1, "success"), (2, "failure"):
         save(connection, [job("build", seconds=300)], age)
         save(connection, [job("docs", seconds=900, conclusion=conclusion)], age, workflow_id=2, id=age)
-    assert [wait.seconds for wait in describe_repository(connection, ENGINE, TWO_WEEKS).waits] == [900]
+    assert [wait.seconds for wait in describe_repository(connection, ENGINE, TWO_WEEKS).waits.commits] == [900]
 
 
 @pytest.mark.parametrize(

@@ -199,7 +199,7 @@ class Payloads:
                 created_at=stamp(run.created),
                 run_started_at=stamp(tried.started),
                 updated_at=stamp(tried.finished),
-                actor=self.user("maintainer"),
+                actor=self.user(run.actor),
                 triggering_actor=self.user("maintainer"),
                 referenced_workflows=[],
                 repository=self.minimal_repo(run.repo),

@@ -111,6 +111,7 @@ class Run:
     suite_id: int = field(default_factory=new_id)
     running: bool = False
     message: str = "A change"  # of its head commit
+    actor: str = "maintainer"
 
     @property
     def created(self) -> datetime:
@@ -242,12 +243,13 @@ class Repo:
         conclusion: str | None = None,
         artifacts: list[Artifact] | None = None,
         message: str = "A change",
+        actor: str = "maintainer",
     ) -> Run:
         """Record a finished run that started `hours_ago`. No webhook is sent."""
         self.workflows.setdefault(workflow, new_id())
         number = len(self.runs) + 1
         run = Run(self, workflow, event, branch, sha or new_sha(), head_repo or self, number, artifacts or [])
-        run.message = message
+        run.message, run.actor = message, actor
         run.add_attempt(jobs, now() - timedelta(hours=hours_ago), conclusion)
         self.runs.append(run)
         if event == "push" and run.created >= self.newest_pushes.get(branch, run).created:

@@ -7,12 +7,13 @@ from html import escape
 from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
-from bot.model.usage import UsualRange
 from bot.render.figures import date_and_time, duration
 from bot.render.html import safe_url
 from bot.render.text import plain
 
 Json = dict[str, Any]
+# From this time until the next one's: the least and the most seconds, if they are known.
+UsualRange = tuple[datetime, tuple[float, float] | None]
 RunKind = Literal["branch", "pull request", "failed", "cancelled", "flagged"]
 
 RUN_MARKERS: dict[RunKind, Json] = {

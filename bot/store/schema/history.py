@@ -26,7 +26,8 @@ runs = repository_table(
     Index("runs_by_pool", "installation", "repository", "workflow_id", "pool", "started"),
     Index("runs_by_target", "installation", "repository", "workflow_id", "target", "started"),
     Index("runs_by_head", "installation", "repository", "fork", "branch", "started"),
-    Index("runs_by_commit", "installation", "repository", "sha", "started", "event", "branch", "id"),
+    Index("runs_by_commit", "installation", "repository", "sha", "started", "event", "id"),
+    Index("runs_by_branch", "installation", "repository", "branch", "sha", "started", "event", "id"),
 )
 
 backfills = repository_table(

@@ -22,6 +22,7 @@ PAGES = {
     _REPOSITORY + "/fix-first": handlers.show_opportunities,
     _REPOSITORY + "/shifts": handlers.show_shifts,
     _REPOSITORY + "/flaky": handlers.show_flakes,
+    _REPOSITORY + "/flaky/{fingerprint}": handlers.show_flake,
     _REPOSITORY + "/jobs/{series:[0-9]{1,19}}": handlers.show_job,
     _REPOSITORY + "/pulls": handlers.show_pulls,
     _REPOSITORY + "/pulls/{number:[0-9]{1,9}}": handlers.show_pull,

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from bot.web.dashboard.layout import Page
-from bot.web.dashboard.pages.findings import build_flakes_page, build_shifts_page, list_flakes, list_shifts
+from bot.web.dashboard.pages.findings import build_shifts_page, list_shifts
+from bot.web.dashboard.pages.flaky import build_flake_page, build_flakes_page, describe_flake, list_flakes
 from bot.web.dashboard.pages.job import build_job_page, describe_job
 from bot.web.dashboard.pages.opportunities import build_opportunities_page, rank_opportunities
 from bot.web.dashboard.pages.organisation import build_organisation_page
@@ -19,7 +20,7 @@ MAX_SERIES_ID = 2**63 - 1
 
 
 async def show_organisation(visit: Visit) -> Callable[[], Page]:
-    repositories = await visit.read_each(summarise_usage)
+    repositories = await visit.read_all(summarise_usage)
     shifts, flakes = await visit.read_all(list_shifts), await visit.read_all(list_flakes)
     return partial(build_organisation_page, repositories, shifts, flakes, visit.period, visit.at)
 
@@ -30,7 +31,7 @@ async def show_repository(visit: Visit) -> Callable[[], Page]:
 
 
 async def show_opportunities(visit: Visit) -> Callable[[], Page]:
-    opportunities, usage = await visit.read(rank_opportunities), await visit.read(summarise_usage)
+    opportunities, [usage] = await visit.read(rank_opportunities), await visit.read_all(summarise_usage)
     return partial(build_opportunities_page, opportunities, usage, visit.period, visit.at)
 
 
@@ -48,9 +49,20 @@ async def show_flakes(visit: Visit) -> Callable[[], Page]:
     return partial(build_flakes_page, flakes, visit.period, visit.at)
 
 
+async def show_flake(visit: Visit) -> Callable[[], Page]:
+    fingerprint = visit.path_parameters["fingerprint"]
+    if not (found := await visit.read(partial(describe_flake, fingerprint=fingerprint, whole=bool(visit.csv)))):
+        raise NoSuchPage("No re-run cured a failure with this cause in this period and on this branch.")
+    return partial(build_flake_page, *found, visit.period, visit.at)
+
+
 async def show_job(visit: Visit) -> Callable[[], Page]:
     series = int(visit.path_parameters["series"])
-    details = await visit.read(partial(describe_job, series=series)) if series <= MAX_SERIES_ID else None
+    details = (
+        await visit.read(partial(describe_job, series=series, whole=bool(visit.csv)))
+        if series <= MAX_SERIES_ID
+        else None
+    )
     if not details:
         raise NoSuchPage("This repository has no such job, or none that ran within the time that totals are kept.")
     return partial(build_job_page, details, visit.period, visit.at)
@@ -72,7 +84,7 @@ async def show_pull(visit: Visit) -> Callable[[], Page]:
 
 async def _explain_if_no_runs(visit: Visit, title: str) -> Callable[[], Page] | None:
     """Without runs, "none found" would pass missing data off as healthy."""
-    repositories = await visit.read_each(summarise_usage)
-    if any(repository.days for repository in repositories):
+    repositories = await visit.read_all(summarise_usage)
+    if any(repository.total.runs for repository in repositories):
         return None
     return partial(build_no_runs_page, title, repositories, visit.period, visit.at)

@@ -1,16 +1,19 @@
 """A page of the dashboard as a list of blocks, and the navigation around it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 from urllib.parse import quote, urlencode
 
+from bot.model.period import Period
 from bot.model.usage import PULL_REQUESTS_PARAMETER
 from bot.render.html import render_template
 from bot.render.html.charts import Chart
 from bot.web.dashboard.tables import Cell, Table
 
 DEFAULT_DAYS = 30
+MAX_FILE_NAME = 200
 
 PERIOD_CHOICES = {7: "7d", 30: "30d", 90: "90d", 365: "1y"}
 ORGANISATION_TABS = {"": "Repositories", "/shifts": "Shifts", "/flaky": "Flaky causes"}
@@ -97,9 +100,10 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class HeatMap:
+    name: str  # in the address, while it is open
     title: str
     columns: Sequence[str]
-    rows: Sequence[tuple[Sequence[str], Sequence[Cell | None]]]  # a cell's `bar` is the depth of its colour
+    rows: Sequence[tuple[str, Sequence[Cell | None]]]  # a cell's `bar` is the depth of its colour
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +138,15 @@ class Page:
         return next((block for block in self.list_blocks() if isinstance(block, Table) and block.name == name), None)
 
 
+def name_csv_file(page: Page, table: Table[Any], at: Location, period: Period) -> str:
+    """Such as "acme-engine-jobs-main-2026-12-01-to-2026-12-30", in characters that any header and disk take."""
+    subject = at.page if at.page.count("/") > 1 else ""  # one job, pull request or cause
+    branch = at.branch if page.has_period and page.has_branch else ""
+    days = f"{period.first_day}-to-{period.last_day}" if page.has_period else ""
+    words = re.findall(r"[\w.]+", f"{at.owner or 'all'} {at.repo} {subject} {table.name} {branch}", re.ASCII)
+    return "-".join(filter(None, ["-".join(words)[:MAX_FILE_NAME], days]))
+
+
 def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = ()) -> str:
     has_charts = any(isinstance(block, Chart) and block.traces for block in page.list_blocks())
     return render_template(
@@ -143,6 +156,7 @@ def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = 
         at=at,
         login=login,
         scripts=["private.js", "tables.js", *(["plotly.min.js", "charts.js"] if has_charts else [])],
+        home=at.to_owner("").url(),
         breadcrumbs=_list_breadcrumbs(at),
         tabs=[
             Link(label, at.to_page(path).url(), is_current=at.page.split("/")[1:2] == path.split("/")[1:])

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from bot.analysis.matrix import cells
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Job
-from bot.model.usage import Execution
+from bot.web.dashboard.store import Execution
 from bot.web.dashboard.waits import percentile
 
 COMPARED_RUNS = 15  # at each end of the period

@@ -24,16 +24,14 @@ from bot.web.access import (
 )
 from bot.web.admission import Reader
 from bot.web.auth import Person, ask_to_sign_in, signed_in
-from bot.web.dashboard.layout import Location, Message, Notice, Page, render_page
+from bot.web.dashboard.layout import Location, Message, Notice, Page, name_csv_file, render_page
 from bot.web.dashboard.pages import states
-from bot.web.dashboard.pages.usage import list_branches
+from bot.web.dashboard.pages.usage import LISTED_BRANCHES, list_branches
 from bot.web.dashboard.visit import Parameters, Visit, locate, select
 from bot.web.pages import ASK_THE_ADMIN, HOME, PRIVATE_HEADERS, message_response, page_response
 
 # A handler reads what its page needs, and returns the function that lays the page out. That runs off the event loop.
 PageHandler = Callable[[Visit], Awaitable[Callable[[], Page]]]
-
-LISTED_BRANCHES = 20
 
 
 class NoSuchPage(Exception):
@@ -67,10 +65,10 @@ class PageServer:
         at, retry = locate(request, parameters), ("Try again", request.path_qs)
         try:
             listing = await self._list_repositories(person, at)
-            visit = Visit(at, request.match_info, select(at), listing.repositories, self._reader)
+            visit = Visit(at, request.match_info, select(at), listing.repositories, self._reader, parameters.csv)
             message = await self._explain_if_empty(listing, at)
             lay_out = partial(states.build_message_page, message) if message else await handler(visit)
-            return await self._render(visit, person, lay_out, listing.unlisted, parameters.csv)
+            return await self._render(visit, person, lay_out, listing.unlisted)
         except NotSignedIn:
             return ask_to_sign_in(request)
         except NotVisible:
@@ -109,14 +107,14 @@ class PageServer:
         return states.WAITING if listing.has_access else states.NO_ACCESS
 
     async def _render(
-        self, visit: Visit, person: Person, lay_out: Callable[[], Page], unlisted: Sequence[Unlisted], csv: str
+        self, visit: Visit, person: Person, lay_out: Callable[[], Page], unlisted: Sequence[Unlisted]
     ) -> web.Response:
         branches = Counter(await visit.read_all(list_branches))
 
         def respond() -> web.Response:
             page = lay_out()
-            if csv:
-                return _download_table(page, csv, is_incomplete=bool(unlisted))
+            if visit.csv:
+                return _download_table(page, visit, is_incomplete=bool(unlisted))
             page = replace(page, blocks=[*(Notice(one.reason) for one in unlisted), *page.blocks])
             names = [name for name, _ in branches.most_common(LISTED_BRANCHES)]
             return page_response(render_page(page, visit.at, person.login, names))
@@ -129,10 +127,10 @@ def _explain_parameter(name: str) -> str:
     return f"“{name}” must be {Parameters.model_fields[name].description}."
 
 
-def _download_table(page: Page, name: str, *, is_incomplete: bool) -> web.Response:
-    if not (table := page.find_table(name)):
+def _download_table(page: Page, visit: Visit, *, is_incomplete: bool) -> web.Response:
+    if not (table := page.find_table(visit.csv)):
         raise NoSuchPage("This page has no such table for this period and branch.")
-    file_name = f"{table.name}{'-incomplete' if is_incomplete else ''}.csv"
+    file_name = f"{name_csv_file(page, table, visit.at, visit.period)}{'-incomplete' if is_incomplete else ''}.csv"
     headers = PRIVATE_HEADERS | {"Content-Disposition": f'attachment; filename="{file_name}"'}
     # Excel reads a file as UTF-8 only if it starts with a byte order mark.
     return web.Response(

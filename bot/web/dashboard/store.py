@@ -1,50 +1,108 @@
-"""The dashboard's queries. Each reads one period through an index, so older history costs nothing."""
+"""The dashboard's queries. Each reads daily totals or a bounded number of runs, so more runs cost no more time."""
 
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import fields
+from dataclasses import dataclass
 from datetime import date, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from bot.analysis.baseline import PULL_EVENTS
 from bot.model.period import Period
 from bot.model.run import Job
-from bot.model.usage import DailyUsage, Execution, JobUsage, Selection
+from bot.model.usage import PULL_REQUESTS, DailyUsage, JobUsage, Selection, Usage
 from bot.store.database import Connection
 from bot.store.runs import load_attempt
 from bot.store.schema import Scope
-from bot.store.schema.history import job_daily, job_runs, job_series, run_attempts, runs, workflows
-from bot.store.totals import SUMS, read_usage
+from bot.store.schema.history import (
+    failures,
+    job_daily,
+    job_runs,
+    job_series,
+    repositories,
+    run_attempts,
+    runs,
+    workflows,
+)
+from bot.store.schema.results import change_points
+from bot.store.totals import SUMS, owned_by, read_usage, select_days, select_started
 from bot.web.dashboard.waits import AttemptOutcome
 
 T = TypeVar("T")
+
+_RUNNER = sa.cast(job_series.c.labels, sa.Text)  # PostgreSQL cannot group by JSON
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Execution:
+    """One run of one job."""
+
+    run_id: int
+    number: int  # with the title and the author, the run's; empty for one that was stored before 0.2.0
+    title: str
+    author: str
+    attempt: int
+    position: int
+    series: int
+    branch: str
+    conclusion: str
+    started: datetime
+    seconds: float
+    url: str
+    queued: float = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailedExecution(Execution):
+    job: str
+    step: str  # empty if it is not known
+    cause: str  # the excerpt; empty if there is none
+    cured: bool
+
+
+def sum_by_runner(
+    connection: Connection, scopes: Collection[Scope], selection: Selection
+) -> list[tuple[int, tuple[str, ...], Usage]]:
+    """For each repository and set of runner labels."""
+    query = _select_sums(job_daily.c.repository).where(owned_by(scopes, job_daily), select_days(selection))
+    return [(row.repository, tuple(json.loads(row.runner)), read_usage(row)) for row in connection.execute(query)]
 
 
 def sum_days_by_runner(
     connection: Connection, scope: Scope, selection: Selection, series: int | None = None
 ) -> list[DailyUsage]:
-    labels = sa.cast(job_series.c.labels, sa.Text)  # PostgreSQL cannot group by JSON
-    query = (
-        sa.select(job_daily.c.day, labels.label("runner"), *SUMS)
-        .join(job_series, scope.owns(job_series) & (job_series.c.id == job_daily.c.series))
-        .where(_days_of(scope, selection.period), _on_branch(job_daily, selection))
-        .where(sa.true() if series is None else job_daily.c.series == series)
-        .group_by(job_daily.c.day, labels)
-        .order_by(job_daily.c.day)
-    )
+    query = _select_sums(job_daily.c.day).where(scope.owns(job_daily), select_days(selection))
+    query = query.where(sa.true() if series is None else job_daily.c.series == series).order_by(job_daily.c.day)
     return [DailyUsage(row.day, tuple(json.loads(row.runner)), read_usage(row)) for row in connection.execute(query)]
 
 
-def find_first_day(connection: Connection, scope: Scope, branch: str | None = None) -> date | None:
-    """When the recorded history of the repository, or of one branch, begins."""
-    query = sa.select(job_daily.c.day).where(
-        scope.owns(job_daily), sa.true() if branch is None else job_daily.c.branch == branch
+def _select_sums(key: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
+    its_series = _same_repository(job_series, job_daily) & (job_series.c.id == job_daily.c.series)
+    return sa.select(key, _RUNNER.label("runner"), *SUMS).join(job_series, its_series).group_by(key, _RUNNER)
+
+
+def sum_seconds_by_day(
+    connection: Connection, scopes: Collection[Scope], selection: Selection
+) -> dict[int, dict[date, float]]:
+    """By repository."""
+    keys = job_daily.c["installation", "repository", "day"]
+    query = sa.select(*keys, sa.func.sum(job_daily.c.seconds).label("seconds")).where(
+        owned_by(scopes, job_daily), select_days(selection)
     )
-    first: date | None = connection.scalar(query.order_by(job_daily.c.day).limit(1))
-    return first
+    found: dict[int, dict[date, float]] = defaultdict(dict)
+    for row in connection.execute(query.group_by(*keys)):
+        found[row.repository][row.day] = row.seconds
+    return found
+
+
+def find_first_days(connection: Connection, scopes: Collection[Scope], branch: str | None) -> dict[int, date | None]:
+    """By repository, when its recorded history begins, or that of one branch."""
+    on_branch = sa.true() if branch is None else job_daily.c.branch == branch
+    first = sa.select(sa.func.min(job_daily.c.day)).where(_same_repository(job_daily, repositories), on_branch)
+    query = sa.select(repositories.c.repository, first.label("day")).where(owned_by(scopes, repositories))
+    return {row.repository: row.day for row in connection.execute(query)}
 
 
 def find_first_stored_day(connection: Connection, scope: Scope) -> date | None:
@@ -53,52 +111,89 @@ def find_first_stored_day(connection: Connection, scope: Scope) -> date | None:
     return first.date() if first else None
 
 
-def list_busiest_branches(connection: Connection, scope: Scope, period: Period, limit: int) -> list[str]:
-    # From the totals, since they outlive the runs.
-    query = sa.select(job_daily.c.branch).where(_days_of(scope, period), job_daily.c.branch != "")
-    ranked = query.group_by(job_daily.c.branch).order_by(sa.func.sum(job_daily.c.runs).desc(), job_daily.c.branch)
+def list_busiest_branches(connection: Connection, scopes: Collection[Scope], period: Period, limit: int) -> list[str]:
+    # From the totals, since they outlive the runs. Grouping by the bare column would have SQLite read every day.
+    branch = job_daily.c.branch.concat(sa.literal_column("''"))
+    query = sa.select(branch).where(owned_by(scopes, job_daily), select_days(Selection(period)), branch != "")
+    ranked = query.group_by(branch).order_by(sa.func.sum(job_daily.c.runs).desc(), branch)
     return list(connection.scalars(ranked.limit(limit)))
+
+
+def list_days_of_jobs(
+    connection: Connection, scope: Scope, selection: Selection, branch: str
+) -> list[tuple[int, date, bool]]:
+    """Each series with each day on which it ran, and whether it ran on `branch` that day."""
+    keys, on_branch = job_daily.c["series", "day"], sa.func.count().filter(job_daily.c.branch == branch)
+    query = sa.select(*keys, on_branch.label("on_branch")).where(scope.owns(job_daily), select_days(selection))
+    return [(row.series, row.day, row.on_branch > 0) for row in connection.execute(query.group_by(*keys))]
+
+
+def find_repositories_with_shifts(connection: Connection, scopes: Collection[Scope], period: Period) -> set[int]:
+    in_period = change_points.c.began >= period.start, change_points.c.began < period.end
+    return set(
+        connection.scalars(sa.select(change_points.c.repository).where(owned_by(scopes, change_points), *in_period))
+    )
 
 
 def find_series(connection: Connection, scope: Scope, ids: Collection[int]) -> dict[int, JobUsage]:
     """Without their totals."""
+    names = job_series.c.id.label("series"), workflows.c.name.label("workflow")
     query = (
-        sa.select(
-            *job_series.c["workflow_id", "name", "labels"],
-            job_series.c.id.label("series"),
-            workflows.c.name.label("workflow"),
-        )
+        sa.select(*job_series.c["workflow_id", "name", "labels"], *names)
         .join(workflows, scope.owns(workflows) & (workflows.c.id == job_series.c.workflow_id))
         .where(scope.owns(job_series), job_series.c.id.in_(ids))
     )
     return {row["series"]: JobUsage(**row) for row in connection.execute(query).mappings()}
 
 
-def list_attempt_outcomes(connection: Connection, scope: Scope, selection: Selection) -> list[AttemptOutcome]:
-    """Those of runs that a push or a pull request started, oldest first. Nobody waits for a scheduled run."""
+def sample_attempts(
+    connection: Connection, scope: Scope, selection: Selection, max_runs: int
+) -> tuple[list[AttemptOutcome], float]:
+    """The attempts of runs that somebody waited for, oldest first, and the share of all commits that they cover.
+
+    Past `max_runs`, the commits with the lowest hashes are taken. That is a random sample, with all runs of each.
+    """
+    events = {*PULL_EVENTS, "merge_group"}
+    if selection.branch is not None:
+        events = events - {"push"} if selection.branch == PULL_REQUESTS else {"push"}
+    of_runs = select_started(Selection(selection.period, selection.branch or None), runs)
+    sample = sa.select(runs.c.id, runs.c.sha, runs.c.started.label("run_started"))
+    taken = sample.where(scope.owns(runs), of_runs, runs.c.event.in_(sorted(events))).order_by(runs.c.sha)
+    chosen = taken.limit(max_runs).subquery()
     query = (
-        sa.select(
-            *run_attempts.c["run_id", "attempt", "workflow_id", "branch", "conclusion", "finished"],
-            runs.c.sha,
-            runs.c.started.label("run_started"),
-        )
-        .join(runs, scope.owns(runs) & (runs.c.id == run_attempts.c.run_id))
-        .where(_started_in(scope, run_attempts, selection), runs.c.event.in_([*PULL_EVENTS, "merge_group"]))
-        .order_by(run_attempts.c.started)
+        sa.select(*run_attempts.c["run_id", "attempt", "workflow_id", "branch", "conclusion", "finished"])
+        .add_columns(chosen.c.sha, chosen.c.run_started)
+        .join_from(chosen, run_attempts, scope.owns(run_attempts) & (run_attempts.c.run_id == chosen.c.id))
     )
-    return [AttemptOutcome(**row) for row in connection.execute(query).mappings()]
+    attempts = [AttemptOutcome(**row) for row in connection.execute(query).mappings()]
+    attempts.sort(key=lambda attempt: (attempt.run_started, attempt.attempt))
+    if len({attempt.run_id for attempt in attempts}) < max_runs:
+        return attempts, 1
+    last = max(attempt.sha for attempt in attempts)  # some of its runs may have been cut off
+    return [attempt for attempt in attempts if attempt.sha != last], (int(last[:8], 16) + 1) / 16**8
 
 
-def list_first_attempts(connection: Connection, scope: Scope, selection: Selection) -> list[tuple[int, int, str]]:
-    """The run, workflow and branch of each first attempt that came to a result, oldest first."""
-    query = sa.select(*run_attempts.c["run_id", "workflow_id", "branch"]).where(
-        _started_in(scope, run_attempts, selection),
+def list_first_attempts(
+    connection: Connection,
+    scope: Scope,
+    selection: Selection,
+    workflow_id: int,
+    *,
+    one_in: int = 1,
+    limit: int | None = None,
+    newest_first: bool = False,
+) -> list[int]:
+    """The ids of the workflow's runs whose first attempt came to a result."""
+    query = sa.select(run_attempts.c.run_id).where(
+        scope.owns(run_attempts),
+        run_attempts.c.workflow_id == workflow_id,
+        select_started(selection, run_attempts),
+        run_attempts.c.run_id % one_in == 0,
         run_attempts.c.attempt == 1,
         run_attempts.c.conclusion.in_(["success", "failure"]),
     )
-    return [
-        (id, workflow, branch) for id, workflow, branch in connection.execute(query.order_by(run_attempts.c.started))
-    ]
+    order = run_attempts.c.started.desc() if newest_first else run_attempts.c.started
+    return list(connection.scalars(query.order_by(order).limit(limit)))
 
 
 def load_first_attempts(connection: Connection, scope: Scope, run_ids: Sequence[int]) -> list[dict[int, Job]]:
@@ -114,22 +209,40 @@ def load_first_attempts(connection: Connection, scope: Scope, run_ids: Sequence[
 
 
 def list_executions(
+    connection: Connection, scope: Scope, selection: Selection, series: int, limit: int | None
+) -> list[Execution]:
+    """The job's latest executions, newest first."""
+    query = _select_executions(scope, selection, job_runs, "queued").where(job_runs.c.series == series)
+    return [Execution(**row) for row in connection.execute(query.limit(limit)).mappings()]
+
+
+def list_failures(
     connection: Connection,
     scope: Scope,
-    series: int,
     selection: Selection,
+    limit: int | None,
     *,
-    limit: int,
+    series: int | None = None,
     conclusion: str | None = None,
-) -> list[Execution]:
-    """The job's latest executions, oldest first."""
-    query = sa.select(*(job_runs.c[field.name] for field in fields(Execution))).where(
-        _started_in(scope, job_runs, selection),
-        job_runs.c.series == series,
-        sa.true() if conclusion is None else job_runs.c.conclusion == conclusion,
+    cured_fingerprints: Collection[str] = (),
+) -> list[FailedExecution]:
+    """The latest that match whichever conditions are given, newest first."""
+    query = _select_executions(scope, selection, failures, "job", "step", "cause", "cured").where(
+        failures.c.series == series if series is not None else sa.true(),
+        failures.c.conclusion == conclusion if conclusion else sa.true(),
+        failures.c.cured & failures.c.fingerprint.in_(cured_fingerprints) if cured_fingerprints else sa.true(),
     )
-    newest = connection.execute(query.order_by(job_runs.c.started.desc()).limit(limit))
-    return [Execution(**row) for row in newest.mappings()][::-1]
+    return [FailedExecution(**row) for row in connection.execute(query.limit(limit)).mappings()]
+
+
+def _select_executions(scope: Scope, selection: Selection, table: sa.Table, *more: str) -> sa.Select[*tuple[Any, ...]]:
+    shared = "run_id", "attempt", "position", "series", "branch", "conclusion", "started", "seconds", "url"
+    return (
+        sa.select(*table.c[*shared, *more], *runs.c["number", "title", "author"])
+        .join_from(table, runs, scope.owns(runs) & (runs.c.id == table.c.run_id))
+        .where(scope.owns(table), select_started(selection, table))
+        .order_by(table.c.started.desc())
+    )
 
 
 def load_steps(connection: Connection, scope: Scope, execution: Execution) -> dict[str, float]:
@@ -137,18 +250,8 @@ def load_steps(connection: Connection, scope: Scope, execution: Execution) -> di
     return dict(jobs[execution.position].steps) if execution.position < len(jobs) else {}
 
 
-def _days_of(scope: Scope, period: Period) -> sa.ColumnElement[bool]:
-    return scope.owns(job_daily) & job_daily.c.day.between(period.first_day, period.last_day)
-
-
-def _on_branch(table: sa.Table, selection: Selection) -> sa.ColumnElement[bool]:
-    return sa.true() if selection.branch is None else table.c.branch == selection.branch
-
-
-def _started_in(scope: Scope, table: sa.Table, selection: Selection) -> sa.ColumnElement[bool]:
-    started: sa.ColumnElement[datetime] = table.c.started
-    in_period = (started >= selection.period.start) & (started < selection.period.end)
-    return scope.owns(table) & in_period & _on_branch(table, selection)
+def _same_repository(table: sa.Table, other: sa.Table) -> sa.ColumnElement[bool]:
+    return (table.c.installation == other.c.installation) & (table.c.repository == other.c.repository)
 
 
 def sample_evenly(items: Sequence[T], count: int) -> Sequence[T]:

@@ -37,6 +37,7 @@ class Cell:
     url: str = ""
     tone: Tone = ""
     full_text: str = ""  # for CSV and the tooltip, where `text` is short for something
+    remark: str = ""  # in small print after the text
     is_code: bool = False
     bar: float | None = None  # a share to draw beside the text
     gauge: Gauge | None = None
@@ -44,7 +45,7 @@ class Cell:
     @property
     def exported(self) -> str | float:
         if self.value is not None and not self.full_text:
-            rounded = round(self.value, 4)
+            rounded = round(self.value, 6)
             return int(rounded) if rounded == int(rounded) else rounded
         text = plain(self.full_text or self.text)
         return f"'{text}" if text.startswith(FORMULA_STARTS) else text
@@ -58,6 +59,7 @@ class Column(Generic[T]):
     kind: Literal["text", "label", "detail", "number"] = "number"
     unit: str = ""  # of the values in CSV
     on_phone: bool = True
+    only_in_csv: bool = False  # for what a page says within another cell
 
     @property
     def css_class(self) -> str:
@@ -75,17 +77,23 @@ class Table(Generic[T]):
     note: str = ""
     visible_rows: int = 10
     is_searchable: bool = False  # a table with more rows than are visible always is
+    limit: int | None = None  # the page lists only so many of the items, which are newest first; CSV has them all
+
+    @property
+    def shown_columns(self) -> list[Column[T]]:
+        return [column for column in self.columns if not column.only_in_csv]
 
     @property
     def rows(self) -> Iterable[list[tuple[Column[T], Cell]]]:
-        return ([(column, column.cell(item)) for column in self.columns] for item in self.items)
+        columns = self.shown_columns
+        return ([(column, column.cell(item)) for column in columns] for item in self.items[: self.limit])
 
     def to_csv(self) -> str:
         """Text is always quoted, so that a spreadsheet that splits at semicolons finds no formula inside it."""
-        output = io.StringIO()
+        output, columns = io.StringIO(), sorted(self.columns, key=lambda column: column.only_in_csv)
         writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(f"{column.title} ({column.unit})" if column.unit else column.title for column in self.columns)
-        writer.writerows([cell.exported for _, cell in row] for row in self.rows)
+        writer.writerow(f"{column.title} ({column.unit})" if column.unit else column.title for column in columns)
+        writer.writerows([column.cell(item).exported for column in columns] for item in self.items)
         return output.getvalue()
 
 
@@ -104,6 +112,8 @@ def format_hours(seconds: float) -> str:
 
 
 def format_dollars(amount: float) -> str:
+    if 0 < amount < 0.005:
+        return "<$0.01"
     return f"${amount:,.0f}" if amount >= 99.995 else f"${amount:.2f}"
 
 
@@ -128,6 +138,19 @@ def cost_cell(usage: Usage) -> Cell:
     if usage.seconds and usage.unpriced_seconds >= usage.seconds:
         return Cell("no price", tone="muted")
     return Cell(f"{'≥ ' if usage.unpriced_seconds else ''}{format_dollars(usage.dollars)}", usage.dollars)
+
+
+def list_cost_columns(usage_of: Callable[[T], Usage]) -> list[Column[T]]:
+    """A page marks a partial cost with "≥". CSV keeps it a number, and says beside it how much time is left out."""
+    return [
+        Column("Est. cost", lambda item: cost_cell(usage_of(item)), unit="USD"),
+        Column(
+            "Time left out of the cost",
+            lambda item: duration_cell(usage_of(item).unpriced_seconds),
+            unit="seconds",
+            only_in_csv=True,
+        ),
+    ]
 
 
 def change_cell(now: float | None, before: float | None) -> Cell:

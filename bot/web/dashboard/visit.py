@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain
 from typing import TypeVar
 
 from aiohttp import web
@@ -20,6 +19,8 @@ from bot.web.dashboard.pages.heat_maps import MEASURES
 
 T = TypeVar("T")
 Query = Callable[[Connection, StoredRepository, Selection], T]
+
+REPOSITORIES_AT_ONCE = 500
 
 
 class Parameters(BaseModel):
@@ -47,6 +48,7 @@ class Visit:
     selection: Selection
     repositories: Sequence[StoredRepository]  # the one that the address names, or all that the page is about
     reader: Reader
+    csv: str  # the table to download in place of the page, if any
 
     @property
     def period(self) -> Period:
@@ -60,12 +62,14 @@ class Visit:
     async def read(self, query: Query[T]) -> T:
         return await self.reader.read(query, self.repository, self.selection)
 
-    async def read_each(self, query: Query[T]) -> list[T]:
-        """A repository at a time, so that other visitors get their turns in between."""
-        return [await self.reader.read(query, repository, self.selection) for repository in self.repositories]
-
-    async def read_all(self, query: Query[list[T]]) -> list[T]:
-        return list(chain.from_iterable(await self.read_each(query)))
+    async def read_all(self, query: Callable[[Connection, Sequence[StoredRepository], Selection], list[T]]) -> list[T]:
+        """Some repositories at a time, so that other visitors get their turns in between."""
+        found = []
+        for start in range(0, len(self.repositories), REPOSITORIES_AT_ONCE):
+            found += await self.reader.read(
+                query, self.repositories[start : start + REPOSITORIES_AT_ONCE], self.selection
+            )
+        return found
 
 
 def select(at: Location) -> Selection:

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from statistics import quantiles
 
-from bot.model.usage import GreenWait
+
+@dataclass(frozen=True, slots=True)
+class GreenWait:
+    """How long a commit waited until all its workflows had succeeded."""
+
+    started: datetime
+    seconds: float
+    run_id: int  # the run that took longest
+    was_rerun: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -12,7 +12,8 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("title", sa.Text(), server_default="", nullable=False))
     op.add_column("runs", sa.Column("author", sa.Text(), server_default="", nullable=False))
     scope = ["installation", "repository"]
-    op.create_index("runs_by_commit", "runs", [*scope, "sha", "started", "event", "branch", "id"])
+    op.create_index("runs_by_commit", "runs", [*scope, "sha", "started", "event", "id"])
+    op.create_index("runs_by_branch", "runs", [*scope, "branch", "sha", "started", "event", "id"])
     op.create_index("run_attempts_by_workflow", "run_attempts", [*scope, "workflow_id", "started", "run_id"])
     op.create_index("job_runs_by_branch", "job_runs", [*scope, "branch", "series", "started"])
     op.create_index("job_daily_by_branch", "job_daily", [*scope, "branch", "day"])

@@ -1,37 +1,33 @@
-"""Shifts and flaky causes."""
+"""Lasting slowdowns and speed-ups of base branches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from bot.analysis.cost import price_or_list_price
 from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
-from bot.model.failures import FlakyCause
 from bot.model.period import Period
 from bot.model.shift import Shift, ShiftedJob
 from bot.model.usage import PULL_REQUESTS, Selection
 from bot.render.figures import day
 from bot.render.html.labels import link_commits, name_jobs, name_shifted_steps
-from bot.store import failures, shifts
+from bot.store import shifts
 from bot.store.database import Connection
 from bot.store.history import series_id
 from bot.store.repositories import StoredRepository
+from bot.web.dashboard import store
 from bot.web.dashboard.layout import Location, Page
-from bot.web.dashboard.pages.usage import COST_NOTE, describe_period
+from bot.web.dashboard.pages.usage import COST_NOTE, FULL_PAGE_ROWS, describe_period, list_repository_column
 from bot.web.dashboard.tables import (
     Cell,
     Column,
     Table,
     change_cell,
-    count_cell,
     day_cell,
     duration_cell,
     format_dollars,
     format_hours,
-    hours_cell,
 )
 
-FULL_PAGE_ROWS = 50
 SHIFT_NOTE = (
     "A shift is a lasting change in how long jobs take on a base branch. "
     "Weekly figures are for all its jobs, at their present rate of runs on all branches."
@@ -39,7 +35,6 @@ SHIFT_NOTE = (
 NO_SHIFTS = (
     "None found. Only base branches have shifts, and finding one takes several runs before it and several after."
 )
-NO_FLAKES = "None found. A cause counts as flaky once a re-run of the same commit has cured it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,19 +47,18 @@ class ListedShift:
     weekly_dollars: float | None  # None unless all its jobs have a price
 
 
-@dataclass(frozen=True, slots=True)
-class ListedFlake:
-    repository: str
-    found: FlakyCause
-    series: int
-
-
-def list_shifts(connection: Connection, repository: StoredRepository, selection: Selection) -> list[ListedShift]:
-    """Newest first."""
+def list_shifts(
+    connection: Connection, repositories: Sequence[StoredRepository], selection: Selection
+) -> list[ListedShift]:
     if selection.branch == PULL_REQUESTS:
         return []
-    found = shifts.in_period(connection, repository.scope, selection.period, branch=selection.branch)
-    return [describe_shift(repository, shift) for shift in found]
+    shifted = store.find_repositories_with_shifts(connection, [one.scope for one in repositories], selection.period)
+    return [
+        describe_shift(repository, found)
+        for repository in repositories
+        if repository.scope.repository in shifted
+        for found in shifts.in_period(connection, repository.scope, selection.period, branch=selection.branch)
+    ]
 
 
 def describe_shift(repository: StoredRepository, found: BranchShift, series: int | None = None) -> ListedShift:
@@ -83,20 +77,6 @@ def describe_shift(repository: StoredRepository, found: BranchShift, series: int
     )
 
 
-def list_flakes(connection: Connection, repository: StoredRepository, selection: Selection) -> list[ListedFlake]:
-    """Most wasted runner time first."""
-    since, until = selection.period.start, selection.period.end
-    return [
-        ListedFlake(repository.full_name, flaky, series_id(flaky.key))
-        for flaky in failures.flaky_causes(
-            connection, repository.scope, since=since, until=until, branch=selection.branch
-        )
-    ]
-
-
-Listed = TypeVar("Listed", ListedShift, ListedFlake)
-
-
 def build_shifts_page(shifts: Sequence[ListedShift], period: Period, at: Location) -> Page:
     newest = sorted(shifts, key=lambda shift: shift.found.began, reverse=True)
     slower = [shift for shift in newest if shift.found.kind == "slowdown"]
@@ -106,11 +86,6 @@ def build_shifts_page(shifts: Sequence[ListedShift], period: Period, at: Locatio
         tabulate_shifts("Speed-ups and recoveries", faster, at, name="speedups", brief=True),
     ]
     return Page("Shifts", tables, describe_period(period))
-
-
-def build_flakes_page(flakes: Sequence[ListedFlake], period: Period, at: Location) -> Page:
-    table = tabulate_flakes("By wasted runner time", flakes, at, visible_rows=FULL_PAGE_ROWS)
-    return Page("Flaky causes", [table], describe_period(period))
 
 
 def tabulate_shifts(
@@ -128,12 +103,15 @@ def tabulate_shifts(
     def moved(listed: ListedShift) -> Shift | ShiftedJob:
         return listed.job if of_one_job else listed.found.shift
 
+    def step(listed: ListedShift) -> Cell:
+        return Cell((listed.job.step or "") if of_one_job else name_shifted_steps(listed.found.shift))
+
     columns: list[Column[ListedShift]] = [
-        Column("Began", lambda shift: day_cell(shift.found.began, shift.found.run_url), "label", on_phone=False),
-        *_repository_column(at, ListedShift),
+        Column("Began", lambda shift: day_cell(shift.found.began, shift.found.run_url), "label"),
+        *list_repository_column(at, lambda shift: shift.repository),
         Column("Jobs", lambda shift: _jobs_cell(shift, at), "text"),
-        Column("Step", lambda shift: Cell(name_shifted_steps(shift.found.shift)), "text", on_phone=False),
-        Column("Branch", lambda shift: Cell(shift.found.branch), "label", on_phone=False),
+        Column("Step", step, "detail"),
+        Column("Branch", lambda shift: Cell(shift.found.branch), "text", on_phone=False),
         Column("Before", lambda shift: duration_cell(moved(shift).before), unit="seconds", on_phone=False),
         Column("After", lambda shift: duration_cell(moved(shift).after), unit="seconds", on_phone=False),
         Column("Change", lambda shift: change_cell(moved(shift).after, moved(shift).before), unit="%"),
@@ -147,38 +125,6 @@ def tabulate_shifts(
     whose = "this job's" if of_one_job else "the mean of its jobs"
     note = "" if brief else f"{SHIFT_NOTE} Before and after are {whose}. {COST_NOTE}"
     return Table(name, title, columns, shifts, NO_SHIFTS, note, visible_rows)
-
-
-def tabulate_flakes(
-    title: str, flakes: Sequence[ListedFlake], at: Location, *, visible_rows: int
-) -> Table[ListedFlake]:
-    ranked = sorted(flakes, key=lambda flake: -flake.found.wasted_seconds)
-    columns: list[Column[ListedFlake]] = [
-        *_repository_column(at, ListedFlake),
-        Column(
-            "Job",
-            lambda flake: Cell(flake.found.job, url=at.to_repository(flake.repository).job_url(flake.series)),
-            "text",
-        ),
-        Column("Cause", lambda flake: Cell(flake.found.text, is_code=True), "detail"),
-        Column("Cured by re-run", lambda flake: count_cell(flake.found.cured_by_rerun), on_phone=False),
-        Column(
-            "Wasted",
-            lambda flake: hours_cell(flake.found.wasted_seconds, ranked[0].found.wasted_seconds),
-            unit="seconds",
-        ),
-        Column("Last seen", lambda flake: day_cell(flake.found.last_seen, flake.found.url), on_phone=False),
-    ]
-    return Table("flaky", title, columns, ranked, NO_FLAKES, visible_rows=visible_rows)
-
-
-def _repository_column(at: Location, _of: type[Listed]) -> list[Column[Listed]]:
-    """Only a page about several repositories needs it."""
-
-    def cell(listed: Listed) -> Cell:
-        return Cell(listed.repository, url=at.to_repository(listed.repository).url())
-
-    return [] if at.repo else [Column("Repository", cell, "label")]
 
 
 def _jobs_cell(listed: ListedShift, at: Location) -> Cell:

@@ -8,15 +8,14 @@ from datetime import date, datetime
 from itertools import groupby
 
 from bot.analysis.timing import estimate_usual_range
-from bot.model.failures import StoredFailure
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
-from bot.model.usage import FAILED, Execution, JobUsage, Selection, UsualRange, sum_usage
+from bot.model.usage import FAILED, JobUsage, Selection, sum_usage
 from bot.render.figures import duration, percent_change
-from bot.render.html.charts import Chart, RunKind, RunPoint, ShiftMark, chart_runs
+from bot.render.html.charts import Chart, RunKind, RunPoint, ShiftMark, UsualRange, chart_runs
 from bot.render.html.labels import link_commits
 from bot.render.text import join_with_dots, pluralise
-from bot.store import failures, shifts
+from bot.store import shifts
 from bot.store.database import Connection
 from bot.store.history import series_id
 from bot.store.repositories import StoredRepository
@@ -25,35 +24,43 @@ from bot.web.dashboard import store
 from bot.web.dashboard.charts import chart_stacked_time
 from bot.web.dashboard.layout import Block, Figure, Figures, Location, Message, Notice, Page
 from bot.web.dashboard.pages.findings import ListedShift, describe_shift, tabulate_shifts
+from bot.web.dashboard.pages.runs import (
+    LISTED_EXECUTIONS,
+    LISTED_FAILURES,
+    name_branch,
+    tabulate_executions,
+    tabulate_failures,
+)
 from bot.web.dashboard.pages.usage import complete_jobs, describe_period, list_usage_figures
-from bot.web.dashboard.store import sample_evenly
-from bot.web.dashboard.tables import Cell, Column, Table, change_cell, count_cell, duration_cell, time_cell
+from bot.web.dashboard.store import Execution, FailedExecution, sample_evenly
+from bot.web.dashboard.tables import change_cell, duration_cell
 
-MAX_EXECUTIONS, MAX_STEP_DAYS, MAX_FAILURES = 2000, 90, 50
+MAX_STEP_DAYS = 90
 RUNS_PER_RANGE, MAX_RANGES = 30, 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobDetails:
     job: JobUsage
-    executions: Sequence[Execution]  # oldest first
+    executions: Sequence[Execution]  # newest first
     usual_ranges: Sequence[UsualRange]
     shifts: Sequence[ListedShift]
     steps: Mapping[date, Mapping[str, float]]  # those of each day's median success
-    failures: Sequence[StoredFailure]  # newest first
+    failures: Sequence[FailedExecution]  # newest first
 
 
 def describe_job(
-    connection: Connection, repository: StoredRepository, selection: Selection, series: int
+    connection: Connection, repository: StoredRepository, selection: Selection, series: int, whole: bool = False
 ) -> JobDetails | None:
+    """`whole` lifts the limits of its lists."""
     scope, period = repository.scope, selection.period
     stored = store.find_series(connection, scope, [series]).get(series)
     if not stored:
         return None
     usage = sum_usage(store.sum_days_by_runner(connection, scope, selection, series))
     [job] = complete_jobs(connection, repository, selection, [replace(stored, usage=usage)])
-    executions = store.list_executions(connection, scope, series, selection, limit=MAX_EXECUTIONS)
-    successes = [execution for execution in executions if execution.conclusion == "success"]
+    executions = store.list_executions(connection, scope, selection, series, None if whole else LISTED_EXECUTIONS + 1)
+    successes = [execution for execution in reversed(executions) if execution.conclusion == "success"]
     own_shifts = [
         found
         for found in shifts.in_period(connection, scope, period, branch=selection.branch)
@@ -68,8 +75,8 @@ def describe_job(
         usual_ranges=_estimate_usual_ranges(baseline, sorted(found.began for found in own_shifts)),
         shifts=[describe_shift(repository, found, series) for found in own_shifts],
         steps=_load_daily_steps(connection, scope, successes),
-        failures=failures.recent_failures(
-            connection, scope, series, since=period.start, until=period.end, branch=selection.branch, limit=MAX_FAILURES
+        failures=store.list_failures(
+            connection, scope, selection, None if whole else LISTED_FAILURES + 1, series=series
         ),
     )
 
@@ -116,18 +123,18 @@ def build_job_page(details: JobDetails, period: Period, at: Location) -> Page:
     queued = Figure("Mean time queued", duration(job.usage.mean_queued or 0))
     blocks: list[Block] = [
         *_note_gaps(details),
-        Figures([usual, *list_usage_figures(job.usage, None, noun="run"), queued]),
+        Figures([usual, *list_usage_figures(job.usage, noun="run"), queued]),
         _chart_executions(details, period, at),
         *([tabulate_shifts("Shifts", details.shifts, at, of_one_job=True)] if details.shifts else []),
         _chart_steps(details, period),
-        _tabulate_failures(details),
-        _tabulate_executions(details),
+        tabulate_failures(details.failures, of_one_job=True),
+        tabulate_executions(details.executions),
     ]
     return Page(job.name, blocks, subtitle)
 
 
 def _note_gaps(details: JobDetails) -> list[Notice]:
-    usage, shown = details.job.usage, len(details.executions)
+    usage, shown = details.job.usage, min(len(details.executions), LISTED_EXECUTIONS)
     if shown < usage.runs:
         return [
             Notice(
@@ -143,8 +150,8 @@ def _note_gaps(details: JobDetails) -> list[Notice]:
 
 def _chart_executions(details: JobDetails, period: Period, at: Location) -> Chart:
     points = [
-        RunPoint(time=one.started, seconds=one.seconds, kind=_kind_of(one), url=one.url, label=_name_branch(one))
-        for one in details.executions
+        RunPoint(time=one.started, seconds=one.seconds, kind=_kind_of(one), url=one.url, label=name_branch(one))
+        for one in reversed(details.executions[:LISTED_EXECUTIONS])
     ]
     return chart_runs(
         "Duration of each run",
@@ -161,10 +168,6 @@ def _kind_of(execution: Execution) -> RunKind:
     if execution.conclusion != "success":
         return "failed" if execution.conclusion in FAILED else "cancelled"
     return "branch" if execution.branch else "pull request"
-
-
-def _name_branch(execution: Execution) -> str:
-    return execution.branch or "pull request"
 
 
 def _mark_shift(listed: ListedShift, at: Location) -> ShiftMark:
@@ -184,33 +187,3 @@ def _chart_steps(details: JobDetails, period: Period) -> Chart:
         for name, seconds in details.steps[day].items():
             steps[name][day] = seconds
     return chart_stacked_time("Steps", steps, period, note="Each bar is the median successful run of its day.")
-
-
-def _tabulate_failures(details: JobDetails) -> Table[StoredFailure]:
-    def cause(failure: StoredFailure) -> Cell:
-        if failure.cause:
-            return Cell(failure.cause, is_code=True)
-        return Cell("timed out" if failure.conclusion == "timed_out" else "no cause was read", tone="muted")
-
-    columns: list[Column[StoredFailure]] = [
-        Column("Started", lambda failure: time_cell(failure.started, failure.url), "label"),
-        Column("Step", lambda failure: Cell(failure.step), "text", on_phone=False),
-        Column("Cause", cause, "detail"),
-        Column("Re-run", lambda failure: Cell("cured it" if failure.cured_by_rerun else ""), "label", on_phone=False),
-    ]
-    return Table("failures", "Recent failures", columns, details.failures, visible_rows=5)
-
-
-def _tabulate_executions(details: JobDetails) -> Table[Execution]:
-    def conclusion(execution: Execution) -> Cell:
-        return Cell(execution.conclusion.replace("_", " "), tone="bad" if execution.conclusion in FAILED else "muted")
-
-    columns: list[Column[Execution]] = [
-        Column("Started", lambda execution: time_cell(execution.started, execution.url), "label"),
-        Column("Branch", lambda execution: Cell(_name_branch(execution)), "text", on_phone=False),
-        Column("Conclusion", conclusion, "label"),
-        Column("Attempt", lambda execution: count_cell(execution.attempt), on_phone=False),
-        Column("Queued", lambda execution: duration_cell(execution.queued), unit="seconds", on_phone=False),
-        Column("Duration", lambda execution: duration_cell(execution.seconds), unit="seconds"),
-    ]
-    return Table("runs", "Runs", columns, details.executions[::-1])

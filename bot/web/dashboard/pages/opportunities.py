@@ -29,8 +29,7 @@ from bot.web.dashboard.opportunities import (
     find_jobs_near_timeout,
     find_missed_caches,
 )
-from bot.web.dashboard.pages.findings import list_flakes
-from bot.web.dashboard.pages.repository import list_waits
+from bot.web.dashboard.pages.repository import measure_waits
 from bot.web.dashboard.pages.states import build_no_runs_page
 from bot.web.dashboard.pages.usage import RepositoryUsage, describe_period
 from bot.web.dashboard.store import sample_evenly
@@ -75,9 +74,10 @@ def rank_opportunities(connection: Connection, repository: StoredRepository, sel
 def _find_decisive_jobs(
     connection: Connection, repository: StoredRepository, selection: Selection, weeks: float
 ) -> list[DecisiveJob]:
-    run_ids = [wait.run_id for wait in list_waits(connection, repository, selection) if not wait.was_rerun]
+    waits = measure_waits(connection, repository, selection)
+    run_ids = [wait.run_id for wait in waits.commits if not wait.was_rerun]
     runs = store.load_first_attempts(connection, repository.scope, sample_evenly(run_ids, SAMPLED_RUNS))
-    return find_decisive_jobs(runs, len(run_ids) / weeks)
+    return find_decisive_jobs(runs, len(run_ids) / waits.share / weeks)
 
 
 def _find_flaky_jobs(
@@ -86,13 +86,13 @@ def _find_flaky_jobs(
     return [
         FlakyJob(
             series=flake.series,
-            jobs=[flake.found.job],
-            weekly_seconds=flake.found.wasted_seconds / weeks,
-            example_url=flake.found.url,
-            cause=flake.found.text,
-            cured_by_rerun=flake.found.cured_by_rerun,
+            jobs=[flake.job],
+            weekly_seconds=flake.wasted_seconds / weeks,
+            example_url=flake.url,
+            cause=flake.cause,
+            cured_by_rerun=flake.runs,
         )
-        for flake in list_flakes(connection, repository, selection)
+        for flake in totals.sum_flaky_failures(connection, [repository.scope], selection)
     ]
 
 
@@ -104,26 +104,37 @@ def _search_workflows(
     workflows = defaultdict(list)
     for job in totals.sum_by_job(connection, scope, selection):
         workflows[job.workflow_id].append(job)
-    attempts = store.list_first_attempts(connection, scope, selection)
+    on_default = replace(selection, branch=repository.default_branch) if selection.branch is None else selection
 
     for jobs in sorted(workflows.values(), key=lambda jobs: -sum(job.usage.seconds for job in jobs))[:MAX_WORKFLOWS]:
-        branches = {run_id: branch for run_id, workflow, branch in attempts if workflow == jobs[0].workflow_id}
+        workflow = jobs[0].workflow_id
         # One slow pull request with many pushes would look like growth, so the default branch is preferred.
-        on_default = [run_id for run_id, branch in branches.items() if branch == repository.default_branch]
-        trend = on_default if len(on_default) >= 2 * MIN_BASELINE_RUNS else list(branches)
-        both_ends = dict.fromkeys([*trend[: SAMPLED_RUNS // 2], *trend[-SAMPLED_RUNS // 2 :]])
-        yield from find_grown_steps(_load_samples(connection, scope, jobs, both_ends, weeks))
+        trend = _list_both_ends(connection, scope, on_default, workflow)
+        if len(trend) < 2 * MIN_BASELINE_RUNS:
+            trend = _list_both_ends(connection, scope, selection, workflow)
+        yield from find_grown_steps(_load_samples(connection, scope, jobs, trend, weeks))
 
-        samples = _load_samples(connection, scope, jobs, sample_evenly(list(branches), SAMPLED_RUNS), weeks)
+        one_in = max(job.usage.runs for job in jobs) // (5 * SAMPLED_RUNS) or 1
+        run_ids = store.list_first_attempts(connection, scope, selection, workflow, one_in=one_in)
+        samples = _load_samples(connection, scope, jobs, sample_evenly(run_ids, SAMPLED_RUNS), weeks)
         yield from find_missed_caches(samples)
         timeouts = {
-            job.series: store.list_executions(
-                connection, scope, job.series, selection, limit=MAX_TIMEOUTS, conclusion="timed_out"
-            )
+            job.series: store.list_failures(
+                connection, scope, selection, MAX_TIMEOUTS, series=job.series, conclusion="timed_out"
+            )[::-1]
             for job in jobs
             if job.usage.failures
         }
         yield from find_jobs_near_timeout(samples, timeouts, weeks)
+
+
+def _list_both_ends(connection: Connection, scope: Scope, selection: Selection, workflow_id: int) -> list[int]:
+    """The workflow's first and last runs, oldest first."""
+    first, last = (
+        store.list_first_attempts(connection, scope, selection, workflow_id, limit=SAMPLED_RUNS // 2, newest_first=end)
+        for end in (False, True)
+    )
+    return list(dict.fromkeys([*first, *reversed(last)]))
 
 
 def _load_samples(
@@ -151,7 +162,7 @@ class _Entry:
 def build_opportunities_page(
     opportunities: Sequence[Opportunity], usage: RepositoryUsage, period: Period, at: Location
 ) -> Page:
-    if not usage.days:
+    if not usage.total.runs:
         return build_no_runs_page(TITLE, [usage], period, at)
     columns: list[Column[_Entry]] = [
         Column("Kind", lambda entry: Cell(entry.kind)),
