@@ -11,7 +11,7 @@ import structlog
 from aiohttp import web
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from bot.commands import answer, command
+from bot.commands import command
 from bot.failure import Failure
 from bot.github.app import App
 from bot.github.client import new_session
@@ -42,7 +42,6 @@ FEATURES = Feature(
     upkeep.feature,
     # Slash commands
     command.feature,
-    answer.feature,
 )
 
 WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10

@@ -1,8 +1,10 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.commands.parsing import Command, parse_command
+from bot.commands.names import Choice, select
+from bot.commands.parsing import WORDS, Command, parse_command
+from bot.model.finding import Subject
 
 RUN_URL = "https://github.com/acme/my_repo/actions/runs/42/job/7?pr=1&check_suite_focus=true#step:3:1"
 
@@ -42,15 +44,108 @@ def test_commands_as_people_type_them(body):
     assert parse_command(body) == Command("compare", "main")
 
 
-@pytest.mark.parametrize("body", ["/ci-compare", "/ci-compare  \r\nmain", "/ci-compare <!-- main -->"])
+@pytest.mark.parametrize(
+    "body", ["/ci-compare", "/ci-compare.", "/ci-compare, please", "/ci-compare  \r\nmain", "/ci-compare <!-- main -->"]
+)
 def test_the_ref_is_optional(body):
     assert parse_command(body) == Command("compare")
 
 
-@pytest.mark.parametrize("verb", ["accept", "mute", "unmute", "help"])
-@pytest.mark.parametrize("form", ["{}", "`{}`", "{}, it is the new test suite"])
+@pytest.mark.parametrize("verb", WORDS)
+@pytest.mark.parametrize("form", [" {}", " `{}`", " {}.", " {}, please", ": {}", ":{}", ", please {}!"])
 def test_verbs(verb, form):
-    assert parse_command(f"/ci-compare {form.format(verb.title())}") == Command(verb)
+    assert parse_command(f"/ci-compare{form.format(verb.title())}") == Command(verb)
+
+
+@pytest.mark.parametrize("ref", ["accept-terms", "help/faq", "mute.js", "settings_v2"])
+def test_a_ref_may_start_with_a_verb(ref):
+    assert parse_command(f"/ci-compare {ref}") == Command("compare", ref)
+
+
+@pytest.mark.parametrize(
+    ("words", "names", "reason"),
+    [
+        ("compile.", ("compile",), ""),
+        ("test (linux, 3.12), build / docs", ("test (linux, 3.12)", "build / docs"), ""),
+        ("compile, because it has twice the tests, see #12", ("compile",), "it has twice the tests, see #12"),
+        ("Because: the new suite", (), "the new suite"),
+        ('"failed because, well" because known', ('"failed because, well"',), "known"),
+    ],
+)
+def test_names_and_a_reason(words, names, reason):
+    assert parse_command(f"/ci-compare accept {words}") == Command("accept", names=names, reason=reason)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["accept?", "accept, but not docs", "unaccept?!", "mute 7d", "mute?", "unmute later", "accept " + "a" * 3000],
+)
+def test_words_that_are_not_understood_are_never_dropped(words):
+    assert parse_command(f"/ci-compare {words}").unknown
+
+
+def choices(*names):
+    return [Choice(name, name, [Subject("job", name, 1)]) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("words", "chosen"),
+    [
+        ("Compile", ["compile"]),
+        ("compile docs", ["compile", "docs"]),
+        ("`compile` and `test [a]`", ["compile", "test [a]"]),
+        ("“build docs”", ["build docs"]),
+        ("build docs, test*", ["build docs", "test [a]"]),
+        ("compile?", None),
+        ("comp", None),
+        ("all but docs", None),
+        ("and", None),
+        ('""', None),
+    ],
+)
+def test_names_select_findings_or_are_unknown(words, chosen):
+    known = choices("compile", "compiler", "docs", "build docs", "test [a]")
+    found, unknown = select(known, parse_command(f"/ci-compare accept {words}").names)
+    assert (None if unknown else found) == chosen
+
+
+@settings(derandomize=True)
+@given(st.lists(st.sampled_from([*"a ,.()[]`\"'“<>*?:\\@#é", " because ", " please", "x" * 50]), max_size=12))
+def test_every_name_that_is_offered_can_be_typed_back(parts):
+    [choice] = known = choices("".join(["n", *parts]))
+    command = parse_command(f"/ci-compare accept {choice.name}")
+    assert command.names and select(known, command.names) == ([choice.finding], [])
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "________________________________\nFrom: Ada <notifications@github.com>\nSent: Tuesday 09:14\nTo: acme/engine",
+        "Von: Ada ***@***.***>\nGesendet: Dienstag",
+        "*De :* Ada\n*Objet :* Re: [acme/engine] A change (PR #1)",
+        "-----Original Message-----\nFrom: Ada\nSent: Tuesday",
+        "---- 原始邮件 ----\n发件人\N{FULLWIDTH COLON}Ada\n主题\N{FULLWIDTH COLON}Re",
+        "On 3 May 2026, at 09:14, Ada wrote:",
+        "Le mar. 3 mai 2026 à 09:14, Ada ***@***.***> a\nécrit :",
+    ],
+)
+def test_the_original_below_an_email_reply_holds_no_command(opening):
+    original = f"\n\n{opening}\n\n/ci-compare accept\n".replace("\n", "\r\n")
+    assert parse_command(f"No.{original}") is None
+    assert parse_command(f"/ci-compare mute{original}") == Command("mute")
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "On Monday, Ada ***@***.***> wrote:\n\n> Is it slower?",
+        "Signed-off-by: Ada <ada@example.com>",
+        "---",
+        "--- Captured stderr ---\nError: x",
+    ],
+)
+def test_a_command_may_follow_a_quoted_mail_or_a_signature(before):
+    assert parse_command(f"Hello\n\n{before}\n\n/ci-compare mute") == Command("mute")
 
 
 @pytest.mark.parametrize("prefix", ["refs/heads/", "refs/tags/", "origin/"])
@@ -104,7 +199,9 @@ def test_mentions_are_not_commands(body):
     assert parse_command(body) is None
 
 
-@pytest.mark.parametrize("filler", [">", "- ", "`", "[", "<a ", "x<!--", "\\", "*_", "> #\nb\n", "1. a\n"])
+@pytest.mark.parametrize(
+    "filler", [">", "- ", "`", "[", "<a ", "x<!--", "\\", "*_", "> #\nb\n", "1. a\n", "a@a.", "\n", "a: a@a.a\n"]
+)
 def test_a_command_is_found_before_the_longest_comment(filler):
     assert parse_command(f"/ci-compare help\n\n{filler * 65536}"[:65536]) == Command("help")
 

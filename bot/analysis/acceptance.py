@@ -1,5 +1,6 @@
 """Findings that a maintainer called intended. They stop counting unless they grow."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from statistics import median
@@ -8,6 +9,7 @@ from bot.analysis.artifact_names import without_versions
 from bot.analysis.failures.fingerprint import fingerprint
 from bot.model.finding import Accepted, AnyFinding, Finding
 from bot.model.identity import JobKey
+from bot.model.result import Overview
 from bot.model.timing import Change, JobTiming
 
 # How far past the accepted amount is still noise. A job's own history sets its factor, within these bounds.
@@ -19,9 +21,30 @@ ADDED_NOISE, ADDED_NOISE_SECONDS = 1.25, 600
 _KEYS: dict[str, Callable[[str], str]] = {"error": fingerprint, "artifact": without_versions}
 
 
-def accept_findings(findings: Iterable[AnyFinding], by: str) -> list[Accepted]:
+def accept_findings(findings: Iterable[AnyFinding], by: str, reason: str = "") -> list[Accepted]:
     """What to remember so that the open ones stop counting."""
-    return [Accepted(**asdict(subject), by=by) for one in findings if one.is_open for subject in one.subjects]
+    return [
+        Accepted(**asdict(subject), by=by, reason=reason, finding=finding.key)
+        for finding in findings
+        if finding.is_open
+        for subject in finding.subjects
+    ]
+
+
+def list_acceptable(overview: Overview) -> list[AnyFinding]:
+    """What a comment shows that can be accepted, or has been. After a push, that includes the earlier commit's."""
+    earlier = (one for result in overview.results if result.run.sha != overview.head for one in result.findings)
+    return [finding for finding in (*overview.findings, *earlier) if finding.owner == "author" and finding.subjects]
+
+
+def digest_of(finding: AnyFinding) -> str:
+    """It changes with whatever accepting the finding would cover."""
+    amounts = sorted((subject.kind, subject.name, round(subject.amount)) for subject in finding.subjects)
+    return hashlib.sha256(ascii((finding.workflow_id, amounts)).encode()).hexdigest()[:16]
+
+
+def list_digests(overview: Overview) -> list[str]:
+    return list(map(digest_of, list_acceptable(overview)))
 
 
 def apply_accepted(findings: Iterable[AnyFinding], accepted: Iterable[Accepted]) -> list[AnyFinding]:

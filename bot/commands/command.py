@@ -1,20 +1,26 @@
-"""Who may give which command, and the commands that change a pull request's report."""
+"""Who may give which command, and what each does. Every command reads the settings again."""
 
+import asyncio
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 
-from bot.analysis.acceptance import accept_findings
+from bot.analysis.acceptance import list_digests
 from bot.commands import replies
 from bot.commands import store as commands
-from bot.commands.answer import Answer
-from bot.commands.parsing import parse_command
-from bot.commands.reply import CommandTask, react, reply_with_text
+from bot.commands.accepting import accept, unaccept
+from bot.commands.parsing import WORDS, parse_command
+from bot.commands.replies import Reply
+from bot.commands.reply import CommandTask, react, reply, reply_with_text
 from bot.github import events
 from bot.github.accounts import may_write
 from bot.github.pulls import Pull
 from bot.github.pulls import get as get_pull
-from bot.model.run import Run
-from bot.services.evaluation import load_overview, save_pull
+from bot.render.comment import render_comment
+from bot.services.evaluation import save_pull
+from bot.services.on_demand import compare_on_demand
+from bot.services.refs import BadRef
+from bot.services.settings_files import find_unmatched
 from bot.store import pulls
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
@@ -24,7 +30,6 @@ from bot.tasks.feature import Feature, place_of
 # In an hour on one pull request. The author and the maintainers each have their own, so neither can lock out the other.
 COMMANDS_PER_HOUR = 20
 REFUSALS_PER_HOUR = 5  # after that, a stranger's commands no longer cost a request
-CLOCK_SKEW = timedelta(seconds=5)
 
 feature = Feature()
 
@@ -33,6 +38,12 @@ class Command(CommandTask):
     """Check who gave a slash command, acknowledge it, and carry it out unless it is a comparison."""
 
     kind = "pull_command"
+
+
+class Answer(CommandTask):
+    """Make the comparison that a command asked for. It can take a while, so it has lanes of its own."""
+
+    kind = "pull_answer"
 
 
 @feature.on(events.Commented, is_slow=True)  # a stranger's Markdown can be slow to parse
@@ -46,8 +57,7 @@ def route(event: events.Commented) -> Iterator[Command]:
             written=comment.created_at,
             login=user.login,
             by_author=bool(issue.user and issue.user.login == user.login),
-            verb=given.verb,
-            ref=given.ref,
+            **asdict(given),
         )
 
 
@@ -76,62 +86,64 @@ async def command(context: TaskContext, task: Command) -> None:
         return
     # The command takes effect at once. Only its reaction and its reply wait for their turns.
     pull = await get_pull(context.repo, task.pull)
-    text = await _carry_out(context, task, pull) if taken < COMMANDS_PER_HOUR else replies.too_many(COMMANDS_PER_HOUR)
+    if taken < COMMANDS_PER_HOUR:
+        outcome = await _carry_out(context, task, pull)
+    else:
+        outcome = Reply(replies.too_many(COMMANDS_PER_HOUR))
     await react(context, task)
-    await reply_with_text(context, task, pull, text)
+    await reply_with_text(context, task, pull, outcome)
 
 
-async def _carry_out(context: TaskContext, task: Command, pull: Pull) -> str:
+async def _carry_out(context: TaskContext, task: Command, pull: Pull) -> Reply:
+    scope, changes_mute = context.scope, task.verb in ("mute", "unmute") and not task.unknown
+    state = await context.write(save_pull, scope, pull)
+    if changes_mute:  # first, so that it holds while GitHub fails to give the settings
+        await context.write(pulls.set_muted, scope, pull.number, task.verb == "mute", task.comment, task.login)
+    settings = await context.read_settings(fresh=True)
     match task.verb:
-        case "mute" | "unmute":
-            await context.write(_set_muted, context, task, pull)
-            return replies.MUTED if task.verb == "mute" else replies.UNMUTED
         case "accept" | "unaccept" if not task.may_write:
-            return replies.needs_write_access(task.verb)
+            outcome = Reply(replies.needs_write_access(task.verb))
         case "accept":
-            return await _accept(context, task, pull)
+            outcome = await accept(context, task, pull, state, settings.config)
         case "unaccept":
-            return await context.write(_unaccept, context, task, pull)
-    return replies.HELP
+            outcome = await context.write(unaccept, scope, task, state)
+        case "mute" | "unmute" if task.unknown:
+            outcome = Reply(replies.not_understood(task.verb, task.unknown))
+        case "mute" | "unmute":
+            outcome = Reply(replies.MUTED if task.verb == "mute" else replies.UNMUTED)
+        case "settings":
+            unmatched = await context.read(find_unmatched, scope, settings.settings)
+            outcome = Reply(replies.describe_settings(settings, unmatched))
+        case _:
+            outcome = Reply(replies.HELP)
+    await context.write(_refresh, context, task, pull)
+    return outcome
 
 
-def _unaccept(connection: Connection, context: TaskContext, task: Command, pull: Pull) -> str:
-    context.enqueue(connection, Refresh.of(save_pull(connection, context.scope, pull)))
-    if not pulls.unaccept(connection, context.scope, pull.number, task.comment):
-        return replies.overruled_by("accept")
-    return replies.UNACCEPTED
+@feature.handles(Answer)
+async def answer(context: TaskContext, task: Answer) -> None:
+    if await context.read(commands.is_done, context.scope, task.comment, "answered"):
+        return
+    pull = await get_pull(context.repo, task.pull)
+    settings = await context.read_settings(fresh=True)
+    try:
+        overview = await compare_on_demand(context.run_repository, pull, task.ref, settings.config)
+    except BadRef as error:
+        await context.write(_refresh, context, task, pull)
+        text = replies.bad_ref(error.ref, error.reason, error.suggest(WORDS))
+        await reply_with_text(context, task, pull, Reply(text))
+    else:
+        await context.write(_refresh, context, task, pull)
+        overview = replace(overview.with_problems(settings.problems), reply_to=task.comment)
+        await reply(context, task, await asyncio.to_thread(render_comment, overview), list_digests(overview))
 
 
-def _set_muted(connection: Connection, context: TaskContext, task: Command, pull: Pull) -> None:
+def _refresh(connection: Connection, context: TaskContext, task: CommandTask, pull: Pull) -> None:
+    """Merely asking brings no deleted comment back, and opens none on a pull request from before the installation."""
     state = save_pull(connection, context.scope, pull)
-    pulls.set_muted(connection, context.scope, pull.number, task.verb == "mute", task.comment)
-    context.enqueue(connection, Refresh.of(state).model_copy(update={"after_mute": task.verb == "mute"}))
-
-
-async def _accept(context: TaskContext, task: Command, pull: Pull) -> str:
-    # If an earlier attempt got this far, the findings are accepted already and no longer open.
-    accepted = await context.read(pulls.accepted, context.scope, pull.number, task.comment)
-    if not accepted:
-        overview = await context.read(load_overview, context.scope, await context.write(save_pull, context.scope, pull))
-        if any(result.has_findings and _came_after(result.run, task) for result in overview.judged):
-            return replies.NEWER_FINDINGS
-        for finding in overview.open_findings:
-            if entries := accept_findings([finding], task.login):
-                accepted.setdefault(finding.workflow_id, []).extend(entries)
-
-        def record(connection: Connection) -> bool:
-            context.enqueue(connection, Refresh.of(save_pull(connection, context.scope, pull)))
-            if not pulls.record_accept(connection, context.scope, pull.number, task.comment):
-                return False
-            for workflow, findings in accepted.items():
-                pulls.accept(connection, context.scope, pull.number, workflow, task.comment, findings)
-            return True
-
-        if not await context.write(record):
-            return replies.overruled_by("unaccept")
-    return replies.accepted([finding for findings in accepted.values() for finding in findings], task.login, pull.sha)
-
-
-def _came_after(run: Run, task: Command) -> bool:
-    """A command can be carried out hours after it was written, and must not accept what its writer never saw."""
-    return all(moment and moment > task.written + CLOCK_SKEW for moment in (run.finished, run.collected))
+    only_asks = task.verb in ("compare", "settings", "help") or bool(task.unknown)
+    may_create = not only_asks or (state.evaluated is not None and state.silent_because != "deleted")
+    if may_create or state.digest:
+        after_mute = task.verb == "mute" and not task.unknown
+        refresh = Refresh.of(state, may_create=may_create).model_copy(update={"after_mute": after_mute})
+        context.enqueue(connection, refresh)

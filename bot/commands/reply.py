@@ -1,17 +1,21 @@
 """Reacts to a command and replies to it, each exactly once."""
 
 import contextlib
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import structlog
 
 from bot.commands import store as commands
 from bot.commands.parsing import Verb
+from bot.commands.replies import Reply
 from bot.github import comments
 from bot.github.errors import Refused
 from bot.github.pulls import Pull
 from bot.queue.task import Task
 from bot.render.marker import Marker
+from bot.store import pulls
+from bot.store.database import Connection
 from bot.tasks.context import TaskContext
 from bot.tasks.publish import find_own_comment
 
@@ -31,6 +35,9 @@ class CommandTask(Task):
     by_author: bool
     verb: Verb
     ref: str = ""
+    names: tuple[str, ...] = ()
+    reason: str = ""
+    unknown: str = ""
     may_write: bool = False  # until GitHub has been asked
 
     @property
@@ -51,21 +58,28 @@ async def react(context: TaskContext, command: CommandTask) -> None:
         await context.write(commands.set_done, context.scope, command.comment, "reacted")
 
 
-async def reply(context: TaskContext, command: CommandTask, body: str) -> None:
+async def reply(context: TaskContext, command: CommandTask, body: str, shows: Sequence[str]) -> None:
     since = command.written - timedelta(seconds=1)
     await _wait_for_turn(context, command)  # first, or the listing could be minutes old
     if not await find_own_comment(context, command.pull, command.comment, since):
         await comments.create(context.repo, command.pull, body)
         context.commented()
         log.info("command answered", verb=command.verb)
-        # An attempt that was given up for lost, or a replica that was taken for dead, may have replied meanwhile.
+        # An earlier POST that timed out may also have created a reply. Remove duplicates.
         await find_own_comment(context, command.pull, command.comment, since)
-    await context.write(commands.set_done, context.scope, command.comment, "answered")
+
+    def record(connection: Connection) -> None:
+        commands.set_done(connection, context.scope, command.comment, "answered")
+        if shows:
+            pulls.set_shown(connection, context.scope, command.pull, shows, replaces=False)
+
+    await context.write(record)
 
 
-async def reply_with_text(context: TaskContext, command: CommandTask, pull: Pull, text: str) -> None:
+async def reply_with_text(context: TaskContext, command: CommandTask, pull: Pull, answer: Reply) -> None:
     """Reply with words rather than a comparison."""
-    await reply(context, command, f"{Marker(pull.sha, 'pending', reply_to=command.comment).line()}\n{text}")
+    marker = Marker(pull.sha, "pending", reply_to=command.comment)
+    await reply(context, command, f"{marker.line()}\n{answer.text}", answer.shows)
 
 
 async def _wait_for_turn(context: TaskContext, command: CommandTask) -> None:

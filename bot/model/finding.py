@@ -47,6 +47,8 @@ class Accepted(Subject):
     """It is stored for good, so a new field needs a default."""
 
     by: str
+    reason: str = ""  # in that person's words
+    finding: str = ""  # the key of the finding that it was a subject of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

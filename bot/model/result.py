@@ -73,6 +73,7 @@ class Overview:
     caveats: Caveats = Caveats()
     after_merge: Sequence[BranchShift] = ()  # changes of the base branch that began with this pull request's merge
     muted: bool = False
+    muted_by: str = ""
     repository_url: str = ""
     prices: Mapping[str, float] = field(default_factory=dict)  # US dollars per minute, by runner label
 

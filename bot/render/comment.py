@@ -12,7 +12,7 @@ from bot.render.errors import show_single_errors
 from bot.render.findings import by_kind, count_kinds, show_kinds, told_once
 from bot.render.headline import headline
 from bot.render.marker import marker_of
-from bot.render.notes import notes, settings_problems
+from bot.render.notes import muted_notice, notes, settings_problems
 from bot.render.provenance import source_name
 from bot.render.text import fold, join_with_dots, link, paragraphs, pluralise, short_sha
 from bot.render.workflow import differences, workflow_fold
@@ -22,7 +22,6 @@ MAX_WORKFLOW_FOLDS = 4
 # For a reply, by how many workflows it shows figures of: the rows of each.
 DIFFERENCES = {1: 5, 2: 3, 3: 2}
 ASKED_ARTIFACTS, ASKED_ERRORS = 15, 5  # a reply's unfolded share of them; each workflow's fold has all
-MUTED = "> This comment is muted and may be out of date. `/ci-compare unmute` resumes it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,7 @@ def _unfolded(overview: Overview, visible: Sequence[AnyFinding]) -> str:
     with_figures = with_figures[: len(DIFFERENCES)]
     return paragraphs(
         f"### {headline(overview)}",
-        MUTED if overview.muted else "",
+        muted_notice(overview),
         after_merge_notice(overview.after_merge, overview.repository_url, overview.prices),
         show_kinds(visible, overview, len(visible), advise=True),
         *(differences(result, overview, DIFFERENCES[len(with_figures)]) for result in with_figures),

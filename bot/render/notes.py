@@ -1,5 +1,6 @@
 """What the findings leave unsaid. Each kind of note is one line, however many workflows it is about."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from bot.analysis.overview import (
@@ -23,6 +24,7 @@ from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
 from bot.render.text import bullets, code, join_with_and, join_with_dots, pluralise, short_sha
 
 MOST_PROBLEMS = MOST_WORKFLOWS = 3
+MOST_DECISIONS, REASON_LIMIT = 5, 200
 WITHOUT_RESULT = {
     "cancelled": "was cancelled",
     "action_required": "awaits approval",
@@ -56,18 +58,25 @@ def notes(overview: Overview) -> str:
             "Saved jobs hold no errors or artifacts, so only durations were judged" if overview.from_files else "",
             _note("Left out by `ignore.workflows`", _workflows(caveats.ignored) if overview.asked else ""),
             *_earlier_commits(overview),
-            _accepted(overview),
+            *_accepted(overview),
             _note("Fixed", join_with_and(fixed, lambda message: code(message, 80), 2)),
         ]
     )
 
 
-def settings_problems(problems: Sequence[Problem]) -> str:
+def muted_notice(overview: Overview) -> str:
+    if not overview.muted:
+        return ""
+    by = overview.muted_by and f" by {code(overview.muted_by)}"
+    return f"> This comment was muted{by} and may be out of date. `/ci-compare unmute` resumes it."
+
+
+def settings_problems(problems: Sequence[Problem], most: int = MOST_PROBLEMS) -> str:
     if not problems:
         return ""
-    lines = [f"- {_problem(problem)}" for problem in problems[:MOST_PROBLEMS]]
-    if len(problems) > MOST_PROBLEMS:
-        lines.append(f"- and {len(problems) - MOST_PROBLEMS:,} more")
+    lines = [f"- {_problem(problem)}" for problem in problems[:most]]
+    if len(problems) > most:
+        lines.append(f"- and {len(problems) - most:,} more")
     return "\n".join(["**Some settings need attention:**", *lines])
 
 
@@ -160,7 +169,14 @@ def _earlier_commits(overview: Overview) -> list[str]:
     ]
 
 
-def _accepted(overview: Overview) -> str:
-    people = sorted({finding.accepted.by for finding in overview.findings if finding.accepted})
-    accepted = count_kinds(finding for finding in overview.findings if finding.accepted)
-    return _note(f"Accepted by {join_with_and(people, code)}", accepted)
+def _accepted(overview: Overview) -> list[str]:
+    by_decision = defaultdict(list)
+    for finding in overview.findings:
+        if finding.accepted:
+            by_decision[finding.accepted.by, finding.accepted.reason].append(finding)
+    lines = [
+        _note(f"Accepted by {code(by)}", count_kinds(found)) + (reason and f", because {code(reason, REASON_LIMIT)}")
+        for (by, reason), found in sorted(by_decision.items())
+    ]
+    rest = len(lines) - MOST_DECISIONS
+    return [*lines[:MOST_DECISIONS], pluralise(rest, "more acceptance") if rest > 0 else ""]

@@ -89,6 +89,7 @@ def load_overview(connection: Connection, scope: Scope, pull: PullState) -> Over
         caveats=pull.caveats,
         after_merge=announced_shifts(connection, scope, pull.number) if tells_of_merge else (),
         muted=pull.muted,
+        muted_by=pull.muted_by,
         repository_url=repository.url,
         prices=repository.config.prices,
     )

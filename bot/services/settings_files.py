@@ -39,12 +39,6 @@ class SettingsFiles:
         for key in [key for key in self._files if key[0] == installation]:
             self._files.pop(key, None)
 
-    async def read(
-        self, repo: RepositoryClient, repository: RepositoryName, installation: int = 0, *, fresh: bool = False
-    ) -> tuple[config.Config, Sequence[config.Problem]]:
-        in_force = config.combine(await self.fetch(repo, repository, installation, fresh=fresh))
-        return in_force.config, in_force.problems
-
     async def fetch(
         self,
         repo: RepositoryClient,

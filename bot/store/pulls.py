@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -23,6 +23,7 @@ NO_REPORT = ""  # as a digest
 MAX_LISTED = 100
 _CAVEATS = TypeAdapter(Caveats)
 _FINDINGS = TypeAdapter(list[Accepted])
+_SHOWN = TypeAdapter(dict[str, datetime])
 
 
 class RenderedReport(BaseModel):
@@ -31,6 +32,7 @@ class RenderedReport(BaseModel):
     body: str
     create: bool  # if there is no report to edit
     look_again: datetime | None
+    shows: Sequence[str] = ()  # the digests of its findings
     as_of: datetime  # the pull request's `touched` when this was rendered
 
 
@@ -49,6 +51,8 @@ class PullState:
     look_again: datetime | None
     touched: datetime
     muted_as_of: int
+    muted_by: str
+    unaccepted_as_of: int
     comment: int | None
     queued_report: RenderedReport | None
     head: str
@@ -180,9 +184,25 @@ def queue_report(connection: Connection, scope: Scope, number: int, report: Rend
     _update(connection, _this(scope, number), queued_report=report and report.model_dump_json())
 
 
-def set_muted(connection: Connection, scope: Scope, number: int, muted: bool, command: int) -> None:
+def get_shown(connection: Connection, scope: Scope, number: int) -> dict[str, datetime] | None:
+    """By a finding's digest, since when it has been on show. None if nothing was ever recorded."""
+    shown = connection.scalar(sa.select(pulls.c.shown).where(_this(scope, number)))
+    return None if shown is None else _SHOWN.validate_python(shown)
+
+
+def set_shown(
+    connection: Connection, scope: Scope, number: int, digests: Sequence[str], *, replaces: bool = True
+) -> None:
+    """The comment replaces what it showed before, and a reply adds to it."""
+    before, now = get_shown(connection, scope, number) or {}, datetime.now(UTC)
+    shown = ({} if replaces else before) | {digest: before.get(digest, now) for digest in digests}
+    _update(connection, _this(scope, number), shown=_SHOWN.dump_python(shown, mode="json"))
+
+
+def set_muted(connection: Connection, scope: Scope, number: int, muted: bool, command: int, login: str) -> None:
     """The later command wins, in whatever order they arrive."""
-    _update(connection, _this(scope, number) & (pulls.c.muted_as_of < command), muted=muted, muted_as_of=command)
+    is_later = _this(scope, number) & (pulls.c.muted_as_of < command)
+    _update(connection, is_later, muted=muted, muted_as_of=command, muted_by=login if muted else "")
 
 
 def await_baseline(connection: Connection, scope: Scope, number: int) -> None:
@@ -213,13 +233,16 @@ def record_accept(connection: Connection, scope: Scope, number: int, command: in
     return bool(_update(connection, _this(scope, number) & (pulls.c.unaccepted_as_of < command), accepted_as_of=latest))
 
 
-def unaccept(connection: Connection, scope: Scope, number: int, command: int) -> bool:
+def unaccept(connection: Connection, scope: Scope, number: int, command: int, which: Collection[Accepted]) -> bool:
     """False, with nothing changed, if a later `accept` was carried out first."""
     latest = sa.case((pulls.c.unaccepted_as_of > command, pulls.c.unaccepted_as_of), else_=command)
     if not _update(connection, _this(scope, number) & (pulls.c.accepted_as_of < command), unaccepted_as_of=latest):
         return False
     theirs = scope.owns(acceptances) & (acceptances.c.pull == number)
-    connection.execute(acceptances.delete().where(theirs, acceptances.c.command < command))
+    rows = connection.execute(acceptances.delete().where(theirs).returning(acceptances)).all()
+    for row in rows:
+        if kept := [entry for entry in _FINDINGS.validate_json(row.findings) if entry not in which]:
+            accept(connection, scope, number, row.workflow_id, row.command, kept)
     return True
 
 

@@ -34,11 +34,8 @@ class _MuteChanged(Exception):
     """The report was muted or unmuted since it was rendered. That command queued a refresh of its own."""
 
 
-async def publish(
-    context: TaskContext, pull: PullState, body: str, *, create: bool, look_again: datetime | None
-) -> bool:
+async def publish(context: TaskContext, pull: PullState, report: RenderedReport) -> bool:
     """Whether the pull request has a report afterwards, or is queued to get one. Call it from a refresh's lane."""
-    report = RenderedReport(body=body, create=create, look_again=look_again, as_of=pull.touched)
     try:
         return await _bring_up_to_date(context, pull, report)
     except WriteSlotTooFar:
@@ -109,7 +106,13 @@ async def _bring_up_to_date(context: TaskContext, pull: PullState, report: Rende
             return bool(pull.digest)
     look_again = report.look_again if digest else None
     if (digest, look_again) != (pull.digest, pull.look_again) or pull.queued_report:
-        await context.write(pulls.set_report, context.scope, pull.number, digest, look_again)
+
+        def record(connection: Connection) -> None:
+            pulls.set_report(connection, context.scope, pull.number, digest, look_again)
+            if digest:
+                pulls.set_shown(connection, context.scope, pull.number, report.shows)
+
+        await context.write(record)
     return bool(digest)
 
 

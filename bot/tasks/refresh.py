@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import structlog
 
+from bot.analysis.acceptance import list_digests
 from bot.analysis.overview import next_expiry, opens_comment, state_of
 from bot.config import Config
 from bot.github import events
@@ -18,9 +19,9 @@ from bot.model.result import Caveats, Overview, Silence
 from bot.render.comment import render_comment
 from bot.services.evaluation import Evaluation, evaluate_pull, load_overview, save_evaluation, save_pull
 from bot.services.shifts import announced_shifts
-from bot.store import pulls, repositories, runs, shifts
+from bot.store import pulls, runs, shifts
 from bot.store.database import Connection
-from bot.store.pulls import PullState
+from bot.store.pulls import PullState, RenderedReport
 from bot.tasks.backfill import await_backfill, start_extension
 from bot.tasks.collect import schedule_recheck
 from bot.tasks.context import TaskContext
@@ -95,13 +96,13 @@ def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, fou
 
 
 async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullState) -> None:
-    services = context.services
-    config, problems = await services.settings_files.read(context.repo, pull.repository, context.scope.installation)
+    settings = await context.read_settings()
+    config = settings.config
     silence = _silenced_by(pull, state, config)
     meanwhile = [] if silence else [list_comments_early(context, state)]
     evaluating = evaluate_pull(context.run_repository, pull, config, revise=task.revise)
     evaluation, *_ = await gather_or_cancel(evaluating, *meanwhile)
-    evaluation.caveats = replace(evaluation.caveats, problems=problems)
+    evaluation.caveats = replace(evaluation.caveats, problems=settings.problems)
     await context.write(_record, context, pull, config, evaluation)
     overview = await context.read(load_overview, context.scope, replace(state, caveats=evaluation.caveats))
 
@@ -149,7 +150,6 @@ def _reason_for_silence(pull: Pull, overview: Overview) -> Silence:
 
 
 def _record(connection: Connection, context: TaskContext, pull: Pull, config: Config, evaluation: Evaluation) -> None:
-    repositories.set_config(connection, context.scope, config)
     save_evaluation(connection, context.scope, pull.number, evaluation)
     for request in evaluation.awaited:
         await_backfill(connection, context, pull.number, request, config)
@@ -162,7 +162,9 @@ async def _publish(context: TaskContext, pull: Pull, state: PullState, overview:
         overview = replace(overview, details_url=f"{public_url}/repos/{pull.repository.full_name}/pulls/{pull.number}")
     body = await asyncio.to_thread(render_comment, overview)
     look_again = None if overview.muted else next_expiry(overview, state.touched)
-    return await publish(context, state, body, create=create, look_again=look_again)
+    shows = list_digests(overview)
+    report = RenderedReport(body=body, create=create, look_again=look_again, shows=shows, as_of=state.touched)
+    return await publish(context, state, report)
 
 
 def _after_publishing(

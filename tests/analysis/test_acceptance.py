@@ -27,7 +27,7 @@ def still_slow(found):
 
 def test_accepting_closes_every_open_finding_and_records_who():
     found = report([*jobs(compile=2), job("x", *["boom"] * 3)], artifacts=[artifact("wheel", expires=NOW)])
-    assert accept_findings(found.findings, "ada") == [
+    assert [replace(entry, finding="") for entry in accept_findings(found.findings, "ada")] == [
         Accepted("job", "compile", 1800, "ada", labels=()),
         Accepted("error", "boom", 3, "ada"),
         Accepted("artifact-expired", "wheel", 40 * 2**20, "ada"),

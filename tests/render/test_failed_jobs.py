@@ -124,6 +124,6 @@ def test_an_old_baseline_gets_a_warning():
 
 
 def test_a_muted_report_says_so_and_details_are_linked():
-    shown = overview(result(run(jobs())), muted=True, details_url="https://ci.example/pulls/1")
-    assert "muted and may be out of date" in unfolded(shown)
+    shown = overview(result(run(jobs())), muted=True, muted_by="ada", details_url="https://ci.example/pulls/1")
+    assert "muted by `ada` and may be out of date" in unfolded(shown)
     assert "[details](https://ci.example/pulls/1)" in render_comment(shown)

@@ -9,7 +9,7 @@ import pytest
 from bot.commands.parsing import parse_command
 from bot.commands.replies import HELP
 from tests.builders import github_history, github_jobs
-from tests.harness import replies, reply, report, sql, written
+from tests.harness import on_sqlite_only, replies, reply, report, sql, written
 from tests.standin.world import Job
 
 
@@ -100,7 +100,7 @@ def test_the_author_cannot_spend_the_allowance_or_lock_maintainers_out(bot, repo
     for id in range(18):  # as if they had been asked too: each takes seconds, at GitHub's pace for writes
         sql(
             bot.database,
-            "insert into commands select installation, repository, :id, pull, login, standing, received, true, true"
+            "insert into commands select installation, repository, :id, pull, login, role, received, true, true"
             " from commands where repository = :repo limit 1",
             id=id,
             repo=repo.id,
@@ -141,6 +141,72 @@ def test_a_late_accept_does_not_cover_what_its_writer_never_saw(bot, pull):
     assert "Nothing was accepted" in reply(command).text and report(pull).slow == 1
 
 
+def test_findings_are_accepted_and_taken_back_by_name(bot, repo):
+    github_history(repo, github_jobs())
+    pull = repo.pull()
+    bot.handle(pull.run(github_jobs(build=2, docs=3)))
+    bot.ask(pull, "/ci-compare accept build because @ada added **wheels**")
+    assert report(pull).slow == 1 and "because `@\u200bada added **wheels**`" in report(pull).text
+    bot.ask(pull, "/ci-compare accept docs")
+    assert report(pull).slow == 0
+    bot.github.fail(r"POST .*/issues/\d+/comments$", 502)
+    assert "count again" in reply(bot.ask(pull, "/ci-compare unaccept build")).text
+    assert report(pull).slow == 1 and "wheels" not in report(pull).text
+    assert "`/ci-compare unaccept docs`" in reply(bot.ask(pull, "/ci-compare unaccept lint")).text
+
+
+@on_sqlite_only
+def test_words_that_are_not_understood_change_nothing_and_get_the_choices(bot, pull):
+    question, typo, mute = ask_all(
+        bot, pull, "/ci-compare accept?", "/ci-compare accept build, dcos", "/ci-compare mute 7d"
+    )
+    assert "`/ci-compare accept build`" in question.text and "`dcos`" in typo.text and "`7d`" in mute.text
+    assert report(pull).slow == 1 and not report(pull).comment.edits
+
+
+@on_sqlite_only
+def test_what_a_mute_hid_is_shown_before_it_can_be_accepted(bot, repo, pull):
+    bot.ask(pull, "/ci-compare mute", pull.author)
+    pull.push()
+    bot.handle(pull.run(github_jobs(build=3, docs=3), hours_ago=2))
+    refusal = reply(bot.ask(pull, "/ci-compare accept")).text
+    assert "Nothing was accepted" in refusal and "`docs`" in refusal
+    bot.ask(pull, "/ci-compare accept docs")
+    bot.ask(pull, "/ci-compare unmute")
+    assert report(pull).slow == 1
+
+
+@on_sqlite_only
+def test_a_push_just_before_an_accept_does_not_void_it(bot, pull):
+    pull.push()
+    bot.handle(bot.github.pull_changed(pull, "synchronize"))
+    bot.ask(pull, "/ci-compare accept")
+    bot.handle(pull.run(github_jobs(build=2), hours_ago=2))
+    assert report(pull).slow == 0
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("words", ["help", "main", "accept docs"])
+def test_any_command_reads_the_settings_again_and_refreshes_the_comment(bot, repo, pull, words):
+    repo.config = "ignore:\n  jobs: [build]"
+    bot.ask(pull, f"/ci-compare {words}")
+    assert report(pull).slow == 0
+
+
+@on_sqlite_only
+def test_settings_are_shown_with_their_origins_and_idle_patterns(bot, repo, pull):
+    repo.installation.repo(".github").config = "drafts: false\nlocked: [drafts]\nignore:\n  jobs: [lint]"
+    repo.config = "coment: always\nextend_ignore:\n  jobs: ['dcos*']"
+    shown = reply(bot.ask(pull, "/ci-compare settings", pull.author)).text
+    ours, theirs = (
+        f"`{owner}/.github/ci-compare.yml`" for owner in (repo.full_name, f"{repo.full_name.split('/')[0]}/.github")
+    )
+    assert f"| `drafts` | `false` | {theirs} | locked |" in shown
+    assert f"| `ignore.jobs` | `lint` | {theirs} |  |" in shown
+    assert f"| `ignore.jobs` | `dcos*` | {ours} | matches nothing in recent runs |" in shown
+    assert "| `sensitivity` | `normal` |" in shown and "`coment`" in shown
+
+
 def test_a_comparison_fetches_what_could_not_be_read_before(bot, repo):
     refusal = bot.github.fail("graphql|check-", 403, message="Resource not accessible by integration", times=99)
     pull = repo.pull()
@@ -159,7 +225,7 @@ def test_mute_and_unmute_hold_in_the_order_written(bot, pull):
     bot.ask(pull, "/ci-compare mute", pull.author)
     pull.push()
     bot.handle(pull.run(github_jobs(build=2, test=2), hours_ago=2))
-    assert report(pull).comment.edits == 1 and "muted" in report(pull).text.lower()
+    assert report(pull).comment.edits == 1 and f"muted by `{pull.author}`" in report(pull).text
     late = pull.comment("maintainer", "/ci-compare mute")
     bot.ask(pull, "/ci-compare unmute")
     assert report(pull).slow == 2

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bot.cli.doctor import inspection
 from bot.cli.doctor.inspection import CheckResult, Level
+from bot.config import combine
 from bot.github import accounts, annotations, pulls, runs
 from bot.github.accounts import Repository
 from bot.github.app import App
@@ -87,9 +88,9 @@ async def _read_run(
     if summary.suite_id:
         await requests.send("annotations by REST", annotations.list_by_rest(repo, summary.suite_id))
     listing = await requests.send("jobs", list_jobs(repo, run))
-    files = await requests.send("the settings file", SettingsFiles().read(repo, repository))
+    files = await requests.send("the settings file", SettingsFiles().fetch(repo, repository))
     ran = [job for job in listing.jobs if job.steps] if listing else []
-    if ran and settings.read_logs and files and files[0].logs:
+    if ran and settings.read_logs and files and combine(files).config.logs:
         remedy = (
             "The run may be too old to have logs. If not, let this machine reach the storage that GitHub redirects to. "
             "Without logs, causes of failures come from annotations alone."

@@ -9,7 +9,7 @@ from bot import settings
 from bot.cli.terminal.address import Address
 from bot.cli.terminal.cache import open_cache
 from bot.cli.terminal.credentials import API_SETTING, choose_token
-from bot.config import Config, Problem
+from bot.config import Config, Problem, combine
 from bot.failure import Failure
 from bot.github.accounts import Repository, by_name, describe
 from bot.github.client import Client, RepositoryClient, Token, new_session
@@ -43,11 +43,11 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
             client = Client(session, api, token)
             repo = by_name(client, address.owner, address.name)
             repository = await _find_repository(repo, address, api, token)
-            config, problems = await SettingsFiles().read(repo, repository)
+            in_force = combine(await SettingsFiles().fetch(repo, repository))
             limited = RepositoryClient(client.with_reserve(reserve), repo.path)
 
             async def may_read_logs() -> bool:
-                return chosen.read_logs and config.logs
+                return chosen.read_logs and in_force.config.logs
 
             with open_cache(api) as database:
                 run_repository = RunRepository(
@@ -58,7 +58,7 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
                     may_read_logs=may_read_logs,
                     reviewers=REVIEWERS,
                 )
-                yield Connection(run_repository, repository, config, problems)
+                yield Connection(run_repository, repository, in_force.config, in_force.problems)
 
 
 def when_to_return(limit: Postponed) -> str:

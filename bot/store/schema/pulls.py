@@ -31,6 +31,8 @@ pulls = repository_table(
     Column("evaluated", UtcDateTime),
     Column("silent_because", Text),  # null where there is a comment
     Column("caveats", Text),  # `Caveats` as JSON
+    Column("muted_by", Text, nullable=False, server_default=""),
+    Column("shown", sa.JSON),  # by a finding's digest, since when people could read it: what `accept` may cover
     Index("pulls_by_look_again", "look_again"),
     Index("pulls_by_source", "installation", "repository", "fork", "branch"),
     Index("pulls_by_target", "installation", "repository", "target", "touched"),
