@@ -8,7 +8,7 @@ from math import inf
 from bot.analysis.artifact_names import without_versions
 from bot.analysis.failures.fingerprint import fingerprint
 from bot.model.artifacts import ArtifactState
-from bot.model.branch_shift import BranchShift
+from bot.model.branch_shift import AnyChange, BranchShift
 from bot.model.failures import Error, FailureGroup
 from bot.model.finding import AnyFinding, Finding, Source, Subject
 from bot.model.identity import job_keys
@@ -143,18 +143,21 @@ def _required_artifacts(overview: Overview) -> Iterator[Finding[ArtifactState]]:
             )
 
 
-def _after_merge(overview: Overview) -> Iterator[Finding[BranchShift]]:
-    for found in overview.after_merge:
-        if not found.recovered:
-            yield Finding(
-                kind="after-merge",
-                key=found.id,
-                size=found.weekly_seconds,
-                reason=found.kind,
-                evidence=found,
-                counts_as="after_merge",
-                counted=[job.key for job in found.shift.jobs],
-            )
+def _after_merge(overview: Overview) -> Iterator[Finding[AnyChange]]:
+    # An artifact that the pull request's own run lacked too is counted already.
+    missing = {
+        (result.run.workflow_id, finding.evidence.key)
+        for result in overview.judged
+        for finding in result.findings
+        if finding.is_open and (finding.kind, finding.reason) == ("artifact", "missing")
+    }
+    for found in (one for one in overview.after_merge if one.is_open):
+        finding = Finding(kind="after-merge", key=found.id, size=0, reason=found.kind, evidence=found)
+        if isinstance(found, BranchShift):
+            jobs = [job.key for job in found.shift.jobs]
+            yield replace(finding, size=found.weekly_seconds, counts_as="after_merge", counted=jobs)
+        else:
+            yield replace(finding, counts_as="artifacts", counted=list({(found.workflow_id, found.key)} - missing))
 
 
 def _identify(run: Run, jobs: Iterable[Job]) -> list[Hashable]:

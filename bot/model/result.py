@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bot.model.artifacts import ArtifactState
-from bot.model.branch_shift import BranchShift
+from bot.model.branch_shift import AnyChange, BranchShift
 from bot.model.finding import AnyFinding, Source
 from bot.model.report import Verdicts
 from bot.model.run import RunSummary
@@ -71,7 +71,7 @@ class Overview:
     results: Sequence[Result]  # each workflow's latest: of an earlier commit if it has not finished on the head
     findings: Sequence[AnyFinding] = ()  # those of the head, over all workflows
     caveats: Caveats = Caveats()
-    after_merge: Sequence[BranchShift] = ()  # changes of the base branch that began with this pull request's merge
+    after_merge: Sequence[AnyChange] = ()  # changes of the base branch that this pull request's merge was blamed for
     muted: bool = False
     muted_by: str = ""
     repository_url: str = ""

@@ -1,41 +1,55 @@
-"""What a merged pull request is told when it slowed its base branch, and what later pull requests are told of that."""
+"""What a merged pull request is told of a change on its base branch, and what later pull requests are told of it."""
 
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from bot.analysis.cost import price_per_minute
-from bot.model.branch_shift import BranchShift
+from bot.model.branch_shift import AnyChange, BranchShift, LostArtifact
 from bot.model.shift import ShiftedJob
-from bot.render.figures import day, dollars, duration, percent_change, signed_duration
-from bot.render.text import code, join_with_and, link, paragraphs, pluralise, show_first, table
+from bot.render.figures import day, dollars, duration, percent_change, signed_duration, size
+from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, show_first, table
 
-MAX_SHIFTS, MAX_JOBS, MAX_NAME_LENGTH = 3, 8, 60
-
-
-def after_merge_headline(shifts: Sequence[BranchShift]) -> str:
-    if not shifts:
-        return ""
-    branch = code(shifts[0].branch, MAX_NAME_LENGTH)
-    lasting = [found for found in shifts if not found.recovered]
-    if not lasting:
-        return f"{branch} was slower after this merge, and has recovered"
-    weekly = signed_duration(sum(found.weekly_seconds for found in lasting))
-    return f"{branch} has been slower since this merge: {weekly} of runner time a week"
+MAX_CHANGES, MAX_SHIFTS, MAX_JOBS, MAX_NAME_LENGTH = 5, 3, 8, 60
 
 
-def after_merge_notice(shifts: Sequence[BranchShift], repository_url: str, prices: Mapping[str, float]) -> str:
-    def notices(shown: Sequence[BranchShift]) -> str:
-        return paragraphs(*(_notice(found, repository_url, prices) for found in shown))
+def after_merge_headline(changes: Sequence[AnyChange]) -> str:
+    """What still lasts. If nothing does, how it ended."""
+    branch = code(changes[0].branch, MAX_NAME_LENGTH)
+    slowdowns = [found for found in changes if found.is_open and isinstance(found, BranchShift)]
+    lost = sum(found.is_open for found in changes) - len(slowdowns)
+    weekly = f"{signed_duration(sum(found.weekly_seconds for found in slowdowns))} of runner time a week"
+    if slowdowns:
+        also = f"{pluralise(lost, 'artifact')} lost" if lost else ""
+        return join_with_dots(f"{branch} has been slower since this merge: {weekly}", also)
+    if lost:
+        return f"{branch} has lost {pluralise(lost, 'artifact')} since this merge"
+    if recovered := [found for found in changes if found.pull]:
+        was = "was slower" if any(isinstance(found, BranchShift) for found in recovered) else "lacked an artifact"
+        return f"{branch} {was} after this merge, and has recovered"
+    return f"Correction: this merge is not to blame for the change on {branch}"
 
-    largest_first = sorted(shifts, key=lambda found: (bool(found.recovered), -found.weekly_seconds, found.id))
-    return show_first(largest_first, notices, MAX_SHIFTS)
+
+def after_merge_notice(changes: Sequence[AnyChange], repository_url: str, prices: Mapping[str, float]) -> str:
+    def notices(shown: Sequence[AnyChange]) -> str:
+        return paragraphs(*map(notice, shown))
+
+    def notice(found: AnyChange) -> str:
+        if not found.pull:
+            return _retraction(found)
+        if isinstance(found, LostArtifact):
+            return _loss(found, repository_url)
+        return _slowdown(found, repository_url, prices)
+
+    def urgency(found: AnyChange) -> tuple[bool, float, str]:
+        return not found.is_open, -found.weekly_seconds if isinstance(found, BranchShift) else 0, found.id
+
+    return show_first(sorted(changes, key=urgency), notices, MAX_CHANGES)
 
 
 def inherited_shifts_note(shifts: Sequence[BranchShift], repository_url: str) -> str:
     def describe(found: BranchShift) -> str:
-        jobs = join_with_and([job.name for job in found.shift.jobs], lambda name: code(name, MAX_NAME_LENGTH), 2)
         change = percent_change(found.shift.after, found.shift.before)
-        return f"{jobs} ({change}) since {_origin(found, repository_url)}"
+        return f"{_job_names(found)} ({change}) since {_origin(found, repository_url)}"
 
     if not shifts:
         return ""
@@ -43,19 +57,52 @@ def inherited_shifts_note(shifts: Sequence[BranchShift], repository_url: str) ->
     return f"Slower on {branch} too, so not caused by this pull request: {join_with_and(shifts, describe, MAX_SHIFTS)}"
 
 
-def _notice(found: BranchShift, repository_url: str, prices: Mapping[str, float]) -> str:
-    shift, branch = found.shift, code(found.branch, MAX_NAME_LENGTH)
-    opening = f"**{code(found.workflow, MAX_NAME_LENGTH)}** on {branch}"
+def _slowdown(found: BranchShift, repository_url: str, prices: Mapping[str, float]) -> str:
+    opening = _place(found)
     if found.recovered:
         opening += f" is back to its earlier speed since {day(found.recovered)}. This is what it had been:"
-    jobs = show_first(sorted(shift.jobs, key=lambda job: (job.before - job.after, job.name)), _jobs_table, MAX_JOBS)
-    merge = _commit_link(found.suspect.sha, repository_url) if found.suspect and found.suspect.sha else "the merge"
-    evidence = (
-        f"Evidence: {link(pluralise(shift.runs_after, 'run'), found.run_url)} of {branch} from {merge} on, against "
-        f"{shift.runs_before:,} before. {link('The last run of this pull request', found.suspect_run_url)} "
-        "was already that slow."
+    largest_first = sorted(found.shift.jobs, key=lambda job: (job.before - job.after, job.name))
+    return paragraphs(
+        opening,
+        show_first(largest_first, _jobs_table, MAX_JOBS),
+        "" if found.recovered else _weekly_cost(found, prices),
+        f"Evidence: {_runs_since(found, repository_url)}, against {found.shift.runs_before:,} before. "
+        f"{_own_run(found)} was already that slow.",
     )
-    return paragraphs(opening, jobs, "" if found.recovered else _weekly_cost(found, prices), evidence)
+
+
+def _loss(found: LostArtifact, repository_url: str) -> str:
+    artifact = f"{code(found.name)} (usually {size(found.usual_size)})"
+    if found.recovered:
+        return f"{_place(found)} uploads {artifact} again since {day(found.recovered)}."
+    why = f"{_own_run(found)} lacked it too." if found.suspect_run_url else found.reason
+    return (
+        f"{_place(found)} no longer uploads {artifact}. It is missing from {_runs_since(found, repository_url)}, "
+        f"and the {found.runs_before:,} before all had it. {why}"
+    )
+
+
+def _retraction(found: AnyChange) -> str:
+    change = f"the loss of {code(found.name)}" if isinstance(found, LostArtifact) else f"slowing {_job_names(found)}"
+    return f"{_place(found)}: this comment had blamed the merge for {change}, and takes that back. {found.reason}"
+
+
+def _place(found: AnyChange) -> str:
+    return f"**{code(found.workflow, MAX_NAME_LENGTH)}** on {code(found.branch, MAX_NAME_LENGTH)}"
+
+
+def _runs_since(found: AnyChange, repository_url: str) -> str:
+    merge = _commit_link(found.suspect.sha, repository_url) if found.suspect and found.suspect.sha else "the merge"
+    runs = link(pluralise(found.runs_after, "run"), found.run_url)
+    return f"{runs} of {code(found.branch, MAX_NAME_LENGTH)} from {merge} on"
+
+
+def _own_run(found: AnyChange) -> str:
+    return link("The last run of this pull request", found.suspect_run_url)
+
+
+def _job_names(found: BranchShift) -> str:
+    return join_with_and([job.name for job in found.shift.jobs], lambda name: code(name, MAX_NAME_LENGTH), 2)
 
 
 def _jobs_table(jobs: Sequence[ShiftedJob]) -> str:

@@ -18,13 +18,14 @@ from bot.render.after_merge import inherited_shifts_note
 from bot.render.artifacts import artifact_notes
 from bot.render.durations import describe_removed_jobs
 from bot.render.errors import error_notes
-from bot.render.figures import date_and_time
+from bot.render.figures import date_and_time, duration
 from bot.render.findings import count_kinds
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
 from bot.render.text import bullets, code, join_with_and, join_with_dots, pluralise, short_sha
 
 MOST_PROBLEMS = MOST_WORKFLOWS = 3
 MOST_DECISIONS, REASON_LIMIT = 5, 200
+LONG_QUEUE_SECONDS = 600
 WITHOUT_RESULT = {
     "cancelled": "was cancelled",
     "action_required": "awaits approval",
@@ -40,6 +41,7 @@ def notes(overview: Overview) -> str:
         [
             *_removed_jobs(overview),
             *_unexplained_failures(judged),
+            _without_runner(overview.on_head),
             _deadline(judged),
             inherited_shifts_note(
                 [one for result in judged for one in result.inherited_shifts], overview.repository_url
@@ -108,12 +110,28 @@ def _removed_jobs(overview: Overview) -> list[str]:
 
 def _unexplained_failures(results: Sequence[Result]) -> list[str]:
     ignored = [name for result in results for name in result.ignored_failures]
-    unexplained = [one for one in results if has_failed(one) and not (one.failures or one.ignored_failures)]
+    unexplained = [one for one in results if _is_unexplained(one) and all(job.got_runner for job in one.run.jobs)]
     return [
         _note("Failed, but left out by `ignore.jobs`", join_with_and(ignored, code)),
         _note("Failed before any job ran, so nothing was checked", _links(list(filter(failed_without_jobs, results)))),
         _note("Failed, though no job did", _links([one for one in unexplained if not failed_without_jobs(one)])),
     ]
+
+
+def _is_unexplained(result: Result) -> bool:
+    return has_failed(result) and not (result.failures or result.ignored_failures)
+
+
+def _without_runner(results: Sequence[Result]) -> str:
+    """A failure or a newer push also cancels queued jobs. That is worth a word only after a long wait."""
+    jobs = [
+        job
+        for result in results
+        for job in result.run.jobs
+        if not job.got_runner and (job.queued >= LONG_QUEUE_SECONDS or _is_unexplained(result))
+    ]
+    waits = join_with_and(jobs, lambda job: f"{job_link(job, 60)} (waited {duration(job.queued)})")
+    return _note("Not run, because no runner took the job", waits)
 
 
 def _old_baselines(results: Sequence[Result]) -> str:

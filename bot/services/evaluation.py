@@ -26,8 +26,8 @@ from bot.services.refs import fetch_head_runs
 from bot.services.required_artifacts import check_required_artifacts
 from bot.services.run_repository import RunRepository
 from bot.services.shared_branches import is_for_another_target, other_targets
-from bot.services.shifts import announced_shifts, inherited_shifts
-from bot.store import backfills, pulls, repositories, results, runs
+from bot.services.shifts import inherited_shifts
+from bot.store import backfills, pulls, repositories, results, runs, shifts
 from bot.store.database import Connection
 from bot.store.pulls import PullState
 from bot.store.schema import Scope
@@ -87,7 +87,7 @@ def load_overview(connection: Connection, scope: Scope, pull: PullState) -> Over
         head=pull.head,
         results=results.load_current(connection, scope, pull.number),
         caveats=pull.caveats,
-        after_merge=announced_shifts(connection, scope, pull.number) if tells_of_merge else (),
+        after_merge=shifts.told_to(connection, scope, pull.number) if tells_of_merge else (),
         muted=pull.muted,
         muted_by=pull.muted_by,
         repository_url=repository.url,
@@ -209,8 +209,8 @@ async def _evaluate_workflow(
         ]
         result = replace(result, artifacts=states)
     if run.sha == pull.sha and pull.state == "open":
-        shifts = await storage.read(inherited_shifts, run_repository.scope, run, history.source.name)
-        result = replace(result, inherited_shifts=shifts)
+        inherited = await storage.read(inherited_shifts, run_repository.scope, run, history.source.name)
+        result = replace(result, inherited_shifts=inherited)
     return replace(result, findings=list_findings(result))
 
 

@@ -1,21 +1,33 @@
-"""Keeps the record of a base branch's shifts up to date, and decides which merged pull requests are told."""
+"""Keeps the record of a base branch's changes up to date, and decides which merged pull requests are told."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 
+from bot.analysis.acceptance import is_accepted
+from bot.analysis.artifact_names import without_versions
 from bot.analysis.baseline import Pool
-from bot.analysis.shifts.blame import ROLLOUT, began_together, is_widespread, shows_shift, was_accepted
+from bot.analysis.shifts.blame import ROLLOUT, began_together, is_widespread, reconsider
 from bot.analysis.shifts.detection import find_shifts
-from bot.analysis.shifts.tracking import describe_shift, pair_recoveries, reconcile
+from bot.analysis.shifts.lost_artifacts import find_last_upload, find_lost_artifacts, mark_recoveries, reconsider_loss
+from bot.analysis.shifts.slowdowns import SlowerJobs, shows_shift
+from bot.analysis.shifts.tracking import (
+    carry_over,
+    describe_shift,
+    pair_recoveries,
+    reconcile,
+    reconcile_losses,
+    succeed,
+)
 from bot.config import Config
-from bot.model.branch_shift import BranchShift, Merge
+from bot.model.branch_shift import AnyChange, BranchShift, LostArtifact, Merge
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
 from bot.model.run import Run, RunSummary
 from bot.services.baselines import StoredBaselines
-from bot.services.merges import trace_shift
+from bot.services.merges import Tracer
 from bot.services.run_repository import RunRepository
 from bot.store import backfills, pulls, repositories, shifts, totals
 from bot.store.database import Connection
@@ -26,78 +38,126 @@ WINDOW_RUNS = 100
 RATE_DAYS = 28  # the "present rate of runs" is that of so many days
 # Nobody is told of an older merge, unless the branch is so quiet that the proof took longer to come in.
 MAX_NOTICE_AGE, MAX_RUNS_TO_PROVE = timedelta(days=7), 12
-# Beside other active repositories, a notice waits for this many slow runs. By then a common cause shows there too.
+# Beside other active repositories, a notice waits for this many runs. By then a common cause shows there too.
 RUNS_TO_RULE_OUT_COMMON_CAUSE = 7
 MAX_COMMON_CAUSE_GAP = timedelta(days=7)
 INHERITED_FOR = timedelta(days=14)  # after that, a slowdown is just how long the job takes
 
 
-@dataclass
-class ShiftUpdate:
-    """What changed in the record of a branch's shifts."""
+@dataclass(frozen=True)
+class BranchUpdate:
+    """What follows from saving a branch's changes."""
 
-    notices: list[Merge] = field(default_factory=list)  # the merges whose reports have something new to say
-    new_slowdowns: list[BranchShift] = field(default_factory=list)
-    # Other repositories' slowdowns that began with a new one, and may have been blamed on a merge too soon.
-    coinciding: list[tuple[Scope, BranchShift]] = field(default_factory=list)
+    notices: dict[Merge, bool]  # the merges whose comments have to change, and whether they are newly blamed
+    new_slowdowns: list[BranchShift]
+    # Other repositories' changes that began with a new one, and may have been blamed on a merge too soon.
+    coinciding: list[tuple[Scope, AnyChange]]
 
 
-async def find_branch_shifts(
-    run_repository: RunRepository, workflow_id: int, branch: str, read_config: Callable[[], Awaitable[Config]]
-) -> list[BranchShift]:
-    """All shifts of the workflow on the branch, old and new. GitHub is asked nothing unless one is new."""
+class _Look:
+    """The changes that a window of runs shows, set against those on record."""
+
+    def __init__(self, runs: Sequence[Run], branch: str, known: Sequence[AnyChange], config: Config) -> None:
+        is_watched, options = not config.ignores(runs[-1]), config.options
+        found = [describe_shift(one, runs, branch) for one in find_shifts(runs, options)] if is_watched else []
+        self.shifts, self.new_shifts = reconcile([one for one in known if isinstance(one, BranchShift)], found, runs)
+        lost = find_lost_artifacts(runs, branch, options) if is_watched else ()
+        on_record = mark_recoveries([one for one in known if isinstance(one, LostArtifact)], runs)
+        self.losses, self.new_losses = reconcile_losses(on_record, lost)
+
+
+async def find_branch_changes(
+    run_repository: RunRepository,
+    workflow_id: int,
+    branch: str,
+    read_config: Callable[[], Awaitable[Config]],
+    *,
+    insist: bool,
+) -> list[AnyChange]:
+    """All changes of the workflow on the branch, old and new. GitHub is asked nothing unless one is new."""
     storage, scope = run_repository.storage, run_repository.scope
     config = (await storage.read(repositories.get, scope)).config
-    known = await storage.read(shifts.of_workflow, scope, workflow_id, branch)
+    known = await storage.read(shifts.changes_of_workflow, scope, workflow_id, branch)
 
     def window(connection: Connection) -> list[RunSummary]:
         return StoredBaselines(connection, scope, config).branch_runs(workflow_id, branch, WINDOW_RUNS)
 
     summaries = await storage.read(window)
-    if len(summaries) <= MIN_BASELINE_RUNS:
+    if len(summaries) < MIN_BASELINE_RUNS:
         return known
     runs = await run_repository.load(summaries[::-1])
-
-    def look(config: Config) -> tuple[list[BranchShift], list[BranchShift]]:
-        found = [] if config.ignores(runs[-1]) else find_shifts(runs, config.options)
-        return reconcile(known, [describe_shift(shift, runs, branch) for shift in found], runs)
-
-    settled, untraced = await asyncio.to_thread(look, config)
-    if untraced and (current := await read_config()) != config:
+    look = await asyncio.to_thread(_Look, runs, branch, known, config)
+    if (look.new_shifts or look.new_losses) and (current := await read_config()) != config:
         config = current
         await storage.write(repositories.set_config, scope, config)
-        settled, untraced = await asyncio.to_thread(look, config)
-    return pair_recoveries([*settled, *[await trace_shift(run_repository, one, runs, config) for one in untraced]])
+        look = await asyncio.to_thread(_Look, runs, branch, known, config)
+    tracer = Tracer(run_repository, runs, config, insist)
+    return [*await _judge_shifts(look, tracer), *await _judge_losses(look, tracer)]
 
 
-def save_branch_shifts(
-    connection: Connection, scope: Scope, workflow_id: int, branch: str, found: Sequence[BranchShift]
-) -> ShiftUpdate:
-    known = {one.id: one for one in shifts.of_workflow(connection, scope, workflow_id, branch)}
-    update = ShiftUpdate()
+async def _judge_shifts(look: _Look, tracer: Tracer) -> list[BranchShift]:
+    judged = []
+    for one in look.shifts:
+        if one.suspect and one.is_open and one.last_unchanged >= tracer.window[0].started:
+            others = await tracer.load_other_pulls(one, one.suspect)
+            one = await asyncio.to_thread(reconsider, one, SlowerJobs(one.shift.jobs), tracer.window, others)
+        judged.append(one)
+    for one, replaced in look.new_shifts:
+        judged += carry_over(await tracer.trace_shift(one, replaced), replaced, tracer.window)
+    return pair_recoveries(judged)
+
+
+async def _judge_losses(look: _Look, tracer: Tracer) -> list[LostArtifact]:
+    judged, runs = [], tracer.window
+    last_upload = cache(partial(find_last_upload, runs))  # artifacts that were lost together share the work
+    for one in look.losses:
+        if one.suspect and one.is_open and (last := last_upload(one.last_unchanged)):
+            others = await tracer.load_other_pulls(one, one.suspect)
+            one = await asyncio.to_thread(reconsider_loss, one, last, runs, others)
+        judged.append(one)
+    for one, replaced in look.new_losses:
+        if last := last_upload(one.last_unchanged):
+            judged.append(succeed(await tracer.trace_loss(one, last), replaced))
+    return judged
+
+
+def save_branch_changes(
+    connection: Connection, scope: Scope, workflow_id: int, branch: str, found: Sequence[AnyChange]
+) -> BranchUpdate:
+    known = {one.id: one for one in shifts.changes_of_workflow(connection, scope, workflow_id, branch)}
+    saved, coinciding = [], []
     for one in found:
-        before = known.pop(one.id, None)
-        if before and datetime.now(UTC) - one.began > timedelta(days=RATE_DAYS) and one == before:
-            continue
-        one = replace(one, weekly_seconds=_weekly_seconds(connection, scope, one))
-        if one.kind == "slowdown":
-            coinciding = _coinciding_slowdowns(connection, scope, one)
-            one = _decide(connection, scope, one, coinciding)
-            if not before:
-                update.new_slowdowns.append(one)
-                update.coinciding += coinciding
+        before = known.get(one.id)
+        if one != before or datetime.now(UTC) - one.began <= timedelta(days=RATE_DAYS):
+            if isinstance(one, BranchShift):
+                one = replace(one, weekly_seconds=_weekly_seconds(connection, scope, one))
+            if one.blame:
+                elsewhere = _find_coinciding(connection, scope, one)
+                one = _decide(connection, scope, one, len({other for other, _ in elsewhere}))
+                coinciding += [] if before else elsewhere
         if one != before:
             shifts.save(connection, scope, one)
-        if one.announced and one.suspect and (not before or _notice_facts(one) != _notice_facts(before)):
-            update.notices.append(one.suspect)
-    if known:
-        shifts.delete(connection, scope, known)
-    return update
+        saved.append(one)
+    if gone := known.keys() - {one.id for one in saved}:
+        shifts.delete(connection, scope, gone)
+    old, new = _list_claims(known.values()), _list_claims(saved)
+    blamed = {merge for merge, _, state in new - old if state == "open"} - {merge for merge, _, _ in old}
+    return BranchUpdate(
+        notices={merge: merge in blamed for merge, _, _ in old ^ new},
+        new_slowdowns=[one for one in saved if one.kind == "slowdown" and one.id not in known],
+        coinciding=coinciding,
+    )
 
 
-def _notice_facts(found: BranchShift) -> tuple[object, ...]:
-    """A notice is rewritten when one of these changes, and not for figures that drift."""
-    return found.announced, found.pull, found.recovered
+def _list_claims(changes: Iterable[AnyChange]) -> set[tuple[Merge, object, str]]:
+    """What each merge is told of each job or artifact. A notice is edited for that, and not for figures that drift."""
+    return {
+        (merge, subject, "open" if told.is_open else "recovered" if told.pull else "cleared")
+        for one in changes
+        for merge in one.told
+        for told in [one.as_told_to(merge)]
+        for subject in ([job.key for job in one.shift.jobs] if isinstance(one, BranchShift) else [one.key])
+    }
 
 
 def _weekly_seconds(connection: Connection, scope: Scope, found: BranchShift) -> float:
@@ -106,41 +166,45 @@ def _weekly_seconds(connection: Connection, scope: Scope, found: BranchShift) ->
     return sum(gains[series] * rate for series, rate in rates.items())
 
 
-def _coinciding_slowdowns(connection: Connection, scope: Scope, found: BranchShift) -> list[tuple[Scope, BranchShift]]:
-    nearby = shifts.slowdowns_elsewhere(
-        connection, scope, found.last_unchanged - ROLLOUT, found.began + MAX_COMMON_CAUSE_GAP
-    )
+def _find_coinciding(connection: Connection, scope: Scope, found: AnyChange) -> list[tuple[Scope, AnyChange]]:
+    since, until = found.last_unchanged - ROLLOUT, found.began + MAX_COMMON_CAUSE_GAP
+    nearby = shifts.changes_elsewhere(connection, scope, found.kind, since, until)
     return [(elsewhere, other) for elsewhere, other in nearby if began_together(found, other)]
 
 
-def _decide(
-    connection: Connection, scope: Scope, found: BranchShift, coinciding: Sequence[tuple[Scope, BranchShift]]
-) -> BranchShift:
-    """Whether the slowdown is everybody's and, if it is a merge's, whether to say so now."""
-    if found.blame == "widespread" or not (coinciding or (found.pull and not found.announced)):
+def _decide(connection: Connection, scope: Scope, found: AnyChange, affected_elsewhere: int) -> AnyChange:
+    """Whether the change is everybody's and, if it is a merge's, whether to say so now."""
+    if found.blame == "widespread" or not (affected_elsewhere or (found.pull and not found.announced)):
         return found
     active = shifts.count_active_elsewhere(connection, scope, found.last_unchanged, found.confirmed)
-    if is_widespread(len({elsewhere for elsewhere, _ in coinciding}), active):
+    if is_widespread(affected_elsewhere, active):
         return replace(found, blame="widespread")
-    is_proven = not active or found.shift.runs_after >= RUNS_TO_RULE_OUT_COMMON_CAUSE
-    if found.announced or not (found.pull and found.suspect and is_proven) or found.recovered or found.is_fading:
+    is_proven = not active or found.runs_after >= RUNS_TO_RULE_OUT_COMMON_CAUSE
+    is_fading = isinstance(found, BranchShift) and found.is_fading
+    if found.announced or not (found.is_open and found.suspect and is_proven) or is_fading:
         return found
-    accepted = pulls.accepted(connection, scope, found.pull).get(found.workflow_id, ())
-    wanted = repositories.get(connection, scope).config.after_merge and not was_accepted(found, accepted)
+    config = repositories.get(connection, scope).config
+    wanted = config.after_merge and not _was_accepted(connection, scope, found, found.suspect)
     return replace(found, announced=wanted and _is_timely(connection, scope, found, found.suspect))
 
 
-def _is_timely(connection: Connection, scope: Scope, found: BranchShift, merge: Merge) -> bool:
-    """An upgrade, a reindex or a backfill turns up old shifts. Their merges came before the branch was watched."""
+def _was_accepted(connection: Connection, scope: Scope, found: AnyChange, merge: Merge) -> bool:
+    """Whether a maintainer called the loss intended, or the slowdown of most of the jobs."""
+    accepted = pulls.accepted(connection, scope, merge.pull).get(found.workflow_id, ())
+    if isinstance(found, LostArtifact):
+        names = {without_versions(one.name) for one in accepted if one.kind == "artifact-missing"}
+        return without_versions(found.key) in names
+    covered = sum(is_accepted(accepted, job.key, job.name, job.after) for job in found.shift.jobs)
+    return 2 * covered >= len(found.shift.jobs)
+
+
+def _is_timely(connection: Connection, scope: Scope, found: AnyChange, merge: Merge) -> bool:
+    """An upgrade or a backfill turns up old changes. Their merges came before the branch was watched."""
     if datetime.now(UTC) - merge.merged <= MAX_NOTICE_AGE:
         return True
     watched = backfills.extended_since(connection, scope, found.workflow_id)
     starts = [watched[pool] for pool in (Pool("branch", found.branch), Pool("queue", found.branch)) if pool in watched]
-    return any(start < merge.merged for start in starts) and found.shift.runs_after <= MAX_RUNS_TO_PROVE
-
-
-def announced_shifts(connection: Connection, scope: Scope, pull: int) -> list[BranchShift]:
-    return [found for found in shifts.blamed_on(connection, scope, pull) if found.announced]
+    return any(start < merge.merged for start in starts) and found.runs_after <= MAX_RUNS_TO_PROVE
 
 
 def inherited_shifts(connection: Connection, scope: Scope, run: Run, branch: str) -> list[BranchShift]:

@@ -56,7 +56,7 @@ class Refresh(BranchTask):
 
 
 class Announce(Refresh):
-    """Refresh the report of a merged pull request, which is to say that the merge slowed its base branch."""
+    """Refresh the report of a merged pull request, for news of what the merge did to its base branch."""
 
     kind = "announce"
 

@@ -69,7 +69,8 @@ async def publish_queued(context: TaskContext, task: Publish) -> None:
     if not (pull and (report := pull.queued_report)):
         return
     is_overtaken = report.as_of != pull.touched  # by a command, or by a refresh that did not replace it
-    if is_overtaken or (await context.read_config()).comment == "never":
+    config = await context.read_config()
+    if is_overtaken or config.comment == "never" or not (pull.is_open or config.after_merge):
         await context.write(_refresh_instead, context, pull, report)
         return
     try:

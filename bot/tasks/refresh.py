@@ -18,7 +18,6 @@ from bot.model.branch_shift import Merge
 from bot.model.result import Caveats, Overview, Silence
 from bot.render.comment import render_comment
 from bot.services.evaluation import Evaluation, evaluate_pull, load_overview, save_evaluation, save_pull
-from bot.services.shifts import announced_shifts
 from bot.store import pulls, runs, shifts
 from bot.store.database import Connection
 from bot.store.pulls import PullState, RenderedReport
@@ -44,14 +43,15 @@ def route(event: events.PullChanged) -> Iterator[Refresh]:
 @feature.handles(Refresh)
 async def refresh(context: TaskContext, task: Refresh) -> None:
     latest = await context.read(runs.latest_from, context.scope, task.head.fork, task.head.branch)
-    if not latest:
+    if not (latest or await _has_notice(context, task.pull)):
         await context.write(_record_no_runs, context, task)
         return
-    found = await _find_pulls(context, task, expected=latest.event != "push")
+    expected = not latest or latest.event != "push"
+    found = await _find_pulls(context, task, expected=expected)
     if not found:
         log.debug("no comment", reason="no open pull request comes from the branch")
     # All before any is evaluated, since pull requests that share a branch bear on each other.
-    states = await context.write(_save_pulls, context, task, found) if found or latest.event != "push" else []
+    states = await context.write(_save_pulls, context, task, found) if found or expected else []
     refusal = None
     for pull, state in zip(found, states, strict=True):
         structlog.contextvars.bind_contextvars(pull=pull.number)
@@ -84,7 +84,11 @@ async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) ->
     if pull.state == "open" or isinstance(task, Announce):
         return [pull]
     # A notice that a mute held up, or the wait for a turn to write, comes back as a plain refresh.
-    return [pull] if await context.read(announced_shifts, context.scope, pull.number) else []
+    return [pull] if await _has_notice(context, pull.number) else []
+
+
+async def _has_notice(context: TaskContext, pull: int) -> bool:
+    return bool(pull and await context.read(shifts.told_to, context.scope, pull))
 
 
 def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, found: list[Pull]) -> list[PullState]:

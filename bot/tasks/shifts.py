@@ -4,12 +4,14 @@ import structlog
 
 from bot.github.pulls import SourceBranch
 from bot.queue.task import Task
-from bot.services.shifts import find_branch_shifts, save_branch_shifts
+from bot.services.shifts import find_branch_changes, save_branch_changes
 from bot.store import shifts
 from bot.store.database import Connection
 from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Announce, revise_pulls_into
 from bot.tasks.feature import Feature
+
+MAX_LOG_RETRIES = 4  # then a slowdown is judged without knowing the runner images
 
 feature = Feature()
 log = structlog.get_logger(__name__)
@@ -37,14 +39,17 @@ class FindShifts(Task):
 
 @feature.handles(FindShifts)
 async def look_for_shifts(context: TaskContext, task: FindShifts) -> None:
-    found = await find_branch_shifts(context.run_repository, task.workflow_id, task.branch, context.read_config)
+    insist = context.stored.failures < MAX_LOG_RETRIES
+    found = await find_branch_changes(
+        context.run_repository, task.workflow_id, task.branch, context.read_config, insist=insist
+    )
 
     def record(connection: Connection) -> None:
         """A shift and the task that announces it are stored together, so that no kill can part them."""
-        update = save_branch_shifts(connection, context.scope, task.workflow_id, task.branch, found)
-        for merge in update.notices:
+        update = save_branch_changes(connection, context.scope, task.workflow_id, task.branch, found)
+        for merge, is_new in update.notices.items():
             head = SourceBranch(merge.fork, merge.owner, merge.branch)
-            context.enqueue(connection, context.task(Announce, head=head, pull=merge.pull))
+            context.enqueue(connection, context.task(Announce, head=head, pull=merge.pull, may_create=is_new))
         for slowdown in update.new_slowdowns:
             log.info("slowdown found", began=slowdown.began.isoformat(), blame=slowdown.blame)
             revise_pulls_into(
@@ -56,5 +61,5 @@ async def look_for_shifts(context: TaskContext, task: FindShifts) -> None:
                 connection, context.task(FindShifts, **place, workflow_id=other.workflow_id, branch=other.branch)
             )
 
-    if found or await context.read(shifts.of_workflow, context.scope, task.workflow_id, task.branch):
+    if found or await context.read(shifts.changes_of_workflow, context.scope, task.workflow_id, task.branch):
         await context.write(record)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from bot import Job, Options, compare
-from bot.analysis.shifts.blame import shows_shift
 from bot.analysis.shifts.detection import find_shifts
+from bot.analysis.shifts.slowdowns import shows_shift
+from bot.model.run import Step
 from tests.builders import history, job, jobs, noisy, recorded_jobs, run, slow_names, slowed, timing_of
 
 
@@ -61,8 +62,37 @@ def test_runs_without_the_job_widen_the_range():
     assert summarise(runs) == [(True, {"compile"}, [30, 31, 32, 33, 34])]
 
 
-def stepped(**steps):
-    return [Job(name="build", seconds=sum(steps.values()), steps=steps)]
+@pytest.mark.parametrize("seed", range(8))
+def test_a_flat_job_is_not_named_with_those_that_slowed(seed):
+    def matrix(*factors):
+        return [job(f"test ({name})", seconds=900 * one) for name, one in zip("abc", factors, strict=True)]
+
+    for before, after in ((jobs(), jobs(compile=1.4, unittests=1.4)), (matrix(1, 1, 1), matrix(1.4, 1.4, 1))):
+        slower = {new.name for old, new in zip(before, after, strict=True) if new != old}
+        assert summarise(branch((30, before), (8, after), seed=seed)) == [(True, slower, [30])]
+
+
+def stepped(name="build", **steps):
+    """A step of no seconds was skipped."""
+    skipped = [Step(name=step, conclusion="skipped") for step, seconds in steps.items() if not seconds]
+    return [Job(name=name, seconds=sum(steps.values()), steps=steps, unsuccessful_steps=skipped)]
+
+
+def shards(*seconds):
+    return [job(f"suite (shard {n}/{len(seconds)})", seconds=one) for n, one in enumerate(seconds, 1)]
+
+
+def test_each_job_of_a_shift_has_its_own_step():
+    usual, slowed_step = dict(setup=200, compile=400, test=400), dict(app="compile", lib="test", docs="setup")
+    before = [one for name in slowed_step for one in stepped(name, **usual)]
+    after = [one for name, step in slowed_step.items() for one in stepped(name, **usual | {step: usual[step] + 300})]
+    [shift] = find_shifts(branch((30, before), (8, after)), Options())
+    assert {one.name: one.step for one in shift.jobs} == slowed_step
+
+
+def test_a_shard_that_gained_work_of_its_own_is_a_shift():
+    runs = branch((30, shards(600, 600, 600, 600)), (8, shards(900, 600, 600, 600)))
+    assert summarise(runs) == [(True, {"suite (shard 1/4)"}, [30])]
 
 
 def test_a_step_shifts_inside_an_erratic_job():
@@ -78,6 +108,8 @@ def test_a_step_shifts_inside_an_erratic_job():
     ("before", "after"),
     [
         (stepped(compile=600, link=200), stepped(compile=300, link=500)),
+        (stepped(prepare=400, compile=500), stepped(prepare=0, compile=900)),
+        (shards(300, 600, 600, 900), shards(600, 600, 600, 600)),
         (
             [job(f"suite ({n + 1})", seconds=300) for n in range(8)],
             [job(f"suite ({n + 1})", seconds=600) for n in range(4)],
@@ -85,7 +117,14 @@ def test_a_step_shifts_inside_an_erratic_job():
         (jobs(), [replace(one, labels=["small"]) for one in jobs(compile=2)]),
         ([job("test", "Process completed with exit code 1.", seconds=40)], [job("test", seconds=900)]),
     ],
-    ids=["moved between steps", "fewer shards", "another runner", "a dead step mended"],
+    ids=[
+        "moved between steps",
+        "out of a skipped step",
+        "between shards",
+        "fewer shards",
+        "another runner",
+        "a dead step mended",
+    ],
 )
 def test_other_work_is_no_shift(before, after):
     assert not summarise(branch((30, before), (10, after)))

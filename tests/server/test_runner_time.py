@@ -1,5 +1,7 @@
 """The totals hold all the time that runners worked, and none that jobs waited."""
 
+import re
+
 import pytest
 
 from tests.builders import github_history, github_jobs
@@ -23,6 +25,8 @@ def test_a_job_that_no_runner_took_is_not_slow_failed_or_billed(bot, repo, concl
     pull = repo.pull()
     bot.handle(pull.run([*github_jobs()[:3], waited], hours_ago=25, conclusion="failure"))
     assert (report(pull).marker["slow"], report(pull).marker["failed_new"]) == (0, 0)
+    assert re.search(r"no runner took the job: \[`docs`.* \(waited 24h\)", report(pull).text.split("<details")[0])
+    assert "though no job did" not in report(pull).text
     assert runner_seconds(bot, repo)["docs"] == before
 
 

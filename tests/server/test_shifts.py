@@ -1,11 +1,15 @@
 """A slowdown on a base branch is traced to its merge, and only the right pull request hears of it."""
 
 import random
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from tests.builders import github_history, github_jobs, noisy
 from tests.harness import counts, on_sqlite_only, report, sql, wait_for, written
+from tests.server.test_write_turns import end_the_wait, spend_creations, wait_until_queued
+from tests.standin.world import Artifact, now
 
 NOISE = 0.06
 SLOW = 1.3  # with that noise, too little for one run to prove
@@ -16,9 +20,9 @@ class Main:
 
     def __init__(self, bot, repo, *, hours_ago=100, heard=True):
         self.bot, self.repo, self.hours_ago, self.dice = bot, repo, hours_ago, random.Random(2)
-        past = github_history(repo, github_jobs(), 30, noise=NOISE, ending_hours_ago=hours_ago + 6)
+        self.past = github_history(repo, github_jobs(), 30, noise=NOISE, ending_hours_ago=hours_ago + 6)
         if heard:
-            bot.handle(past[-1])
+            bot.handle(self.past[-1])
 
     def tick(self, hours=1):
         self.hours_ago -= hours
@@ -62,10 +66,10 @@ def test_the_merge_is_told_once_later_pull_requests_are_excused_and_a_recovery_u
     assert shift["weekly_seconds"] > 7 * (shift["after"] - shift["before"])
 
     quiet, with_report = repo.pull(), repo.pull()
-    now = main.tick()
+    latest = main.tick()
     bot.handle(
-        quiet.run(github_jobs(build=SLOW), hours_ago=now),
-        with_report.run(github_jobs(build=SLOW, docs=3), hours_ago=now),
+        quiet.run(github_jobs(build=SLOW), hours_ago=latest),
+        with_report.run(github_jobs(build=SLOW, docs=3), hours_ago=latest),
     )
     assert not written(quiet) and counts(with_report) == (1, 0, 0)
     assert (
@@ -143,6 +147,99 @@ def test_a_shift_is_listed_even_where_no_notice_is_written(bot, repo, why):
     bot.handle(bot.github.pull_changed(pull, "closed"), merged, *main.pushes(2))
     assert [shift["pull"] for shift in main.shifts()] == [pull.number]
     assert not told(repo)
+
+
+@on_sqlite_only
+def test_two_merges_in_one_push_are_each_told_of_their_own_job(bot, repo):
+    main, first, second = Main(bot, repo), repo.pull(), repo.pull()
+    tested, both = main.tick(), github_jobs(build=1.4, test=1.4)
+    first.run(github_jobs(build=1.4), hours_ago=tested)
+    second.run(github_jobs(test=1.4), hours_ago=tested)
+    repo.runs.remove(first.merge([], hours_ago=main.tick()))
+    bot.handle(second.merge(both, hours_ago=main.hours_ago), *(repo.run(both, hours_ago=main.tick()) for _ in range(7)))
+    listed = main.shifts()
+    assert {shift["pull"]: shift["jobs"] for shift in listed} == {first.number: ["build"], second.number: ["test"]}
+    bot.handle(repo.run(both, hours_ago=main.tick()))
+    assert [shift["pull"] for shift in main.shifts()] == [shift["pull"] for shift in listed]
+    for pull, own, other in ((first, "`build`", "`test`"), (second, "`test`", "`build`")):
+        visible = report(pull).text.split("<details")[0]
+        assert (own in visible, other in visible, report(pull).marker["after_merge"]) == (True, False, 1)
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("case", ["new image", "same image", "slow on the old image too"])
+def test_a_new_runner_image_blames_no_merge(bot, repo, case):
+    def on(image, factor):
+        return [replace(job, image=image) for job in github_jobs(build=factor)]
+
+    later = "20261101.4" if case == "same image" else "20261215.1"
+    bot.handle(github_history(repo, on("20261101.4", 1), 20, ending_hours_ago=40)[-1])
+    pull = repo.pull()
+    pull.run(on(later if case == "new image" else "20261101.4", 1.4), hours_ago=32)
+    merged = pull.merge(on(later, 1.4), hours_ago=30)
+    bot.handle(merged, *(repo.run(on(later, 1.4), hours_ago=20 - n) for n in range(7)))
+    [shift] = bot.query(repo, "shifts")["shifts"]
+    assert ("runner image changed" in shift["reason"], told(repo)) == (
+        (True, []) if case == "new image" else (False, [pull])
+    )
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_slow_rerun_of_an_older_commit_takes_the_notice_back_and_posts_nothing(bot, repo, deleted):
+    main = Main(bot, repo)
+    pull, events = main.merge(SLOW, SLOW)
+    bot.handle(*events, *main.pushes(SLOW))
+    assert told(repo) == [pull]
+    if deleted:
+        pull.comments.clear()
+    main.past[-3].rerun(github_jobs(build=SLOW), now() - timedelta(hours=main.tick()))
+    bot.github.seen.clear()
+    bot.handle(main.past[-3])
+    bot.handle(*main.pushes(SLOW, 2))
+    assert not told(repo) and [shift["pull"] for shift in main.shifts()] == [None]
+    assert not any(seen.line.startswith("POST") and "comments" in seen.line for seen in bot.github.seen)
+    assert deleted or all(part in report(pull).text for part in ("### Correction", "`build`", "was run again"))
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("meanwhile", ["nothing", "after_merge: false", "mute"])
+def test_a_notice_that_waits_for_its_turn_obeys_what_was_said_meanwhile(bot, repo, meanwhile):
+    main = Main(bot, repo)
+    pull, events = main.merge(SLOW, SLOW)
+    bot.handle(*events)
+    spend_creations(bot, repo, 600)
+    bot.send(*main.pushes(SLOW))
+    wait_until_queued(bot, repo, 1)
+    spend_creations(bot, repo, -3600)
+    if meanwhile != "nothing":
+        repo.config = meanwhile if ":" in meanwhile else None
+        asked_on, text = (pull, "mute") if meanwhile == "mute" else (repo.pull(), "main")  # which reloads the settings
+        command = asked_on.comment("maintainer", f"/ci-compare {text}")
+        bot.send(command)
+        wait_for(lambda: written(command.pull), "the reply")
+    end_the_wait(bot, repo)
+    assert told(repo) == ([pull] if meanwhile == "nothing" else [])
+
+
+@pytest.mark.parametrize("on_pulls", [True, False], ids=["uploaded everywhere", "a workflow of main alone"])
+def test_a_merge_is_told_of_an_artifact_that_main_lost_and_of_its_return(bot, repo, on_pulls):
+    def push(hours_ago, *names):
+        return repo.run(github_jobs(), hours_ago=hours_ago, artifacts=list(map(Artifact, names)))
+
+    bot.handle([push(60 - n, "site", "wheel") for n in range(12)][-1])
+    pull = repo.pull()
+    if on_pulls:
+        other = repo.pull().run(github_jobs(), hours_ago=45, artifacts=[Artifact("site"), Artifact("wheel")])
+        bot.handle(other, pull.run(github_jobs(), hours_ago=42, artifacts=[Artifact("site")]))
+    merged = pull.merge(github_jobs(), hours_ago=40, artifacts=[Artifact("site")])
+    bot.handle(bot.github.pull_changed(pull, "closed"), merged, push(39, "site"))
+    assert not any("has lost" in one.text for one in written(pull))
+    bot.handle(push(38, "site"))
+    notice = report(pull)
+    assert "`main` has lost 1 artifact since this merge" in notice.text and "no longer uploads `wheel`" in notice.text
+    assert (notice.marker["state"], notice.marker["artifacts"], notice.marker["after_merge"]) == ("findings", 1, 0)
+    bot.handle(push(37, "site", "wheel"))
+    assert "has recovered" in report(pull).text and report(pull).comment is notice.comment
 
 
 @pytest.mark.parametrize("after_effect", [False, True], ids=["before the notice", "before it is recorded"])

@@ -46,6 +46,7 @@ class Job:
     has_runner: bool = True  # False for a test reporter's check run: no steps, runner or labels
     got_runner: bool = True  # False if it ended in the queue; GitHub then lists the wait as its `seconds`
     output: str = ""  # what its last step printed
+    image: str = ""  # the version of a hosted runner's image
     log_status: int = 200  # 410 once the log has expired; 404 for a job that has none
     id: int = 0
     attempt: int = 1
@@ -64,6 +65,8 @@ class Job:
     def log(self) -> bytes:
         script = "make check || echo error"
         opening = ["Current runner version: '2.330.0'", f"##[group]Run {script}", f"\x1b[36;1m{script}\x1b[0m"]
+        if self.image:
+            opening[1:1] = ["##[group]Runner Image", "Image: ubuntu-24.04", f"Version: {self.image}", "##[endgroup]"]
         closing = ["Post job cleanup.", "[command]/usr/bin/git version", "Cleaning up orphan processes"]
         errors = [f"##[error]{message}" for message in self.errors]
         lines = [*opening, "##[endgroup]", *self.output.splitlines(), *errors, *closing]

@@ -1,4 +1,4 @@
-"""Follows a branch's shifts from one look to the next, so that each is recorded once however often it is found."""
+"""Follows a branch's changes from one look to the next, so that each is recorded once however often it is found."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -7,8 +7,9 @@ from datetime import datetime
 from statistics import median
 from zlib import crc32
 
-from bot.model.branch_shift import BranchShift
-from bot.model.identity import job_keys
+from bot.analysis.shifts.blame import C
+from bot.model.branch_shift import BranchShift, LostArtifact
+from bot.model.identity import JobKey, job_keys
 from bot.model.run import Run
 from bot.model.shift import Shift
 
@@ -24,9 +25,8 @@ def describe_shift(shift: Shift, runs: Sequence[Run], branch: str) -> BranchShif
     """`runs` are those in which it was found, oldest first."""
     places = [place for place, run in enumerate(runs) if run.id in shift.candidates]
     before, first_sure = runs[max(places[0] - 1, 0)], runs[places[-1]]
-    first_job = min(job.key for job in shift.jobs)
     return BranchShift(
-        id=f"{first_sure.id}-{crc32(repr(first_job).encode()):08x}",
+        id=_make_id(first_sure.id, shift),
         workflow_id=first_sure.workflow_id,
         workflow=runs[-1].workflow,
         branch=branch,
@@ -42,36 +42,89 @@ def describe_shift(shift: Shift, runs: Sequence[Run], branch: str) -> BranchShif
 
 def reconcile(
     known: Sequence[BranchShift], found: Sequence[BranchShift], runs: Sequence[Run]
-) -> tuple[list[BranchShift], list[BranchShift]]:
-    """The known shifts that still stand, brought up to date, and the shifts whose commits are yet to be worked out."""
+) -> tuple[list[BranchShift], list[tuple[BranchShift, list[BranchShift]]]]:
+    """The known shifts that still stand, brought up to date, and the shifts that are new or changed.
+
+    Each of the latter comes with the records that it replaces: several, if it was divided among merges.
+    """
     starts = [run.started for run in runs]
     unmatched, settled, untraced = list(known), [], []
     for new in found:
-        old = next((old for old in unmatched if _is_same(old, new, starts)), None)
-        if old is None:
-            untraced.append(new)
+        parts = [old for old in unmatched if _is_same(old, new, starts)]
+        unmatched = [old for old in unmatched if old not in parts]
+        if any(new.shift.runs_before < min(old.shift.runs_before, MIN_RUNS_BEFORE) for old in parts):
+            settled += parts
             continue
-        unmatched.remove(old)
-        if new.shift.runs_before < min(old.shift.runs_before, MIN_RUNS_BEFORE) or old.recovered:
-            settled.append(old)
-        elif old.announced or old.shift.candidates == new.shift.candidates:  # what was said about a merge stays said
-            settled.append(
-                replace(old, shift=replace(new.shift, candidates=old.shift.candidates), is_fading=new.is_fading)
-            )
+        over, parts = [old for old in parts if old.recovered], [old for old in parts if not old.recovered]
+        settled += over
+        jobs = [job for job in new.shift.jobs if job.key not in _keys(*over)]
+        same_start = all(list(old.shift.candidates) == list(new.shift.candidates) for old in parts)
+        if same_start and _keys(*parts) == {job.key for job in jobs}:
+            for old in parts:
+                shift = replace(new.shift, jobs=[job for job in jobs if job.key in _keys(old)])
+                settled.append(replace(old, shift=shift, is_fading=_is_undone(shift, runs)))
+        elif not jobs:
+            unmatched += parts
         else:
-            untraced.append(replace(new, id=old.id, confirmed=old.confirmed))
+            untraced.append((new.with_jobs(jobs), parts))
     for old in unmatched:
         if bisect_left(starts, old.began) < MIN_RUNS_BEFORE or old.recovered or not _is_undone(old.shift, runs):
             settled.append(old)
-        elif old.announced:
+        elif old.told:
             settled.append(replace(old, recovered=runs[-LATEST_RUNS].started))
     return settled, untraced
 
 
+def reconcile_losses(
+    known: Sequence[LostArtifact], found: Iterable[LostArtifact]
+) -> tuple[list[LostArtifact], list[tuple[LostArtifact, list[LostArtifact]]]]:
+    """As `reconcile`. A run that arrives late can move the start of a loss, which is then traced again."""
+    settled, untraced = {old.id: old for old in known}, []
+    for new in found:
+        old = next((old for old in settled.values() if old.key == new.key and not old.recovered), None)
+        if old and (old.last_unchanged, old.began) == (new.last_unchanged, new.began):
+            settled[old.id] = replace(old, runs_after=new.runs_after)
+        elif old or new.id not in settled:
+            untraced.append((new, [settled.pop(old.id)] if old else []))
+    return list(settled.values()), untraced
+
+
+def carry_over(parts: Sequence[BranchShift], replaced: Sequence[BranchShift], runs: Sequence[Run]) -> list[BranchShift]:
+    """The parts of a shift that was traced again, with the ids of the records that they replace, and who was told."""
+    free_ids = [old.id for old in replaced]
+    kept: list[BranchShift] = []
+    for part in parts:
+        related = [old for old in replaced if _keys(old) & _keys(part)] or replaced
+        others = {one.pull for one in parts if one is not part}
+        part = succeed(replace(part, is_fading=_is_undone(part.shift, runs)), related)
+        id = free_ids.pop(0) if free_ids else _make_id(part.shift.candidates[-1], part.shift)
+        while id in {one.id for one in kept}:
+            id += "+"
+        kept.append(replace(part, id=id, cleared=[merge for merge in part.cleared if merge.pull not in others]))
+    return kept
+
+
+def succeed(new: C, replaced: Sequence[C]) -> C:
+    """A new verdict in place of earlier ones. A merge that was told, and is no longer to blame, is cleared."""
+    told = {merge.pull: merge for old in replaced for merge in old.told}
+    return replace(
+        new,
+        confirmed=min(one.confirmed for one in (new, *replaced)),
+        announced=new.pull in told,
+        cleared=[merge for pull, merge in told.items() if pull != new.pull],
+    )
+
+
+def _make_id(first_sure_run: int, shift: Shift) -> str:
+    return f"{first_sure_run}-{crc32(repr(min(job.key for job in shift.jobs)).encode()):08x}"
+
+
+def _keys(*shifts: BranchShift) -> set[JobKey]:
+    return {job.key for one in shifts for job in one.shift.jobs}
+
+
 def _is_same(old: BranchShift, new: BranchShift, starts: Sequence[datetime]) -> bool:
-    if old.shift.slower != new.shift.slower or {job.key for job in old.shift.jobs}.isdisjoint(
-        job.key for job in new.shift.jobs
-    ):
+    if old.shift.slower != new.shift.slower or _keys(old).isdisjoint(_keys(new)):
         return False
     later_start = bisect_left(starts, max(old.last_unchanged, new.last_unchanged))
     return later_start - bisect_left(starts, min(old.began, new.began)) < MAX_DRIFT_RUNS
