@@ -168,7 +168,7 @@ def test_late_webhooks_bring_nothing_back(bot, repo, how):
     github, pull = bot.github, repo.pull(branch="skunkworks")
     bot.handle(pull.run(github_jobs()))
     late = [github.finished(pull.run(github_jobs())), github.pull_changed(repo.pull(), "opened")]
-    pull.merge(github_jobs())
+    pull.merge(github_jobs(), hours_ago=1)
     late += [github.pull_changed(pull, "closed"), github.renamed(repo, "motor")]
     repo.installation.repos.remove(repo)
     if how == "uninstalled":
