@@ -15,6 +15,7 @@ from bot.model.run import Run, RunSummary
 PULL_EVENTS = ("pull_request", "push", "pull_request_target")
 BRANCH_EVENTS = ("push", "schedule")
 QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<target>.+)/pr-\d+-\w+")
+CANCELLED_RUNS = 5
 MAX_SCHEDULED_SHARE = 1 / 3  # of a baseline, where there are pushes to fill the rest
 
 
@@ -51,6 +52,7 @@ class History:
     # In order, with what each held: more runs in any of these could change the choice.
     consulted: Mapping[Pool, Sequence[RunSummary]] = field(default_factory=dict)
     stacked_on: Sequence[RunSummary] = ()  # the runs of the pull request that the target branch belongs to
+    cancelled: Sequence[RunSummary] = ()  # the branch's latest runs without a result, in which jobs may have failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,15 @@ def select_pool_runs(
     )
     found = sorted(filter(pool.holds, eligible), key=lambda past: (past.started, past.id), reverse=True)
     return _latest_of_each_pull(found, query)[:count] if pool.kind == "pulls" else _with_room_for_pushes(found, count)
+
+
+def select_cancelled_runs(
+    pool: Pool, candidates: Iterable[RunSummary], baseline: Sequence[RunSummary]
+) -> list[RunSummary]:
+    """The pool's newest cancelled runs since its last whole one. On a busy branch, each push cancels the one before."""
+    found = [past for past in candidates if past.conclusion == "cancelled" and pool_of(past) == pool]
+    since = [past for past in found if all(past.started > whole.started for whole in baseline)]
+    return sorted(since, key=lambda past: past.started, reverse=True)[:CANCELLED_RUNS]
 
 
 def _latest_of_each_pull(newest_first: Sequence[RunSummary], query: RunQuery) -> list[RunSummary]:

@@ -1,6 +1,6 @@
 """The one comparison behind the report, the commands, the terminal and the backtest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -8,7 +8,7 @@ from bot.analysis.artifacts import rerun_deadline, review_artifacts
 from bot.analysis.failures.review import review_failures
 from bot.analysis.findings import list_findings
 from bot.analysis.timing import judge_timing
-from bot.model.failures import FlakyCause
+from bot.model.failures import FailureGroup, FlakyCause
 from bot.model.options import Options, matches_any
 from bot.model.report import Report
 from bot.model.run import Run
@@ -40,13 +40,15 @@ def compare(
         usable = sorted((past for past in rest if past.has_result), key=lambda past: (past.started, past.id))
         return [_without_ignored_artifacts(past, options) for past in usable[-options.baseline_runs :]]
 
+    baseline = list(baseline)
+    cancelled = [past for past in baseline if not past.has_result and past is not run]
     baseline, others, earlier, stacked_on = map(prepared, (baseline, others, earlier, stacked_on))
     run = _without_ignored_artifacts(run, options)
     judged = run if run.has_result else replace(run, jobs=(), artifacts=())
     # Before ignored jobs are dropped: one of them that did not run may be why an artifact is absent.
     artifacts = review_artifacts(judged, baseline, others, now, earlier, stacked_on, options.max_artifact_sizes)
 
-    failed = [job.name for job in judged.jobs if job.conclusion == "failure" or job.timed_out]
+    failed = [job.name for job in judged.jobs if job.failed]
     run, judged = _without_ignored_jobs([run, judged], options)
     baseline, others, earlier, stacked_on = (
         _without_ignored_jobs(runs, options) for runs in (baseline, others, earlier, stacked_on)
@@ -54,6 +56,7 @@ def compare(
     failures = review_failures(
         judged,
         baseline=baseline,
+        cancelled=_without_ignored_jobs(cancelled, options),
         others=others,
         earlier=earlier,
         stacked_on=stacked_on,
@@ -64,7 +67,9 @@ def compare(
         run=run,
         baseline=baseline,
         others=others,
-        timing=judge_timing(judged, baseline, others, earlier, options, stacked_on),
+        timing=judge_timing(
+            _without_flaky_timeouts(judged, failures.groups), baseline, others, earlier, options, stacked_on
+        ),
         errors=failures.errors,
         fixed_errors=failures.fixed_errors,
         single_errors=failures.single_errors,
@@ -76,6 +81,13 @@ def compare(
         ignored_failures=sorted(name for name in failed if matches_any(name, options.ignore_jobs)),
     )
     return replace(report, findings=list_findings(report))
+
+
+def _without_flaky_timeouts(run: Run, failures: Sequence[FailureGroup]) -> Run:
+    """Their durations say no more about the change than those of other failed jobs do."""
+    flaky = {job.execution for group in failures if group.kind == "flaky" for job in group.jobs if job.timed_out}
+    jobs = [replace(job, conclusion="failure", annotations=()) if job.execution in flaky else job for job in run.jobs]
+    return replace(run, jobs=jobs)
 
 
 def _without_ignored_artifacts(run: Run, options: Options) -> Run:

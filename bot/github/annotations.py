@@ -3,13 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from bot.analysis.failures.annotations import with_fingerprint
-from bot.analysis.failures.redaction import redact
+from bot.analysis.failures.annotations import prepare_annotation
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Postponed, RateLimited, Refused, Unavailable
 from bot.github.runs import RunHeader
@@ -18,7 +16,6 @@ from bot.model.run import Annotation
 MAX_ANNOTATIONS = 20_000
 MAX_CHARACTERS = 4_000_000
 MAX_CHECK_RUNS = 10_000
-ERROR_LENGTH, OTHER_LENGTH = 1000, 200
 
 ByCheckRun = dict[int, list[Annotation]]
 
@@ -49,13 +46,11 @@ class ListedAnnotation(BaseModel):
     path: str | None = None
 
     def annotation(self) -> Annotation:
-        level = (self.level or "notice").lower()
-        length = ERROR_LENGTH if level == "failure" else OTHER_LENGTH
         path = self.path if self.path != ".github" else None  # there, the line is one of the log
         return Annotation(
-            level=level,
-            message=(self.message or "")[:length],
-            title=(self.title or "")[:OTHER_LENGTH],
+            level=(self.level or "notice").lower(),
+            message=self.message or "",
+            title=self.title or "",
             path=path or None,
             line=self.line if path else None,
         )
@@ -84,10 +79,7 @@ async def list_annotations(repo: RepositoryClient, summary: RunHeader) -> ByChec
 
 
 def _prepare_annotations(found: ByCheckRun) -> ByCheckRun:
-    @cache  # a matrix says the same thing in every job
-    def prepare(annotation: Annotation) -> Annotation:
-        return with_fingerprint(replace(annotation, message=redact(annotation.message), title=redact(annotation.title)))
-
+    prepare = cache(prepare_annotation)  # a matrix says the same thing in every job
     return {check_run: list(map(prepare, annotations)) for check_run, annotations in found.items()}
 
 

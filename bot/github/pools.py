@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from math import ceil
 
-from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS, Pool, RunQuery, select_pool_runs
+from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS, Pool, RunQuery, select_cancelled_runs, select_pool_runs
 from bot.github import pulls, runs
 from bot.github.client import RepositoryClient
 from bot.github.jobs import PAGE_SIZES
@@ -17,7 +17,7 @@ BACKFILL_RUNS = 20
 SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' runs
 PAGE = 100
 POSSIBLE_TIMEOUTS = 5
-STACKED_RUNS = 3
+STACKED_RUNS, FIRST_CANCELLED_RUNS = 3, 2
 # What a first report may spend on fetching runs, so that with its listings it stays within 100 requests.
 FIRST_REPORT_REQUESTS = 84
 MIN_FIRST_RUNS, MIN_FIRST_OTHER_PULLS = 10, 5
@@ -82,6 +82,9 @@ async def find_pool_runs(
             *select_pool_runs(pool, doubtful, RunQuery.before(run), count=POSSIBLE_TIMEOUTS, days=days),
         ]
     ]
+    if pool.kind == "branch":  # a job may have failed in these before they were cancelled
+        before = (one.run for one in found.values() if one.run.started <= run.started and one.run.id != run.id)
+        wanted += [found[past.id] for past in select_cancelled_runs(pool, before, whole)[:FIRST_CANCELLED_RUNS]]
     if pool.kind == "branch" and len(whole) < MIN_BASELINE_RUNS:
         wanted += await _find_substitutes(repo, pool, run, days=days, count=count)
     return list({summary.run.id: summary for summary in wanted}.values())

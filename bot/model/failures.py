@@ -11,6 +11,7 @@ from bot.model.run import Cause, Job
 FailureKind = Literal["new", "inherited", "flaky"]
 # What became of a job without this change. It "fails-differently" only if both causes are known.
 PriorOutcome = Literal["passes", "fails-alike", "fails-differently", "fails", "not-run", "none"]
+LogId = tuple[int, int]  # the ids of a run and of its job
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,19 +30,35 @@ class FailureGroup:
     evidence_job: Job | None = None  # the execution there
     spread_from: int = 0  # for a new failure: how many other jobs have this cause without the change too
     cured_by_rerun: int = 0  # for a flaky one: in how many runs a re-run cured it
+    recoveries: int = 0  # for a flaky one that no re-run cured: how often it came and went on the base branch
+    faults: Sequence[str] = ()  # the fingerprints of all faults of all its jobs
+    conclusive: bool = False  # those are the whole of each job's failure. Nothing else may be excused
+    wanted_logs: Sequence[LogId] = ()  # of its jobs or of earlier runs' jobs: reading them may change its kind
 
     @property
     def inferred_jobs(self) -> list[Job]:
         return [job for job in self.jobs if job.cause and job.cause.inferred]
 
 
+@dataclass(frozen=True, slots=True)
+class FailedExecution:
+    job: Job
+    key: JobKey
+    run: int | datetime  # its id, or else its start
+    step: str  # the first that failed; empty if it is not known
+    cause: Cause | None  # None for a gate too
+    cured: bool  # the job passed in a later attempt, with nothing changed
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FlakyCause:
-    """A cause that re-runs of an unchanged commit have cured in one job."""
+    """A cause that re-runs of an unchanged commit have cured, in any jobs of one workflow."""
 
-    job: str  # its name
+    job: str  # the name of the one in which it wasted most
     key: JobKey
     cause: Cause
+    jobs: Sequence[str] = ()  # the names of all, in that order
+    at_once: int = 1  # the most jobs that had it in one run
     cured_by_rerun: int = 1  # in how many runs
     wasted_seconds: float = 0  # the runner time of the executions that failed
     last_seen: datetime | None = None

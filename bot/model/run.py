@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 # GitHub calls a job that hit `timeout-minutes` cancelled. Only this annotation tells the two apart.
 TIMEOUT_MESSAGE = "exceeded the maximum execution time"
 NO_RUNNER_MESSAGE = "while awaiting a runner"  # it follows those words where the time ran out in the queue
 
 WITH_RESULT = ("success", "failure", "timed_out")
+
+# Why a failed job's log was not read whole: logs are "off", it was "skipped" for others of its run, GitHub's storage
+# was "unavailable", GitHub "refused" it, it is "missing", only its end was read ("cut"), or it is "too-long".
+LogGap = Literal["off", "skipped", "unavailable", "refused", "missing", "cut", "too-long"]
 
 ExecutionId = tuple[int, int]  # an attempt, and a position in it
 
@@ -43,7 +47,7 @@ class Cause:
 
     # What is below is worked out again from `lines` unless `version` is the current one.
     faults: Mapping[str, str] = field(default_factory=dict)  # each one's line by its fingerprint, most telling first
-    truncated: bool = False  # there are more faults than those
+    partial: bool = False  # the failure may have more to it than those, so nothing can excuse it
     fingerprint: str = ""  # of all faults together
     version: int = 0
 
@@ -64,6 +68,7 @@ class Job:
     unsuccessful_steps: Sequence[Step] = ()  # all other steps succeeded
     annotations: Sequence[Annotation] = ()
     cause: Cause | None = None
+    log_gap: LogGap | None = None
     id: int = 0
     attempt: int = 0  # the run's attempt in which it ran; 0 if that is not known
     position: int = field(default=-1, compare=False)  # among that attempt's jobs; its `Run` fills this in
@@ -80,6 +85,10 @@ class Job:
     @property
     def succeeded(self) -> bool:
         return self.conclusion == "success"
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion == "failure" or self.timed_out
 
     @property
     def timed_out(self) -> bool:
@@ -153,6 +162,7 @@ class Run(RunSummary):
     artifacts: Sequence[Artifact] = ()
     collected: datetime | None = None  # when the artifacts were listed
     artifacts_rechecked: bool = False  # they were listed a second time, in case the first listing lagged
+    pull_edited: datetime | None = None  # of a re-run: when its pull request's labels or text had last changed
     # What could not be read, or only in part: any of "jobs", "annotations" and "artifacts".
     incomplete: Sequence[str] = ()
 

@@ -1,6 +1,6 @@
 """Failed jobs: which they are, why they failed, and the evidence for their kind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from bot.analysis.failures.causes import find_failed_step
@@ -8,7 +8,7 @@ from bot.analysis.overview import count_findings
 from bot.model.failures import FailureGroup, FailureKind
 from bot.model.finding import Finding, Source
 from bot.model.result import Overview
-from bot.model.run import Job
+from bot.model.run import Job, LogGap
 from bot.render.provenance import describe_axis, file_link, name_workflow_among, source_name
 from bot.render.text import code, code_block, join_with_and, join_with_dots, link, paragraphs, pluralise
 
@@ -17,6 +17,16 @@ Failures = Sequence[Finding[FailureGroup]]
 JOB_LIMIT = 60
 # The first failure of a list shows its whole excerpt, and the others this much of theirs.
 SHORT_EXCERPT_LINES = 3
+
+LOG_GAPS: dict[LogGap, str] = {
+    "off": "Reading logs is turned off, so {} was not read.",
+    "skipped": "Only a sample of logs is read, and {} was not in it.",
+    "unavailable": "GitHub failed to send {}.",
+    "refused": "GitHub refused to send {}.",
+    "missing": "GitHub does not have {}: it has expired, or was never uploaded.",
+    "cut": "Only the end of {} was read.",
+    "too-long": "Only the end of {} was read, since it is too long.",
+}
 
 
 def count_failures(findings: Failures) -> str:
@@ -64,13 +74,11 @@ def name_jobs(jobs: Sequence[Job]) -> str:
 
 def describe_evidence(group: FailureGroup, source: Source | None) -> str:
     if group.kind == "flaky":
+        if not group.cured_by_rerun:
+            return f"has come and gone {group.recoveries:,} times on {source_name(source)}"
         times = "once" if group.cured_by_rerun == 1 else f"{group.cured_by_rerun:,} times"
         return f"a re-run has cured this {times} before"
-    where = {
-        "baseline": f"on {source_name(source)}",
-        "stacked_on": "on the pull request below",
-        "others": "on other pull requests",
-    }[group.evidence_from]
+    where = _where(group, source)
     phrase = {
         "passes": f"passes {where}",
         "fails-alike": f"fails the same way {where}",
@@ -83,6 +91,14 @@ def describe_evidence(group: FailureGroup, source: Source | None) -> str:
         link(phrase, failed_step_url(group.evidence_job)) if group.evidence_job else phrase,
         f"has spread from {pluralise(group.spread_from, 'job')} that had it already" if group.spread_from else "",
     )
+
+
+def _where(group: FailureGroup, source: Source | None) -> str:
+    return {
+        "baseline": f"on {source_name(source)}",
+        "stacked_on": "on the pull request below",
+        "others": "on other pull requests",
+    }[group.evidence_from]
 
 
 def _entry(finding: Finding[FailureGroup], overview: Overview, most_lines: int) -> str:
@@ -101,7 +117,8 @@ def _entry(finding: Finding[FailureGroup], overview: Overview, most_lines: int) 
     if group.message and group.message not in lines:
         lines = [group.message, *lines[:-1]]
     gates = f"Failed only because other jobs did: {name_jobs(group.gates)}." if group.gates else ""
-    return paragraphs(facts, _without_cause(group), code_block(lines), f"{_inference(group)} {gates}".strip())
+    notes = [_inference(group), *_log_gaps(group, finding.source), gates]
+    return paragraphs(facts, _without_cause(group), code_block(lines), " ".join(filter(None, notes)))
 
 
 def _extent(group: FailureGroup) -> str:
@@ -115,7 +132,21 @@ def _without_cause(group: FailureGroup) -> str:
         return ""
     if group.lines:
         return f"No cause was found. {failed_job_link(group.example)} ended with:"
-    return "Its log names no cause." if group.example.cause else "Its log was not read, so the cause is unknown."
+    return "Its log names no cause." if group.example.cause else "The cause is unknown."
+
+
+def _log_gaps(group: FailureGroup, source: Source | None) -> Iterator[str]:
+    """Why logs were not read, where that leaves open what failed or whose failure it is."""
+    is_open = group.kind == "new" and group.evidence == "fails"
+    unread = [job for job in group.jobs if job.log_gap and not (job.cause and job.cause.inferred)]
+    for gap, reason in LOG_GAPS.items():
+        if (jobs := [job for job in unread if job.log_gap == gap]) and (is_open or not group.message):
+            yield reason.format("the log" if len(group.jobs) == 1 else f"the log of {name_jobs(jobs)}")
+    theirs = group.evidence_job and group.evidence_job.log_gap
+    if is_open and theirs and theirs != "off":
+        yield LOG_GAPS[theirs].format(f"the log {_where(group, source)}")
+    if is_open and group.message and not (group.conclusive or any(job.log_gap for job in group.jobs)):
+        yield "These lines may not be the whole failure, so they cannot excuse it."
 
 
 def _inference(group: FailureGroup) -> str:

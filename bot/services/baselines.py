@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from bot.analysis.baseline import Branches, History, Pool, RunQuery, choose_baseline, select_pool_runs
+from bot.analysis.baseline import (
+    Branches,
+    History,
+    Pool,
+    RunQuery,
+    choose_baseline,
+    select_cancelled_runs,
+    select_pool_runs,
+)
 from bot.analysis.commit_runs import of_latest_commits
 from bot.analysis.merge_queue import queue_is_better, share_of_work_done
 from bot.config import Config
@@ -36,9 +44,11 @@ class StoredBaselines:
         history = choose_baseline(run, branches, lambda pool: self.in_pool(pool, as_of), self._load)
         if len(history.baseline) + len(history.others) < MIN_BASELINE_RUNS:
             history = self._before_move(run, branches) or history
+        since = run.started - timedelta(days=self.config.baseline.days)
+        if any(job.failed for job in run.jobs):
+            history = replace(history, cancelled=self._cancelled(run, history, since))
         if history.source.name == target or target == default_branch:
             return history
-        since = run.started - timedelta(days=self.config.baseline.days)
         below = runs.of_workflow_on_branch(self.connection, self.scope, run.workflow_id, target, since=since)
         return replace(history, stacked_on=of_latest_commits((past for past in below if self._is_known(past)), ""))
 
@@ -53,6 +63,13 @@ class StoredBaselines:
         pushed, queued = (self.in_pool(Pool(kind, branch), now, count) for kind in ("branch", "queue"))
         in_queue = any(queue_is_better(newest, pushed, queued, self._load) for newest in self._load(queued[:1]))
         return queued if in_queue else pushed
+
+    def _cancelled(self, run: Run, history: History, since: datetime) -> list[RunSummary]:
+        branch, since = history.source.name, max([since, *(past.started for past in history.baseline)])
+        found = runs.of_workflow_on_branch(
+            self.connection, self.scope, run.workflow_id, branch, since=since, until=run.started
+        )
+        return select_cancelled_runs(Pool("branch", branch), filter(self._is_known, found), history.baseline)
 
     def _is_known(self, past: RunSummary) -> bool:
         return self.finished_by is None or past.ended <= self.finished_by

@@ -6,9 +6,8 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from bot.analysis.baseline import pool_of
-from bot.analysis.failures.causes import find_failed_step, refresh_cause
-from bot.analysis.failures.flaky import FailedExecution, list_failed_executions, rank_flaky_causes
-from bot.model.failures import FlakyCause, StoredFailure
+from bot.analysis.failures.flaky import list_failed_executions, rank_flaky_causes
+from bot.model.failures import FailedExecution, FlakyCause, StoredFailure
 from bot.model.identity import JobKey
 from bot.model.run import Cause, Job, Run
 from bot.store.database import Connection
@@ -92,7 +91,7 @@ def _select_newest(
 
 
 def _to_row(run: Run, execution: FailedExecution) -> dict[str, object]:
-    job, cause, step = execution.job, execution.cause or Cause(lines=()), find_failed_step(execution.job)
+    job, cause = execution.job, execution.cause or Cause(lines=())
     return dict(
         job=job.name,
         stable_name=execution.key.name,
@@ -101,7 +100,7 @@ def _to_row(run: Run, execution: FailedExecution) -> dict[str, object]:
         started=job.started or run.started,
         seconds=job.seconds,
         url=job.url,
-        step=step.name if step else "",
+        step=execution.step,
         cured=execution.cured,
         cause="\n".join(cause.lines),
         faults=list(cause.faults),
@@ -121,6 +120,7 @@ def _from_row(row: sa.RowMapping) -> FailedExecution:
         Job(name=row["job"], seconds=row["seconds"], started=row["started"], url=row["url"]),
         JobKey(row["workflow_id"], row["stable_name"], tuple(row["labels"])),
         row["run_id"],
-        refresh_cause(cause),
+        row["step"],
+        cause,
         cured=row["cured"],
     )

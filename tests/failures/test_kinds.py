@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from bot.analysis.counts import count_failed_jobs
 
 from bot import Annotation, Cause, Options, compare, read_cause
 from bot.analysis.failures import annotations
+from bot.analysis.overview import count_findings
 from tests.builders import NOW, history, job, run
 
 ROUNDING = "FAILED tests/test_ledger.py::test_rounding - AssertionError: 10.01 != 10.0"
@@ -45,8 +45,8 @@ def rerun(first, second, age):
 
 
 def kinds(report):
-    counts = count_failed_jobs([report])
-    return counts["new"], counts["inherited"], counts["flaky"]
+    counts = count_findings(report.findings)
+    return counts["failed_new"], counts["failed_inherited"], counts["failed_flaky"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from bot import read_cause
 from bot.analysis.failures import output as output_module
-from bot.analysis.failures.causes import is_explained_by
 from bot.analysis.failures.faults import LONGEST_LINE
 from bot.analysis.failures.output import EXCERPT_LINES
 from bot.analysis.failures.redaction import redact
@@ -151,8 +150,7 @@ def failing_tests(count):
 )
 def test_another_fault_makes_another_cause(known, now):
     known, now = read_cause(log(known)), read_cause(log(now))
-    assert is_explained_by(known, [known])
-    assert not is_explained_by(now, [known])
+    assert known.faults and now.faults.keys() - known.faults.keys()
 
 
 SECRET = "x7Qp" * 9

@@ -11,7 +11,7 @@ from bot.github import runs, transport
 from bot.github.accounts import by_id
 from bot.github.client import Client, Token, new_session
 from bot.github.details import fetch_run
-from bot.github.logs import FIRST_BYTES, MAX_BYTES, WINDOW_BYTES
+from bot.github.logs import FIRST_BYTES, MAX_TAIL_BYTES, WINDOW_BYTES
 from bot.services import causes
 from tests.standin.world import Job
 
@@ -68,7 +68,7 @@ def test_a_large_log_is_read_from_its_end_and_no_further_than_needed(github, rep
     assert first_lines(collect(repo.run([failed("a", dumping, errors=[])])).jobs) == [SUM]
     github.storage.bytes_sent = 0
     assert not collect(repo.run([failed("a", "x" * 9_000_000)])).jobs[0].cause.faults
-    assert github.storage.bytes_sent == FIRST_BYTES + MAX_BYTES
+    assert github.storage.bytes_sent == FIRST_BYTES + MAX_TAIL_BYTES
 
 
 def test_a_red_matrix_is_sampled_across_its_axes_and_steps(github, repo, collect):

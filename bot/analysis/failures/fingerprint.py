@@ -85,6 +85,9 @@ _GITHUB_NOTICE = re.compile(
             r"the action (?:'.{0,200}' )?has timed out",
             r"the runner has received a shutdown signal",
             r"the (?:self-)?hosted runner.{0,200} (?:lost communication|encountered an error)",
+            # The container hooks of runners on Kubernetes say these after any failure.
+            r"executing the custom container implementation failed",
+            r"failed to run (?:script|container) step: .{0,40}(?:command terminated with non-zero|exit code)",
             r"github actions has encountered an internal error",
             r"node(?:\.js)? ?\d++ (?:actions are|is) deprecated",
             r"this is a scheduled .{0,80}(?:brownout|retirement)",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.analysis.failures.causes import find_cause
-from bot.analysis.failures.signals import Signal, classify_line
+from bot.analysis.failures.signals import Signal, classify_line, is_generic
 from bot.model.run import Job
 
 LONGEST_GATE_SECONDS = 120
@@ -22,11 +22,12 @@ _ABOUT_OTHER_JOBS = re.compile(
     r"|\"result\": \"failure\""
 )
 _FILE = re.compile(r"\w/[\w-]++\.[a-z]")
+_SAYS_NOTHING = (Signal.NOISE, Signal.EXIT, Signal.SUMMARY)
 _FAIL_FAST = "The strategy configuration was canceled"
 
 
 def has_failed(job: Job) -> bool:
-    return job.conclusion == "failure" or job.timed_out
+    return job.failed
 
 
 def find_gates(jobs: Sequence[Job]) -> list[Job]:
@@ -34,7 +35,7 @@ def find_gates(jobs: Sequence[Job]) -> list[Job]:
 
     GitHub's API does not say what a job needs, so a gate is known by being short, and by its words, name and place.
     """
-    failed = [job for job in jobs if has_failed(job)]
+    failed = [job for job in jobs if job.failed]
     gates = [job for job in failed if _is_gate(job, failed)]
     return gates if len(gates) < len(failed) else []
 
@@ -46,16 +47,18 @@ def _is_gate(job: Job, failed: Sequence[Job]) -> bool:
         return False
     cause = find_cause(job)
     faults = list(cause.faults.values()) if cause else []
-    if any(classify_line(line) >= Signal.EXCEPTION for line in faults):
-        return False
     lines = faults or (cause.lines if cause else ())
-    blames_others = any(_ABOUT_OTHER_JOBS.search(line) and not _FILE.search(line) for line in lines)
+    if any(classify_line(line) >= Signal.EXCEPTION for line in faults) or any(map(_FILE.search, lines)):
+        return False
     # Created, and not merely started, afterwards: any job may have to wait for a runner.
     waited = any(_was_created_after(job, other) for other in failed if other is not job)
     named = _GATE_NAME.search(job.name) is not None
-    silent = cause is not None and not faults  # a log that could not be read may have said anything
-    if blames_others:
+    if any(map(_ABOUT_OTHER_JOBS.search, lines)):
         return named or waited or job.seconds <= LONGEST_IDLE_SECONDS
+    if not all(map(is_generic, faults)):  # it has a complaint of its own
+        return False
+    # A log that could not be read may have said anything.
+    silent = cause is not None and all(classify_line(line) in _SAYS_NOTHING or is_generic(line) for line in lines)
     return named + waited + silent >= 2
 
 

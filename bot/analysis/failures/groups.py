@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
-from bot.analysis.failures.flaky import list_failed_executions, rank_flaky_causes
-from bot.analysis.failures.gates import find_gates, has_failed
+from bot.analysis.failures.causes import is_conclusive
+from bot.analysis.failures.gates import find_gates
 from bot.analysis.failures.kinds import FailureJudge, JudgedFailure
 from bot.analysis.matrix import cells
 from bot.model.failures import FailureGroup, FailureKind, FlakyCause
@@ -22,15 +22,13 @@ def group_failures(
     flaky: Sequence[FlakyCause],
 ) -> list[FailureGroup]:
     """New failures first, then the most widespread. Earlier runs are given oldest first."""
-    failed = sorted(filter(has_failed, run.jobs), key=lambda job: (job.name, job.url))
+    failed = sorted((job for job in run.jobs if job.failed), key=lambda job: (job.name, job.url))
     if not failed:
         return []
-    rerun = (past for past in (*baseline, *others, *earlier, *stacked_on) if past.superseded_jobs)
-    cured = rank_flaky_causes(execution for past in rerun for execution in list_failed_executions(past))
-    judge = FailureJudge(run, baseline, others, stacked_on, [*flaky, *cured])
+    judge = FailureJudge(run, baseline, others, earlier, stacked_on, flaky)
     gates = find_gates(failed)
-    passed_on = set(map(id, gates))
-    failures = [judge.judge(job) for job in failed if id(job) not in passed_on]
+    passed_on = {gate.execution for gate in gates}
+    failures = [judge.judge(job) for job in failed if job.execution not in passed_on]
 
     inherited = Counter(fault for failure in failures if failure.kind == "inherited" for fault in failure.faults)
     groups = [
@@ -78,6 +76,10 @@ def _describe_group(run: Run, fault: str, members: Sequence[JudgedFailure], inhe
         evidence_job=outcome.job,
         spread_from=inherited_by if example.kind == "new" else 0,
         cured_by_rerun=max(failure.cured_by_rerun for failure in members),
+        recoveries=max(failure.recoveries for failure in members),
+        faults=sorted({fault for failure in members if failure.cause for fault in failure.cause.faults}),
+        conclusive=all(is_conclusive(failure.cause) for failure in members),
+        wanted_logs=sorted({log for failure in members for log in failure.wanted_logs}),
     )
 
 
@@ -88,11 +90,11 @@ def find_shared_values(jobs: Sequence[Job], run: Run) -> list[str]:
     places = cells(job.name for job in run.jobs)
     families = {places[job.name].family for job in jobs}
     shared = [value for value in places[jobs[0].name].values if all(value in places[job.name].values for job in jobs)]
-    members = set(map(id, jobs))
+    members = {job.execution for job in jobs}
     rest = [
         places[job.name].values
         for job in run.jobs
-        if id(job) not in members and places[job.name].family in families and (job.succeeded or has_failed(job))
+        if job.execution not in members and places[job.name].family in families and (job.succeeded or job.failed)
     ]
     telling = [value for value in shared if not all(value in values for values in rest)]
     alone = [value for value in telling if not any(value in values for values in rest)]

@@ -1,11 +1,15 @@
 """Finds a job of one run in another."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from bot.analysis.failures.causes import find_cause
+from bot.analysis.jobs.shards import count_shards
+from bot.analysis.matrix import MatrixCell, parse_with_numbers
 from bot.model.identity import JobKey, job_keys, normalise_labels
-from bot.model.run import Job, Run
+from bot.model.run import Cause, ExecutionId, Job, Run
 
 
 class JobLookup:
@@ -13,9 +17,35 @@ class JobLookup:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self._causes: dict[ExecutionId, Cause | None] = {}
 
     def key_of(self, job: Job) -> JobKey:
-        return self._keys[id(job)]
+        return self._keys[job.execution]
+
+    def cause_of(self, job: Job) -> Cause | None:
+        if job.execution not in self._causes:
+            self._causes[job.execution] = find_cause(job) if job.failed else None
+        return self._causes[job.execution]
+
+    def faults_of(self, job: Job) -> Mapping[str, str]:
+        """Those that it is known to have, and not just inferred to."""
+        cause = self.cause_of(job)
+        return cause.faults if cause and not cause.inferred else {}
+
+    def unsharded(self, job: Job) -> MatrixCell:
+        """Its place in its matrix without the number of its shard, which is the same for all that share its work."""
+        cell = parse_with_numbers(job.name)
+        numbers = self._shard_axes[cell.family]
+        return replace(cell, values=tuple(value for axis, value in enumerate(cell.values) if axis not in numbers))
+
+    @cached_property
+    def failed(self) -> list[Job]:
+        return [job for job in self.run.jobs if job.failed]
+
+    @cached_property
+    def spread(self) -> Counter[str]:
+        """How many jobs have each fault."""
+        return Counter(fault for cause in map(self.cause_of, self.failed) if cause for fault in cause.faults)
 
     def find(self, job: Job, home: "JobLookup") -> list[Job]:
         """The executions here of a job of `home`. It is still the same job if only its runner label changed."""
@@ -36,8 +66,22 @@ class JobLookup:
         return found
 
     @cached_property
-    def _keys(self) -> dict[int, JobKey]:
-        return dict(zip(map(id, self.run.jobs), job_keys(replace(self.run, workflow_id=0)), strict=True))
+    def _keys(self) -> dict[ExecutionId, JobKey]:
+        keys = job_keys(replace(self.run, workflow_id=0))
+        return {job.execution: key for job, key in zip(self.run.jobs, keys, strict=True)}
+
+    @cached_property
+    def _shard_axes(self) -> dict[str, set[int]]:
+        """By matrix."""
+        axes = defaultdict(list)
+        for cell in map(parse_with_numbers, self._by_name):
+            for axis, value in enumerate(cell.values):
+                axes[cell.family, axis].append(MatrixCell(cell.family, (value,)))
+        found = defaultdict(set)
+        for (family, axis), values in axes.items():
+            if count_shards(values) > 1:
+                found[family].add(axis)
+        return found
 
     @cached_property
     def _by_stable_name(self) -> dict[str, list[Job]]:

@@ -7,18 +7,23 @@ from itertools import islice, takewhile
 
 from bot.analysis.failures.fingerprint import fingerprint
 from bot.analysis.failures.log_lines import Line
-from bot.analysis.failures.signals import LONGEST_EXAMINED, Signal, classify_line, strip_prefix
+from bot.analysis.failures.signals import LONGEST_EXAMINED, Signal, classify_line, is_stop, strip_prefix
 
 # Further up than this, only lines with a telling word are looked at, and only so many of them.
-NEAR_LINES, MAX_DISTANT_LINES = 400, 2000
+NEAR_LINES, MAX_DISTANT_LINES = 400, 20_000
 # How far a test's assertion, or the name of an error's file, may stand from it.
 MAX_BLOCK_LINES = 150
 MAX_DETAILS = 2
 
+# Not within a name or an option, such as `TestParseErrors` or `-Werror`.
 _TELLING_WORD = re.compile(
-    r"fail|error|fatal|exception|panic|assert|not ok|segmentation|would reformat|^diff |^\[warn|\.\w++:\d++:\d++: "
-    r"|^\s*+(?:[●✕✗✘×✖]|\d+\) |e  |\[-\]|___)"
+    r"(?<![\w/-])(?i:fail|error|err!|fatal|exception|panic|assert|not ok|segmentation|would reformat|killed)"
+    r"|(?:Error|Exception|Failure)\b|undefined reference|core dumped|\*\*\*Timeout|\.\w++:\d++:(?:\d++:)? "
+    r"|^(?:[Dd]iff |\[warn|rspec )|^\s*+(?:[●✕✗✘×✖]|\d+\) |E  |\[-\]|___|\^-)"
 )
+# Playwright lists under this heading the tests that passed a retry. Others give each a line of its own.
+_FLAKY_HEADING = re.compile(r"\s*+\d++ flaky$")
+_FLAKY_TEST = re.compile(r"\s*+FLAKY\b.{0,200} (\S++)$")
 _BARE_POSITION = re.compile(r"\s++\d++:\d++ ")
 _CARET = re.compile(r"\s*+\^-++\^? \S")
 _RAISED_WARNING = re.compile(r"[\w.]{1,200}Warning: ")
@@ -37,8 +42,11 @@ class Output:
         self._signals: dict[int, Signal] = {}
         self._words: dict[int, frozenset[str]] = {}
         near = max(len(lines) - NEAR_LINES, 0)
-        distant = [index for index in range(near) if _TELLING_WORD.search(lines[index].text.lower())]
-        self.candidates = [*distant[-MAX_DISTANT_LINES:], *range(near, len(lines))]
+        distant = [index for index in range(near) if _TELLING_WORD.search(lines[index].text)]
+        self.is_examined = len(distant) <= MAX_DISTANT_LINES
+        candidates = [*distant[-MAX_DISTANT_LINES:], *range(near, len(lines))]
+        retried = self._find_retried(candidates)
+        self.candidates = [index for index in candidates if index not in retried]
 
     def signal(self, index: int) -> Signal:
         if index not in self._signals:
@@ -87,6 +95,37 @@ class Output:
             if (place := _PLACE_BELOW.match(text)) and not _LIBRARY.search(text):
                 return " ".join([place[1], place[2], source]) if place[2] else place[1]
         return ""
+
+    def describe_progress(self, index: int) -> str:
+        """How far the step had come before this line, such as the test that it was running."""
+        earlier = (line for line in self._above(index) if self.signal(line) not in (Signal.EXIT, Signal.SUMMARY))
+        return next((self.lines[line].text for line in earlier if not is_stop(self.lines[line].text)), "")
+
+    def is_from_passing_test(self, index: int) -> bool:
+        """Go's "ok" and two spaces is a whole package's verdict."""
+        below = index + 1
+        return below < len(self.lines) and self.signal(below) == Signal.PASSED and self.lines[below].text[:4] != "ok  "
+
+    def _find_retried(self, candidates: Sequence[int]) -> set[int]:
+        """The lines about failed tries of tests that passed in the end."""
+        names, retried = [], set()
+        for index, line in enumerate(self.lines[-MAX_DISTANT_LINES:], max(len(self.lines) - MAX_DISTANT_LINES, 0)):
+            if _FLAKY_HEADING.match(line.text):
+                listed = self._find_indented(index)
+                names += [self.lines[name].text.strip(" ─") for name in listed]
+                retried.update(listed)
+            elif flaky := _FLAKY_TEST.match(line.text):
+                names.append(flaky[1])
+        if names:
+            named = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, names[:MAX_BLOCK_LINES]))})(?:$| [(─-]| \.\.\.)")
+            for index in filter(lambda index: named.search(self.lines[index].text), candidates):
+                retried.update([index, *self._find_indented(index)])
+        return retried
+
+    def _find_indented(self, index: int) -> list[int]:
+        depth = _indentation(self.lines[index].text)
+        below = range(index + 1, min(index + MAX_BLOCK_LINES, len(self.lines)))
+        return list(takewhile(lambda line: _indentation(self.lines[line].text) > depth, below))
 
     def _above(self, index: int) -> range:
         return range(index - 1, max(index - MAX_BLOCK_LINES, -1), -1)

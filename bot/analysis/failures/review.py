@@ -27,19 +27,21 @@ def review_failures(
     run: Run,
     *,
     baseline: Sequence[Run],
+    cancelled: Sequence[Run],
     others: Sequence[Run],
     earlier: Sequence[Run],
     stacked_on: Sequence[Run],
     flaky: Sequence[FlakyCause],
     options: Options,
 ) -> FailureReview:
-    """Earlier runs are given oldest first."""
-    groups = group_failures(run, baseline, others, earlier, stacked_on, flaky)
+    """Earlier runs are given oldest first. What the base branch's `cancelled` runs finished counts for failures."""
+    on_base = sorted([*baseline, *cancelled], key=lambda past: past.started)
+    groups = group_failures(run, on_base, others, earlier, stacked_on, flaky)
     # What these jobs' annotations say is reported as their cause, or is no cause at all.
     settled = {
-        id(job) for group in groups for job in (*group.gates, *(group.jobs if is_judged_by_cause(group) else ()))
+        job.execution for group in groups for job in (*group.gates, *(group.jobs if is_judged_by_cause(group) else ()))
     }
-    rest = replace(run, jobs=[replace(job, annotations=()) if id(job) in settled else job for job in run.jobs])
+    rest = replace(run, jobs=[replace(job, annotations=()) if job.execution in settled else job for job in run.jobs])
     errors = [
         *find_errors(rest, baseline, others, earlier, options, stacked_on),
         *causes_as_errors(run, groups, earlier, options),

@@ -7,7 +7,7 @@ from statistics import median
 
 from bot.analysis.failures.causes import find_failed_step
 from bot.analysis.matrix import MatrixCell, cells
-from bot.model.run import Cause, Job
+from bot.model.run import Cause, ExecutionId, Job
 
 Stratum = tuple[str, str]  # a matrix, and the step that failed
 
@@ -18,13 +18,15 @@ def choose_sample(jobs: Sequence[Job], size: int) -> list[Job]:
         return list(jobs)
     places = cells(job.name for job in jobs)
     waiting = sorted(jobs, key=lambda job: (job.name, job.id))
-    strata = {id(job): _stratum(job, places[job.name]) for job in jobs}
-    traits = {id(job): [(strata[id(job)], trait) for trait in _traits(job, places[job.name])] for job in jobs}
+    strata = {job.execution: _stratum(job, places[job.name]) for job in jobs}
+    traits = {
+        job.execution: [(strata[job.execution], trait) for trait in _traits(job, places[job.name])] for job in jobs
+    }
     sizes, typical_seconds = Counter(strata.values()), _median_seconds(jobs, strata)
     covered: Counter[object] = Counter()
 
     def novelty(job: Job) -> tuple[bool, int, float, int, float]:
-        stratum, own = strata[id(job)], traits[id(job)]
+        stratum, own = strata[job.execution], traits[job.execution]
         return (
             not covered[stratum],
             sum(not covered[trait] for trait in own),
@@ -36,7 +38,7 @@ def choose_sample(jobs: Sequence[Job], size: int) -> list[Job]:
     sample: list[Job] = []
     while len(sample) < size:
         job = waiting.pop(max(range(len(waiting)), key=lambda index: novelty(waiting[index])))
-        covered.update([strata[id(job)], *traits[id(job)]])
+        covered.update([strata[job.execution], *traits[job.execution]])
         sample.append(job)
     return sample
 
@@ -73,8 +75,8 @@ def _traits(job: Job, place: MatrixCell) -> list[object]:
     return [*enumerate(place.values), tuple(job.labels)]
 
 
-def _median_seconds(jobs: Sequence[Job], strata: dict[int, Stratum]) -> dict[Stratum, float]:
+def _median_seconds(jobs: Sequence[Job], strata: dict[ExecutionId, Stratum]) -> dict[Stratum, float]:
     seconds = defaultdict(list)
     for job in jobs:
-        seconds[strata[id(job)]].append(job.seconds)
+        seconds[strata[job.execution]].append(job.seconds)
     return {stratum: median(values) for stratum, values in seconds.items()}

@@ -185,9 +185,24 @@ _NAMED_EXCEPTION = re.compile(r"[\w.]{1,200}(?:Error|Exception): \S")
 # Whatever else failed, each of these is one more failure: of a package, a hook, a task, a file or the whole process.
 _SEPARATE_FAILURE = _any_of(
     r"^FAIL\s++\S++\s++(?:[\d.]++s|\[\w++ failed\])$|\.{3}Failed$|^> Task \S{1,200} FAILED",
-    r"^(?:panic|fatal error|Fatal Python error): |Sanitizer: |Segmentation fault|\(core dumped\)",
+    r"^(?:panic|fatal error|Fatal Python error): |Sanitizer: |Segmentation fault|\(core dumped\)|\d Killed\b",
     r"^(?:[Ww]ould reformat|Diff in |diff --git )|^\[warn\] \S{1,300}$",
 )
+
+_SAYS_ERROR = re.compile(
+    r"(?i:\W{0,3}(?:[\w./-]{1,40}:? )?(?:fatal )?(?:error|fatal): )|[\w.]{1,200}(?:Error|Exception)\b"
+)
+_ERROR_LABEL = re.compile(r"(?i)^\W{0,3}(?:\w{0,40}error|exception|fatal|err!)\W{1,4}")
+# The words of a watchdog, or of a shell about a process that was killed.
+_STOP = _any_of(r"(?i:\b(?:no output|timed[ -]?out|time ?(?:out|limit)|killed|terminated|watchdog|hung|deadline)\b)")
+# These give a reason, though they name nothing.
+_NETWORK = _any_of(r"(?i:connect|network|socket|request|download|fetch|handshake|rate limit|dial |http|unavailable)")
+# A path, a quotation, an identifier, a code, or a reason after a colon.
+_NAMES_SOMETHING = _any_of(r"[/\\_`\"]|(?<!\w)'|\w\.[a-z]|[a-z][A-Z]|[A-Za-z]\d|\d{3}|: ?\S")
+_ONLY_FAILED = _any_of(
+    r"(?i:\b(?:fail(?:s|ed|ing|ures?)?\b(?! to\b)|not (?:succe|pass)|unsuccessful|went wrong|errors\b|above|details))"
+)
+_FAILED_COMMAND = _any_of(r"(?i:\bcommand (?:failed|terminated|exited)|non-zero exit|\bexit (?:code|status):? [1-9])")
 
 
 def strip_prefix(text: str) -> str:
@@ -214,6 +229,29 @@ def classify_line(text: str) -> Signal:
 
 def is_separate_failure(text: str) -> bool:
     return _SEPARATE_FAILURE.search(strip_prefix(text[:LONGEST_EXAMINED])) is not None
+
+
+def says_error(text: str) -> bool:
+    """Whether it starts as a tool's error or an exception does, unlike a logger's line."""
+    return _SAYS_ERROR.match(text[:LONGEST_EXAMINED]) is not None
+
+
+def is_stop(text: str) -> bool:
+    """Whether it says that the work was cut short, which it would say wherever that happened."""
+    start = text[:LONGEST_EXAMINED]
+    return _STOP.search(start) is not None and not _NETWORK.search(start)
+
+
+def is_vague(text: str) -> bool:
+    """Whether it is plain prose, which a wrapper may print after any failure."""
+    message = _ERROR_LABEL.sub("", strip_prefix(text[:LONGEST_EXAMINED]))
+    return not (_NAMES_SOMETHING.search(message) or _NETWORK.search(message))
+
+
+def is_generic(text: str) -> bool:
+    """Whether it says no more than that something failed."""
+    start = text[:LONGEST_EXAMINED]
+    return bool(_FAILED_COMMAND.search(start) or (is_vague(start) and _ONLY_FAILED.search(start)))
 
 
 def _match_form(text: str, forms: dict[Signal, re.Pattern[str]]) -> Signal:
