@@ -3,21 +3,23 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from functools import partial
 from weakref import WeakValueDictionary
 
 from bot.analysis.baseline import History
 from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
 from bot.analysis.comparison import compare
+from bot.analysis.failures.flaky import FLAKY_MEMORY as FLAKY_MEMORY
 from bot.analysis.overview import to_result
 from bot.config import Config
 from bot.github.pulls import Pull
+from bot.model.report import Report
 from bot.model.result import Result
 from bot.model.run import Run, RunSummary
+from bot.services.evidence import compare_with_evidence
 from bot.services.run_repository import RunRepository
 from bot.store import failures, runs
-
-FLAKY_MEMORY = timedelta(days=30)  # how long a cure by a re-run is evidence
 
 # A comparison holds its whole history in memory, so an installation makes one at a time. None waits for another's.
 _turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
@@ -83,23 +85,26 @@ async def compare_with_history(
     run_repository: RunRepository, review: RunUnderReview, history: History, config: Config
 ) -> Result:
     comparison = Comparison(run_repository, review, history, config)
-    result = await _compare(comparison)
+    report = await compare_with_evidence(run_repository, review.run, partial(_compare, comparison))
+    used = (*history.baseline, *history.cancelled, *history.others, *history.stacked_on, *review.earlier, review.run)
+    result = replace(to_result(report, history.source), rests_on=[past.id for past in used])
     for reviewer in run_repository.reviewers if review.run.has_result else ():
         result = await reviewer(comparison, result)
     return result
 
 
-async def _compare(comparison: Comparison) -> Result:
+async def _compare(comparison: Comparison, run: Run) -> Report:
     run_repository, review, history = comparison.run_repository, comparison.review, comparison.history
-    run, flaky = review.run, []
-    if any(job.conclusion == "failure" for job in run.jobs):
+    flaky = []
+    if any(job.failed for job in run.jobs):
         flaky = await run_repository.storage.read(
             failures.flaky_causes, run_repository.scope, since=run.started - FLAKY_MEMORY, workflow_id=run.workflow_id
         )
     async with turn_to_compare(run_repository.scope.installation):
-        baseline, others = await comparison.load(history.baseline), await comparison.load(history.others)
+        baseline = await comparison.load([*history.baseline, *history.cancelled])
+        others = await comparison.load(history.others)
         stacked_on = await load_runs_per_commit(run_repository, history.stacked_on, "") if history.stacked_on else []
-        report = await asyncio.to_thread(
+        return await asyncio.to_thread(
             compare,
             run,
             baseline,
@@ -110,5 +115,3 @@ async def _compare(comparison: Comparison) -> Result:
             options=comparison.config.options,
             now=datetime.now(UTC),
         )
-    used = (*history.baseline, *history.others, *history.stacked_on, *review.earlier, run)
-    return replace(to_result(report, history.source), rests_on=[past.id for past in used])

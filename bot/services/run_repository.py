@@ -16,7 +16,7 @@ from bot.github.errors import NotFound, Unavailable
 from bot.github.runs import RunHeader
 from bot.model.run import Run, RunSummary
 from bot.services.baselines import StoredBaselines
-from bot.services.causes import MAX_LOGS, MAX_LOGS_IN_BACKFILL, add_causes
+from bot.services.causes import MAX_LOGS, MAX_LOGS_IN_BACKFILL, Reading, add_causes, list_failed_jobs, with_readings
 from bot.store import runs
 from bot.store.database import Connection
 from bot.store.schema import Scope
@@ -99,9 +99,10 @@ class RunRepository:
     async def download(self, summary: RunHeader, *, insist: bool = False, max_logs: int = MAX_LOGS) -> Run:
         """A whole run from GitHub, with the causes of its failures. It is not stored."""
         run = await fetch_run(self.repo, summary, insist=insist)
-        has_failures = any(job.conclusion == "failure" for job in (*run.jobs, *run.superseded_jobs))
-        if not (has_failures and max_logs and self.may_read_logs and await self.may_read_logs()):
+        if not (failed := list_failed_jobs(run)):
             return run
+        if not (self.may_read_logs and await self.may_read_logs()):
+            return with_readings(run, {job.id: Reading(gap="off") for job in failed})
         return await add_causes(self.repo, run, next(iter(await self.load([run])), None), max_logs=max_logs)
 
     async def fetch(self, summaries: Sequence[RunHeader], *, under_review: bool = False) -> None:

@@ -123,11 +123,11 @@ def test_other_pull_requests_stand_in_only_where_the_base_branch_never_runs_the_
 
 
 @pytest.mark.parametrize("fail", [failed, annotated])
-def test_a_cause_that_a_rerun_cured_is_flaky_in_that_job_alone(fail):
+def test_a_cause_that_a_rerun_cured_is_flaky_in_any_job(fail):
     others = [rerun(fail(name, SOCKET.format(4000 + age)), job(name), age) for age, name in enumerate("aab", 1)]
     report = compare(run([fail(name, SOCKET.format(5000)) for name in "ab"]), [], others=others)
-    assert (kinds(report), report.failures[0].cured_by_rerun, report.has_findings) == ((0, 0, 2), 2, False)
-    assert kinds(compare(run([fail("a"), fail("c", SOCKET.format(5000))]), [], others=others)) == (2, 0, 0)
+    assert (kinds(report), report.failures[0].cured_by_rerun, report.has_findings) == ((0, 0, 2), 3, False)
+    assert kinds(compare(run([fail("a"), fail("c", SOCKET.format(5000))]), [], others=others)) == (1, 0, 1)
     assert kinds(compare(run([failed("a", f"{SOCKET.format(5000)}\n{ROUNDING}")]), [], others=others)) == (1, 0, 0)
 
 

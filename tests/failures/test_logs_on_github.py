@@ -50,15 +50,15 @@ def logs_read(github):
     return sum(seen.line.endswith("/logs") for seen in github.seen)
 
 
-def test_only_a_failure_that_annotations_do_not_explain_costs_a_log_and_only_once(github, repo, collect):
+def test_a_failure_without_an_annotated_file_costs_a_log_and_only_once(github, repo, collect):
     jobs = [failed("a"), failed("b", errors=["Tests failed"]), failed("c", errors=[LINK]), Job("d", 9, "cancelled")]
     run = repo.run([*jobs, Job("e", 9)], hours_ago=3)
     stored = collect(run)
-    assert first_lines(stored.jobs) == [SUM, SUM, None, None, None]
+    assert first_lines(stored.jobs) == [SUM, SUM, LINK, None, None]
     run.rerun([Job("a", 600)])
     again = collect(run, stored)
     assert first_lines(again.superseded_jobs) == [SUM]
-    assert (logs_read(github), github.storage.credentials_seen) == (2, 0)
+    assert (logs_read(github), github.storage.credentials_seen) == (3, 0)
 
 
 def test_a_large_log_is_read_from_its_end_and_no_further_than_needed(github, repo, collect):
@@ -92,13 +92,18 @@ def test_nothing_is_inferred_where_the_sample_disagrees(repo, collect):
 
 def test_a_log_that_cannot_be_had_costs_only_its_cause(github, repo, collect, monkeypatch):
     jobs = [failed("a"), *(failed(f"b{status}", log_status=status) for status in (403, 404, 410, 500))]
-    assert first_lines(collect(repo.run(jobs, hours_ago=3)).jobs) == [SUM, None, None, None, None]
-    github.storage.honours_ranges = False
-    jobs = [failed("a", MEGABYTE + SUM), failed("b", MEGABYTE * 5 + SUM)]
-    assert first_lines(collect(repo.run(jobs, hours_ago=3)).jobs) == [SUM, None]
+    read = collect(repo.run(jobs, hours_ago=3)).jobs
+    assert first_lines(read) == [SUM, None, None, None, None]
+    assert [job.log_gap for job in read] == [None, "refused", "missing", "missing", "unavailable"]
     github.storage.hangs = True
     monkeypatch.setattr(causes, "LOGS_TIMEOUT_SECONDS", 0.1)
-    assert first_lines(collect(repo.run([failed("a")])).jobs) == [None]
+    assert [(job.cause, job.log_gap) for job in collect(repo.run([failed("a")])).jobs] == [(None, "unavailable")]
+
+
+def test_a_log_of_any_size_is_read_where_the_storage_ignores_ranges(github, repo, collect):
+    github.storage.honours_ranges = False
+    read = collect(repo.run([failed("a", MEGABYTE + SUM), failed("b", MEGABYTE * 5 + SUM)], hours_ago=3)).jobs
+    assert (first_lines(read), [job.log_gap for job in read]) == ([SUM, SUM], [None, "cut"])
 
 
 def test_a_passing_refusal_is_outlasted_and_a_lasting_one_is_waited_for_once(github, repo, collect, monkeypatch):

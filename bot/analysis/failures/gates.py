@@ -26,10 +26,6 @@ _SAYS_NOTHING = (Signal.NOISE, Signal.EXIT, Signal.SUMMARY)
 _FAIL_FAST = "The strategy configuration was canceled"
 
 
-def has_failed(job: Job) -> bool:
-    return job.failed
-
-
 def find_gates(jobs: Sequence[Job]) -> list[Job]:
     """Among one attempt's jobs, the failed ones that only pass on another's failure.
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from bot.analysis.failures.causes import find_cause, telling_annotations
+from bot.analysis.failures.causes import find_cause, is_annotated
 from bot.analysis.failures.errors import REPEATED_JOBS, REPEATED_PUSHES, PastErrors
-from bot.analysis.failures.gates import find_gates, has_failed
+from bot.analysis.failures.gates import find_gates
 from bot.analysis.failures.job_lookup import JobLookup
 from bot.model.failures import Error, FailureGroup
 from bot.model.options import Options, matches_any
@@ -13,7 +13,7 @@ from bot.model.run import Job, Run
 
 def is_judged_by_cause(group: FailureGroup) -> bool:
     """Whether the group's kind decides if it is a repeated error. Otherwise, the rules for annotations do."""
-    from_log = bool(group.message) and not telling_annotations(group.example)
+    from_log = bool(group.message) and not is_annotated(group.example, group.message)
     return from_log or group.kind == "flaky" or group.spread_from > 0
 
 
@@ -43,7 +43,7 @@ def causes_as_errors(run: Run, groups: Sequence[FailureGroup], earlier: Sequence
 
 def find_past_causes(run: Run, baseline: Sequence[Run], earlier: Sequence[Run], options: Options) -> PastErrors:
     """Of the causes that earlier pushes left repeated, those that no job of this run has."""
-    if not any(has_failed(job) for push in earlier for job in push.jobs):
+    if not any(job.failed for push in earlier for job in push.jobs):
         return PastErrors([], [])
     left: dict[str, tuple[str, list[Job], JobLookup]] = {}  # each cause's line and jobs, on the last push that had it
     streaks: dict[str, list[int]] = {}  # and its number of jobs on each push in a row
@@ -51,7 +51,7 @@ def find_past_causes(run: Run, baseline: Sequence[Run], earlier: Sequence[Run], 
 
     def ran_again(fault: str, push: JobLookup) -> list[list[Job]]:
         _, jobs, home = left[fault]
-        return [[same for same in push.find(job, home) if same.succeeded or has_failed(same)] for job in jobs]
+        return [[same for same in push.find(job, home) if same.succeeded or same.failed] for job in jobs]
 
     for push in map(JobLookup, earlier):
         causes = _by_cause(push.run)
@@ -89,7 +89,7 @@ def _by_cause(run: Run) -> dict[str, tuple[str, list[Job]]]:
 
 
 def _all_faults(runs: Sequence[Run]) -> set[str]:
-    return {fault for run in runs for job in run.jobs if has_failed(job) for fault in _faults(job)}
+    return {fault for run in runs for job in run.jobs if job.failed for fault in _faults(job)}
 
 
 def _count_jobs_per_push(run: Run, group: FailureGroup, earlier: Sequence[Run]) -> list[int]:
@@ -97,9 +97,9 @@ def _count_jobs_per_push(run: Run, group: FailureGroup, earlier: Sequence[Run]) 
     fault = next((fault for fault, line in _faults(group.example).items() if line == group.message), None)
     home, streak = JobLookup(run), [len(group.jobs)]
     for past in map(JobLookup, reversed(earlier)):
-        if jobs := sum(fault in _faults(other) for other in past.run.jobs if has_failed(other)):
+        if jobs := sum(fault in _faults(other) for other in past.run.jobs if other.failed):
             streak.append(jobs)
-        elif any(other.succeeded or has_failed(other) for job in group.jobs for other in past.find(job, home)):
+        elif any(other.succeeded or other.failed for job in group.jobs for other in past.find(job, home)):
             break
     return streak
 
