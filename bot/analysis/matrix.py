@@ -9,7 +9,8 @@ from functools import lru_cache
 # A reusable workflow gives `caller (values) / callee (values)`. A part over 100 characters is cut, and ends in "...".
 TOKEN = re.compile(r"((?<=\.\.\.) / | / | :: |, |[()\[\]])")
 WORD_WITH_DIGIT = re.compile(r"[^\s_-]*\d[^\s_-]*")
-EXPRESSION = re.compile(r"\$\{\{.*?(?:\}\}|$)")
+# A name that is one expression may be listed without its braces.
+EXPRESSION = re.compile(r"\$\{\{.*?(?:\}\}|$)|(?:^|(?<= / ))matrix\.\w.*")
 MIN_NUMBERED = 3
 
 

@@ -28,6 +28,16 @@ Reason = Literal[
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Threshold:
+    """The duration from which a job's total, or one of its steps, makes the job a finding by itself."""
+
+    step: str | None  # None for the total
+    usual: float
+    now: float
+    slower_from: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class JobTiming:
     """A job that succeeded or timed out, beside its history."""
 
@@ -41,10 +51,13 @@ class JobTiming:
     history: Sequence[float] = ()  # oldest first
     usual_range: tuple[float, float] | None = None  # None if there was no verdict
     slower_from: float | None = None  # the duration from which this job alone would be a finding
+    threshold: Threshold | None = None  # of its total and its steps, the nearest one, or the one furthest exceeded
+    step: str | None = None  # where it has a level: the step that accounts for most of its own change
+    step_seconds: float = 0  # that step's change in this job
     level: Level | None = None  # alone, or as a member of a group
     reason: Reason = "new-job"
     key: JobKey = JobKey(0, "")  # noqa: RUF009 (it is frozen)
-    former_names: Sequence[str] = ()  # before a value that its whole matrix shares was changed
+    former_names: Sequence[str] = ()  # before a value in its name was bumped, or the name was cut elsewhere
 
     @property
     def judged(self) -> bool:

@@ -38,7 +38,8 @@ def test_a_green_job_that_did_not_do_its_work_gets_no_verdict(now):
 def test_a_step_that_only_the_base_branch_runs_hides_no_slowdown():
     baseline = history([filtered(500, setup=600)])
     assert not change_rows(compare(run([filtered(0, setup=600)]), baseline))
-    assert slow_names(compare(run([filtered(0, setup=1100)]), baseline)) == {"web"}
+    on_pulls = history([filtered(0, setup=600)], 2)
+    assert slow_names(compare(run([filtered(0, setup=1100)]), baseline, others=on_pulls)) == {"web"}
     assert not jobs_without_usual_work(run([filtered(0)]), baseline, history([filtered(0)], 3))
 
 
@@ -112,7 +113,7 @@ def test_what_was_mended_below_is_not_blamed_on_a_pull_request_that_still_has_it
 def test_the_other_steps_are_judged_beside_one_that_only_one_side_runs(before, now):
     baseline = history([filtered(before, setup=300)])
     assert not slow_names(compare(run([filtered(now, setup=300)]), baseline))
-    assert slow_names(compare(run([filtered(now, setup=700)]), baseline)) == {"web"}
+    assert slow_names(compare(run([filtered(now, setup=700 + before)]), baseline)) == {"web"}
 
 
 def test_runs_that_died_early_teach_nothing_to_one_that_only_lost_a_small_step():

@@ -42,13 +42,15 @@ def find_added_jobs(run: Run, histories: Sequence[JobHistory], runs: PriorRuns[S
     if not unknown:
         return []
     is_reference = [past in reference for past in runs.baseline]
-    placeholders = _find_unexpanded(run, [*reference[-RECENT_RUNS:], *runs.stacked_on[-1:]])
+    latest = [*reference[-RECENT_RUNS:], *runs.stacked_on[-1:]]
+    placeholders = _find_unexpanded(run, latest)
+    never_expanded = placeholders and placeholders & _find_unexpanded(run, [*latest, *runs.others])
     return [
         one.job
         for one in unknown
         if not any([*compress(one.past.baseline, is_reference), *one.past.stacked_on])
         and sum(map(bool, one.past.others)) < (RECENT_RUNS if runs.baseline else 1)
-        and not _is_covered(one.job, placeholders)
+        and not _is_covered(one.job, placeholders if any(one.past.others) else never_expanded)
     ]
 
 

@@ -40,6 +40,8 @@ def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]
 
     has_enough = len(list(islice(filterfalse(find_lacking, known), MIN_BASELINE_RUNS))) == MIN_BASELINE_RUNS
 
+    freed, moved = _measure_moved_work(job, known, skipped)
+
     def align(past: Job | None) -> Job | None:
         if not past or not past.succeeded or (past.annotations and past.seconds < died_early and has_dead_step(past)):
             return None
@@ -49,7 +51,7 @@ def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]
             # As if it had run those steps as this one did, so that the others are still compared.
             steps = {step: seconds for step, seconds in past.steps.items() if step not in lacking}
             past = replace(past, seconds=past.seconds + sum(job.steps[step] for step in lacking), steps=steps)
-        return _without_steps(past, skipped) if skipped else past
+        return _without_steps(past, skipped, moved) if skipped else past
 
     baseline, others = ([align(past) for past in pool] for pool in (history.past.baseline, history.past.others))
     # On a pull request, a timeout shows a slowdown as well as a success does.
@@ -58,7 +60,7 @@ def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]
         for pool in (history.past.stacked_on, history.past.earlier)
     )
     baseline = _drop_unlike_schedule(run, baseline, runs.baseline, successes(others))
-    return replace(history, past=PriorRuns(baseline, others, stacked_on, earlier))
+    return replace(history, past=PriorRuns(baseline, others, stacked_on, earlier), freed_seconds=freed)
 
 
 def skipped_most_work(history: JobHistory) -> bool:
@@ -120,11 +122,33 @@ def _skipped_steps(job: Job) -> set[str]:
     }
 
 
-def _without_steps(job: Job, steps: set[str]) -> Job:
+def _measure_moved_work(job: Job, known: Sequence[Job], skipped: set[str]) -> tuple[float, float]:
+    """How many seconds of the skipped steps the job's other steps may have taken over, and how many they did.
+
+    A step that is skipped for a path filter leaves the rest as it was. Only other runs that skipped it can show that.
+    """
+    full = [past for past in known if _sum_material(past, skipped)][-MIN_BASELINE_RUNS:] if skipped else []
+    if not full:
+        return 0, 0
+    saved = median(_sum_material(past, skipped) for past in full)
+    rest = median(past.seconds - _sum_material(past, skipped) for past in full)
+    long = {step for step in skipped if _sum_material(full[-1], {step})} or skipped
+    alike = [past for past in known if long <= _skipped_steps(past)][:MIN_BASELINE_RUNS]
+    is_known = len(alike) >= MIN_RUNS_TO_DIFFER
+    moved = min(max(median(one.seconds for one in (alike if is_known else [job])) - rest, 0), saved)
+    return moved if is_known else saved, moved
+
+
+def _sum_material(job: Job, steps: set[str]) -> float:
     seconds = sum(job.steps.get(step, 0) for step in steps)
-    if seconds <= MATERIAL_SHARE * job.seconds:
+    return seconds if seconds > MATERIAL_SHARE * job.seconds else 0
+
+
+def _without_steps(job: Job, steps: set[str], moved: float) -> Job:
+    if not (seconds := _sum_material(job, steps)):
         return job
-    return replace(job, seconds=max(job.seconds - seconds, 0), steps={**job.steps, **dict.fromkeys(steps, 0)})
+    rest = max(job.seconds - seconds, 0) + moved
+    return replace(job, seconds=rest, steps={**job.steps, **dict.fromkeys(steps, 0)})
 
 
 def _is_scheduled(run: Run) -> bool:

@@ -1,25 +1,21 @@
 """Finds each job of a run in earlier runs."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from bot.analysis.jobs.shards import count_shards
-from bot.analysis.matrix import MatrixCell, cells, varying
+from bot.analysis.jobs.renames import CUT, Name, agree, agree_but_for_versions, pair_renamed, read_cell
+from bot.analysis.matrix import MatrixCell, cells
 from bot.model.identity import JobKey, job_keys, normalise_labels
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Job, Run
 
 T = TypeVar("T")
-# A JobKey without its workflow: the baseline of a workflow whose file was moved has another id.
-Name = tuple[str, tuple[str, ...]]
-Place = tuple[tuple[str, ...], tuple[str, ...], int]  # in a family: the values that vary, runner labels, shards
 
-# A constant that changed more often than this, or changed back, is the axis of a matrix that is computed for each run.
+# A value that changed more often than this, or changed back, is the axis of a matrix that is computed for each run.
 MAX_FORMER_NAMES = 2
 
 
@@ -42,6 +38,7 @@ class JobHistory:
     basis: Literal["own", "renamed", "ambiguous"]
     past: PriorRuns[Sequence[Job | None]]
     former_names: Sequence[str] = ()
+    freed_seconds: float = 0  # of steps that it skipped, whose work its other steps may have taken over
 
 
 class JobsOfRun:
@@ -51,8 +48,7 @@ class JobsOfRun:
         self.run = run
         self.names: list[Name] = [(job.name, normalise_labels(job.labels)) for job in run.jobs]
         self.by_name = index_unique(zip(self.names, run.jobs, strict=True))
-        self._places: dict[str, dict[Name, Place]] = {}
-        self._by_place: dict[str, dict[Place, Job | None]] = {}
+        self._renamed: dict[str, dict[Name, Name]] = {}
 
     @cached_property
     def keys(self) -> dict[Name, JobKey]:
@@ -70,21 +66,22 @@ class JobsOfRun:
     def families(self) -> dict[str, list[Name]]:
         families = defaultdict(list)
         for name in self.by_name:
-            families[self.cells[name[0]].family].append(name)
+            families[read_cell(name[0]).family].append(name)
         return families
 
-    def places(self, family: str) -> dict[Name, Place]:
-        if family not in self._places:
-            names = self.families.get(family, [])
-            shards, values = _read_layout(tuple(self.cells[name] for name, _ in names))
-            self._places[family] = {name: (own, name[1], shards) for name, own in zip(names, values, strict=True)}
-        return self._places[family]
+    def find_renamed(self, name: Name, now: "JobsOfRun") -> Job | None:
+        """The job of this run that has become `name` in the run `now`."""
+        family = read_cell(name[0]).family
+        if family not in self._renamed:
+            self._renamed[family] = pair_renamed(tuple(self.families.get(family, ())), tuple(now.families[family]))
+        return self.by_name[old] if (old := self._renamed[family].get(name)) else None
 
-    def by_place(self, family: str) -> dict[Place, Job | None]:
-        if family not in self._by_place:
-            places = self.places(family)
-            self._by_place[family] = index_unique((place, self.by_name[name]) for name, place in places.items())
-        return self._by_place[family]
+    def find_by_stable_name(self, stable: Name) -> Job | None:
+        """A number that gains a digit also moves the place where a long name is cut."""
+        if stable in self.by_stable_name or CUT not in stable[0]:
+            return self.by_stable_name.get(stable)
+        alike = [job for old, job in self.by_stable_name.items() if old[1] == stable[1] and agree(old[0], stable[0])]
+        return alike[0] if len(alike) == 1 else None
 
 
 def match_jobs(run: Run, runs: PriorRuns[Sequence[Run]]) -> list[JobHistory]:
@@ -133,28 +130,17 @@ def _find_namesakes(name: Name, now: JobsOfRun, pool: list[JobsOfRun]) -> list[J
     stable = now.keys[name].name, name[1]
     if stable == name or now.by_stable_name[stable] is None:
         return [index.by_name.get(name) for index in pool]
-    return [index.by_name[name] if name in index.by_name else index.by_stable_name.get(stable) for index in pool]
+    return [index.by_name[name] if name in index.by_name else index.find_by_stable_name(stable) for index in pool]
 
 
 def _find_former_names(name: Name, now: JobsOfRun, pool: list[JobsOfRun]) -> list[str]:
-    """What the job was called before a value that its whole family shares was changed, added or dropped."""
-    family = now.cells[name[0]].family
-    if all(name in index.by_name for index in pool) or now.by_place(family)[place := now.places(family)[name]] is None:
+    """What the job was called before its matrix was edited."""
+    if all(name in index.by_name for index in pool):
         return []
-    seen = [past.name for index in pool if (past := index.by_name.get(name) or index.by_place(family).get(place))]
+    seen = [past.name for index in pool if (past := index.by_name.get(name) or index.find_renamed(name, now))]
     former = [old for old, _ in groupby(seen) if old != name[0]]
     if len(former) > MAX_FORMER_NAMES or max(Counter(former).values(), default=0) > 1:
         return []
     # A lone job has no siblings to show that it is the same one, so only its version numbers may differ.
-    alone = not place[0]
-    return [
-        old
-        for old in former
-        if old not in now.cells and not (alone and re.sub(r"[\d.]+", "", old) != re.sub(r"[\d.]+", "", name[0]))
-    ]
-
-
-@lru_cache(maxsize=1024)  # a family looks the same in most runs of its history
-def _read_layout(family: tuple[MatrixCell, ...]) -> tuple[int, tuple[tuple[str, ...], ...]]:
-    """Its number of shards, and the values that tell each of its cells apart."""
-    return count_shards(family), tuple(tuple(value for _, value in own) for own in varying(family))
+    has_siblings = any(other != name[0] for other, _ in now.families[read_cell(name[0]).family])
+    return [old for old in former if old not in now.cells and (has_siblings or agree_but_for_versions(old, name[0]))]

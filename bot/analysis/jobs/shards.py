@@ -1,4 +1,4 @@
-"""Matrices that split one piece of work. With another number of shards, no job does what it did before."""
+"""Matrices that split one piece of work into shards, between which the work can move."""
 
 import re
 from collections import defaultdict
@@ -14,6 +14,8 @@ from bot.model.run import Run
 SHARD = re.compile(r"\D*(\d{1,4})(?:\W*(?:/|of)\W*\d+)?\D*")
 # `b` or `group-B`
 LETTERED_SHARD = re.compile(r"(?:.*[\W_])?([A-Za-z])")
+# Shards that are not counted: `shard (frontend)`, or a range of the alphabet such as `a-f`
+SPLIT = re.compile(r"shard|split|chunk|partition|\b[a-z]-[a-z]\b", re.IGNORECASE)
 
 
 class Split(NamedTuple):
@@ -24,11 +26,24 @@ class Split(NamedTuple):
 
 def count_shards(family: Iterable[MatrixCell]) -> int:
     """The length of the longest axis that counts up from 0, 1 or A."""
-    axes = defaultdict(set)
-    for cell in family:
-        for axis, value in enumerate(cell.values):
-            axes[axis].add(value)
-    return max((len(values) for values in axes.values() if _counts_up(values)), default=1)
+    return max((len(values) for values in _list_axes(family).values() if _counts_up(values)), default=1)
+
+
+def find_shard_sets(names: Iterable[str]) -> dict[str, MatrixCell]:
+    """For the name of each shard, the cell that it shares with the other parts of the same work."""
+    families: dict[str, dict[str, MatrixCell]] = defaultdict(dict)
+    for name in names:
+        cell = parse_with_numbers(name)
+        families[cell.family][name] = cell
+    sets = {}
+    for family, members in families.items():
+        axes = {axis: values for axis, values in _list_axes(members.values()).items() if len(values) > 1}
+        splits = [axis for axis, values in axes.items() if _counts_up(values) or all(map(SPLIT.search, values))]
+        if splits or SPLIT.search(family):
+            split = max(splits or axes, key=lambda axis: (len(axes[axis]), axis), default=0)
+            for name, cell in members.items():
+                sets[name] = MatrixCell(family, cell.values[:split] + cell.values[split + 1 :])
+    return sets
 
 
 def find_resharded_jobs(run: Run, earlier: Sequence[Run]) -> set[str]:
@@ -43,6 +58,14 @@ def find_resharded_jobs(run: Run, earlier: Sequence[Run]) -> set[str]:
         if family in now and _is_split_anew(now[family], then)
         for name in now[family].names
     }
+
+
+def _list_axes(family: Iterable[MatrixCell]) -> dict[int, set[str]]:
+    axes = defaultdict(set)
+    for cell in family:
+        for axis, value in enumerate(cell.values):
+            axes[axis].add(value)
+    return axes
 
 
 def _counts_up(values: set[str]) -> bool:

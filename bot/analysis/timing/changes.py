@@ -151,10 +151,14 @@ def explain_change(
         own = series.get((timing.job.execution, candidate.step))
         return own.gain if own else timing.job.seconds - (timing.usual or 0)
 
-    jobs = [
-        _with_level(timing, candidate) for timing in sorted(candidate.jobs, key=lambda one: -abs(measure_gain(one)))
-    ]
+    def describe(timing: JobTiming) -> JobTiming:
+        own = series.get((timing.job.execution, candidate.step))
+        step, seconds = (own.step, own.gain) if own and own.step else _find_step([own] if own else [], step_changes)
+        return replace(_with_level(timing, candidate), step=step, step_seconds=seconds)
+
     totals, measured = select(None), select(candidate.step)
+    step_changes = {} if candidate.step else {total: _compare_steps(total) for total in totals}
+    jobs = [describe(timing) for timing in sorted(candidate.jobs, key=lambda one: -abs(measure_gain(one)))]
     change = Change(
         level=candidate.level, jobs=jobs, family=candidate.family, value=candidate.value, out_of=candidate.out_of
     )
@@ -164,7 +168,9 @@ def explain_change(
     means = _average_runs(measured, values, usual)
     past, pushes = _drop_missing(np.append(means.baseline, means.others)), _drop_missing(means.earlier)
     shown = (np.log(means.earlier / usual) * np.sign(pushes[-1] - usual) > abs(np.log(pushes[-1] / usual)) / 2).tolist()
-    step, step_seconds = (candidate.step, fmean(one.gain for one in measured)) if candidate.step else _find_step(totals)
+    step, step_seconds = (
+        (candidate.step, fmean(one.gain for one in measured)) if candidate.step else _find_step(totals, step_changes)
+    )
     return replace(
         change,
         history=jobs[0].history if len(jobs) == 1 else list_history(_average_runs(totals, values, change.usual)),
@@ -206,9 +212,11 @@ def _average_runs(series: Sequence[Series], values: PriorRuns[Floats], usual: fl
     return PriorRuns(*map(average, values))
 
 
-def _find_step(totals: Sequence[Series]) -> tuple[str | None, float]:
+def _find_step(
+    totals: Sequence[Series], step_changes: Mapping[Series, Mapping[str, float]]
+) -> tuple[str | None, float]:
     """The step that accounts for most of the jobs' change, if one does, and its change per job."""
-    known = [(total, changes) for total in totals if (changes := _compare_steps(total))]
+    known = [(total, changes) for total in totals if (changes := step_changes[total])]
     whole = sum(total.gain for total, _ in known)
     if not whole:
         return None, 0

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import exp, log1p
+from dataclasses import dataclass, replace
+from math import exp, expm1, log1p
 from statistics import median
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ import numpy as np
 
 from bot.analysis.jobs.matching import PriorRuns
 from bot.analysis.timing.arrays import Floats, count_known
-from bot.analysis.timing.groups import Group, find_moved, list_groups, measure_fit, select_long
+from bot.analysis.timing.groups import Group, drop_bystanders, find_moved, list_groups, measure_fit, select_long
 from bot.analysis.timing.likelihood import GROUP_PRIOR, JOB_PRIOR, find_limits
-from bot.analysis.timing.series import MIN_SECONDS, Series
+from bot.analysis.timing.series import MIN_SECONDS, Series, list_steps
 from bot.analysis.timing.usual import Fit, fit_usual
 from bot.model.options import MIN_BASELINE_RUNS, Options, Sensitivity
 from bot.model.timing import Level
@@ -37,6 +37,7 @@ GROUP_SHARES = {"step": 1.4, "matrix": 0.7, "other": 0.01}
 # A workflow has spikes if some job's longest run is this far beyond its next longest, as a log ratio.
 MIN_SPIKE = 0.2
 NEARLY_DOUBLED = 1.8
+TYPICAL_THRESHOLD_SPREADS = 7
 # No run is called slower for less than this, nor a group that gained less than a minute in all.
 MIN_LOG_RATIO, MIN_GROUP_SECONDS = 0.05, 60
 
@@ -58,9 +59,13 @@ class GroupVerdict:
 
 
 def find_thresholds(series: Sequence[Series], fit: Fit, tests: float, options: Options) -> dict[Series, Thresholds]:
-    """For each total, and each step that gained enough to matter. `tests` series share the budget."""
-    with_steps = {one.history for one in series if one.step}
-    chosen = [one for one in series if not one.step or one.gain >= options.min_job_seconds]
+    """For each total, and each step that gained enough to matter or is its job's most sensitive.
+
+    `tests` series share the budget.
+    """
+    with_steps = list_steps(series)
+    nearest = {min(steps, key=_estimate_margin) for steps in with_steps.values()}
+    chosen = [one for one in series if not one.step or one.gain >= options.min_job_seconds or one in nearest]
     usual = np.array([one.usual for one in chosen])
     shares = share_by_length(usual)
     shares *= [TOTAL_SHARE if not one.step and one.history in with_steps else 1 for one in chosen]
@@ -101,18 +106,24 @@ def judge_groups(series: Sequence[Series], values: PriorRuns[Floats], options: O
     for group, level, log_ratio in zip(groups, levels.tolist(), log_ratios.tolist(), strict=True):
         if log_ratio and (moved := find_moved(group, group.members, log_ratio)):
             by_step[group.step].append(GroupVerdict(group, level or None, log_ratio, moved))
-    return [
-        verdict
+    steps = list_steps(series)
+    verdicts = (
+        replace(verdict, moved=drop_bystanders(verdict.group, verdict.moved, verdict.log_ratio, steps))
         for candidates in by_step.values()
         for verdict in _choose_explanations(candidates)
         if (verdict.level == "slower" or (verdict.level and not verdict.group.step))
         and abs(verdict.log_ratio) >= log1p(options.min_group_percent / 100)
-        and abs(sum(one.gain for one in verdict.moved)) >= MIN_GROUP_SECONDS
-    ]
+    )
+    return [verdict for verdict in verdicts if abs(sum(one.gain for one in verdict.moved)) >= MIN_GROUP_SECONDS]
 
 
 def share_by_length(seconds: Floats) -> Floats:
     return np.minimum(seconds / FULL_SHARE_SECONDS, 1)
+
+
+def _estimate_margin(step: Series) -> float:
+    """About how many seconds it is short of its threshold, which is too costly to work out for every step."""
+    return step.usual * expm1(TYPICAL_THRESHOLD_SPREADS * step.spread) - step.gain
 
 
 def _find_ceilings(series: Sequence[Series], fit: Fit, options: Options) -> Floats:

@@ -1,14 +1,14 @@
 """The sets of jobs that may move together, and which of them explain a run best."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import log
 from statistics import median
 from typing import Literal
 
 import numpy as np
 
+from bot.analysis.jobs.matching import JobHistory
 from bot.analysis.matrix import varying
 from bot.analysis.timing.arrays import Floats
 from bot.analysis.timing.series import MIN_SECONDS, Series
@@ -21,6 +21,8 @@ MIN_SHARE = 0.8
 ALIKE = 1.5
 # A group that spans families must explain the run clearly better than a family does.
 SPANNING_HANDICAP = 0.85
+# A member that came less than half way is named only if it is this far outside its own noise.
+CLEAR_SPREADS = 2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -78,21 +80,39 @@ def select_long(members: Sequence[Series]) -> Sequence[Series]:
 def find_moved(group: Group, members: Sequence[Series], log_ratio: float) -> list[Series]:
     """Those of `members` that moved with the group; none unless nearly all of them went along."""
     members = select_long(members) if members else []
-    along = [
-        one for one in members if one.log_ratio / log_ratio >= 0.5 or abs(log_ratio - one.log_ratio) <= 2 * one.spread
-    ]
-    # A steady member counts even if it moved much less. A noisy one must have come half way.
-    moved = [one for one in members if one.log_ratio / log_ratio >= min(max(one.spread / abs(log_ratio), 0.1), 0.5)]
-    if len(along) < MIN_SHARE * len(members) or len(moved) < max(MIN_JOBS, len(members) / 2):
+    along = sum(one.log_ratio / log_ratio >= 0.5 or abs(log_ratio - one.log_ratio) <= 2 * one.spread for one in members)
+    moved = [one for one in members if _has_moved(one, log_ratio, 1)]
+    if along < MIN_SHARE * len(members) or len(moved) < max(MIN_JOBS, len(members) / 2):
         return []
+    if group.family or group.step:
+        return moved
     matrices = [family for family in split_by_family(members).values() if len(family) >= MIN_JOBS]
-    if not (
-        group.family
-        or group.step
-        or all(_is_alike(median(one.log_ratio for one in each), log_ratio) for each in matrices)
-    ):
-        return []
-    return moved
+    return moved if all(_is_alike(each, log_ratio) for each in matrices) else []
+
+
+def drop_bystanders(
+    group: Group, moved: Sequence[Series], log_ratio: float, steps: Mapping[JobHistory, Sequence[Series]]
+) -> list[Series]:
+    """Without the members that only their own noise took along. `steps` has the series of each job's steps.
+
+    Where one step explains a group of totals, a job that did not gain there has no part in it, unless the jobs of
+    that kind moved as a group too.
+    """
+    clear = [one for one in moved if _has_moved(one, log_ratio, CLEAR_SPREADS)]
+    if group.step:
+        return clear
+    by_step: dict[str | None, dict[Series, float]] = defaultdict(dict)
+    for total in clear:
+        for one in steps.get(total.history, ()):
+            if _has_moved(one, log_ratio, CLEAR_SPREADS):
+                by_step[one.step][total] = abs(one.gain)
+    gains = max(by_step.values(), key=lambda gains: sum(gains.values()), default={})
+    if len(gains) < max(MIN_JOBS, len(clear) / 2) or 2 * sum(gains.values()) < abs(sum(one.gain for one in clear)):
+        return clear
+    rest = [one for one in select_long(group.members) if one not in gains]
+    if find_moved(group, rest, log_ratio) and _is_alike(rest, log_ratio):
+        return clear
+    return [one for one in clear if one in gains]
 
 
 def measure_fit(group: Group) -> float:
@@ -102,8 +122,13 @@ def measure_fit(group: Group) -> float:
     return explained * (1 if group.family else SPANNING_HANDICAP)
 
 
-def _is_alike(log_ratio: float, other: float) -> bool:
-    return log_ratio / other > 0 and abs(log(log_ratio / other)) < log(ALIKE)
+def _has_moved(one: Series, log_ratio: float, spreads: float) -> bool:
+    """It came half of the way or, if it is steady, a tenth of it and that many spreads."""
+    return one.log_ratio / log_ratio >= min(max(spreads * one.spread / abs(log_ratio), 0.1), 0.5)
+
+
+def _is_alike(members: Sequence[Series], log_ratio: float) -> bool:
+    return 1 / ALIKE < median(one.log_ratio for one in members) / log_ratio < ALIKE
 
 
 def _list_candidates(series: Sequence[Series]) -> Iterator[Group]:

@@ -8,12 +8,15 @@ from math import exp, log1p, nan
 import numpy as np
 
 from bot.analysis.jobs.matching import JobHistory, PriorRuns, successes
-from bot.analysis.timing.arrays import Floats, count_known, log_seconds
+from bot.analysis.jobs.shards import find_shard_sets
+from bot.analysis.timing.arrays import Floats, Mask, count_known, log_seconds
 from bot.analysis.timing.usual import Fit
 from bot.model.options import MIN_BASELINE_RUNS
+from bot.model.run import Run
 
 # Shorter jobs and steps are mostly set-up.
 MIN_SECONDS = 30
+MATCHING_SHARE = 0.75
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,16 +54,43 @@ def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, st
     return list(compress(measures, enough)), PriorRuns(*np.split(table[:, enough], ends[:3]))
 
 
+def rebalance_shards(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit, run: Run) -> Fit:
+    """Work that some shards lost and others gained has only moved, so it is usual where it is now."""
+    sets = find_shard_sets(job.name for job in run.jobs)
+    numbers: dict[object, int] = {}
+    keys = ((sets.get(history.job.name) or history, step) for history, step in measures)
+    set_of = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+    def add_up(values: Floats, chosen: Mask) -> Floats:
+        return np.bincount(set_of, np.where(chosen, values, 0))[set_of]
+
+    usual, log_ratios = np.exp(fit.usual), fit.pushes[-1]
+    gains, takes, gives = usual * np.expm1(log_ratios), log_ratios > 2 * fit.spread, log_ratios < -2 * fit.spread
+    taken, noise = add_up(gains, takes), np.sqrt(add_up((usual * fit.spread) ** 2, ~takes))
+    # Many small losses count only where they match the gain: they may also be a good day.
+    gives |= (gains < 0) & (-add_up(gains, ~takes) > np.maximum(MATCHING_SHARE * taken, 2 * noise))
+    given = -add_up(gains, gives)
+    shares = np.minimum(taken, given) / np.maximum(np.select([takes, gives], [taken, given], np.inf), 1)
+    change = np.log1p(shares * gains / usual)
+    return replace(fit, usual=fit.usual + change, pushes=fit.pushes - change)
+
+
 def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) -> list[Series]:
-    """A step's gain counts net of what the job's other steps clearly lost: that work has only moved."""
+    """A step's gain counts net of what the rest of its job clearly lost: that work has only moved."""
     figures = zip(measures, np.exp(fit.usual).tolist(), fit.spread.tolist(), fit.pushes[-1].tolist(), strict=True)
     series = [Series(*measure, column, *rest) for column, (measure, *rest) in enumerate(figures)]
-    for history, own in groupby(series.copy(), key=lambda one: one.history):
-        if steps := [one for one in own if one.step]:
-            lost = _measure_lost_steps(history) - sum(one.gain for one in steps if one.log_ratio < -2 * one.spread)
-            for one in (one for one in steps if lost and one.log_ratio > 0):
-                series[one.column] = replace(one, log_ratio=log1p(max(one.gain - lost, 0) / one.usual))
+    for history, (total, *steps) in groupby(series.copy(), key=lambda one: one.history):
+        lost = history.freed_seconds + _measure_lost_steps(history)
+        lost -= sum(one.gain for one in steps if one.log_ratio < -2 * one.spread)
+        most = total.gain + 3 * total.spread * total.usual
+        for one in (one for one in steps if one.log_ratio > 0 and (lost or one.gain > most)):
+            series[one.column] = replace(one, log_ratio=log1p(max(min(one.gain - lost, most), 0) / one.usual))
     return series
+
+
+def list_steps(series: Sequence[Series]) -> dict[JobHistory, list[Series]]:
+    steps = (one for one in series if one.step)
+    return {history: list(own) for history, own in groupby(steps, key=lambda one: one.history)}
 
 
 def _measure_lost_steps(history: JobHistory) -> float:

@@ -14,11 +14,11 @@ from bot.analysis.jobs.shards import find_resharded_jobs
 from bot.analysis.timing.arrays import NEW_LEVEL_RUNS, Floats
 from bot.analysis.timing.changes import LEVELS, collect_candidates, explain_change
 from bot.analysis.timing.decision import Thresholds, find_thresholds, judge_groups
-from bot.analysis.timing.series import MIN_SECONDS, Series, build_series, tabulate
+from bot.analysis.timing.series import MIN_SECONDS, Series, build_series, rebalance_shards, tabulate
 from bot.analysis.timing.usual import MAX_SLOW_PULLS, fit_usual, remove_shared_noise
 from bot.model.options import MIN_BASELINE_RUNS, Options
 from bot.model.run import ExecutionId, Job, Run
-from bot.model.timing import Change, JobTiming, Level, Reason, Timing
+from bot.model.timing import Change, JobTiming, Level, Reason, Threshold, Timing
 
 # A tiny workflow does not get to spend the whole budget of false alarms on one job.
 MIN_TESTS = 4
@@ -48,12 +48,12 @@ def judge_timing(
     if ready := [history for history, timing in zip(histories, timings, strict=True) if timing.reason == "usual"]:
         # The budget is the workflow's: a run in which few jobs finished must not judge those few more harshly.
         usual_size = median(len(successes(past.jobs)) for past in reference[-MIN_BASELINE_RUNS:])
-        series, values, thresholds = _fit_series(ready, max(usual_size / len(finished), 1), options)
+        series, values, thresholds = _fit_series(run, ready, max(usual_size / len(finished), 1), options)
         lookup = {(one.history.job.execution, one.step): one for one in series}
-        slow_steps = _find_slow_steps(thresholds)
+        slow_steps, nearest = _find_slow_steps(thresholds), _find_nearest_thresholds(thresholds)
         for n, history in enumerate(finished):
             if total := lookup.get((history.job.execution, None)):
-                timing = replace(timings[n], usual=round(total.usual, 3))
+                timing = replace(timings[n], usual=round(total.usual, 3), threshold=nearest[total.history])
                 timings[n] = _judge_job(
                     timing, history, thresholds[total], history.job.execution in slow_steps, options
                 )
@@ -108,10 +108,10 @@ def _describe_job(
 
 
 def _fit_series(
-    histories: Sequence[JobHistory], share_missing: float, options: Options
+    run: Run, histories: Sequence[JobHistory], share_missing: float, options: Options
 ) -> tuple[list[Series], PriorRuns[Floats], dict[Series, Thresholds]]:
     measures, values = tabulate(histories)
-    fit = fit_usual(values)
+    fit = rebalance_shards(measures, fit_usual(values), run)
     series = build_series(measures, fit)
     is_step, is_long = np.array([bool(one.step) for one in series]), np.exp(fit.usual) >= 2 * MIN_SECONDS
     for kind in (is_step, ~is_step):
@@ -123,6 +123,19 @@ def _find_slow_steps(thresholds: Mapping[Series, Thresholds]) -> dict[ExecutionI
     """Of each job, the slower step that gained most."""
     slower = sorted((one for one, own in thresholds.items() if one.now >= own.slower), key=lambda one: one.gain)
     return {one.history.job.execution: one.step for one in slower if one.step}
+
+
+def _find_nearest_thresholds(thresholds: Mapping[Series, Thresholds]) -> dict[JobHistory, Threshold]:
+    """Of each job, the one with the fewest seconds to go. A step's is higher by the work that only moved to it."""
+    nearest = {one.history: one for one in sorted(thresholds, key=lambda one: one.now - thresholds[one].slower)}
+
+    def describe(one: Series) -> Threshold:
+        job = one.history.job
+        now = job.steps[one.step] if one.step else job.seconds
+        slower_from = thresholds[one].slower + (max(now - one.now, 0) if one.step else 0)
+        return Threshold(step=one.step, usual=round(one.usual, 3), now=now, slower_from=slower_from)
+
+    return {history: describe(one) for history, one in nearest.items()}
 
 
 def _judge_job(
