@@ -1,40 +1,35 @@
-"""How the time for one comparison grows with the number of jobs."""
+"""The time for one comparison: how it grows with the number of jobs, and what it was in an earlier release."""
 
-import random
-import time
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
+from benchmarks import large_run
 from benchmarks.rig import show
-from bot import Job, Run, compare
-from tests.builders import NOW
+from tests import release
 
-STEPS, WINDOW, REPEATS = 15, 60, 5
-
-
-def build_run(jobs: int, dice: random.Random, slowdown: float = 1) -> Run:
-    """Matrices of 30 jobs, in which every step is long enough to be judged. `slowdown` is of one step in each."""
-
-    def build_job(n: int) -> Job:
-        steps = {f"Step {step}": 40 * (step + 1) * dice.lognormvariate(0, 0.05) for step in range(STEPS)}
-        steps["Step 9"] *= slowdown
-        return Job(name=f"suite-{n // 30} (os-{n % 5}, py-{n % 30 // 5})", seconds=sum(steps.values()), steps=steps)
-
-    return Run(started=NOW, jobs=[build_job(n) for n in range(jobs)])
+RELEASE, ROUNDS = "9059d61", 2
 
 
-def time_comparison(jobs: int) -> float:
-    dice = random.Random(jobs)
-    baseline, others = ([build_run(jobs, dice) for _ in range(WINDOW)] for _ in range(2))
-    *earlier, run = (build_run(jobs, dice, slowdown=1.5) for _ in range(3))
-    times = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        report = compare(run, baseline, others=others, earlier=earlier)
-        times.append(time.process_time() - start)
-        assert len(report.slow_jobs) == jobs, len(report.slow_jobs)
-    return min(times)
+def time_comparison(source: Path, jobs: int) -> float:
+    """With the `bot` package that is in the folder `source`."""
+    command = [sys.executable, large_run.__file__, str(jobs)]
+    return float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
 
 
 def scaling(_github: object) -> bool:
-    few, many = time_comparison(60), time_comparison(600)
-    figure = f"{many / few:.1f}× ({many:.2f} s, {few:.2f} s)"
-    return show(f"Time to compare 600 jobs of {STEPS} steps, against 60", figure, many <= 12 * few)
+    today = Path(__file__).parents[1]
+    with tempfile.TemporaryDirectory() as folder:
+        cases = [(today, 60), (today, 600), (release.unpack(RELEASE, Path(folder)), 600)]
+        rounds = [[time_comparison(*case) for case in cases] for _ in range(ROUNDS)]
+    few, many, before = map(min, zip(*rounds, strict=True))
+
+    def compare_with(name: str, seconds: float, aim: float) -> bool:
+        measure = f"Time to compare 600 jobs of {large_run.STEPS} steps, against {name}"
+        return show(
+            measure, f"{many / seconds:.2f}× ({many:.2f} s, {seconds:.2f} s)", many <= aim * seconds, f"≤ {aim}×"
+        )
+
+    return all([compare_with("60", few, 12), compare_with(f"release {RELEASE}", before, 0.5)])

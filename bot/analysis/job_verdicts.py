@@ -6,7 +6,7 @@ from typing import Literal
 
 from bot.model.result import Result
 from bot.model.run import Job
-from bot.model.timing import JobTiming
+from bot.model.timing import JobTiming, Threshold
 
 # "unjudged" is no clean bill of health: the reason says what was lacking.
 JobOutcome = Literal["slower", "accepted", "added", "above", "usual", "faster", "unjudged"]
@@ -24,13 +24,13 @@ class JobVerdict:
     usual_seconds: float | None = None
     usual_range: tuple[float, float] | None = None
     threshold_seconds: float | None = None  # the duration from which the job alone is a finding
-    step: str | None = None  # the step that accounts for most of its change
-    step_change_seconds: float | None = None  # for jobs that moved together, their mean
+    first_threshold: Threshold | None = None  # the one that it would reach first: its total's, or a step's
+    step: str | None = None  # the step that accounts for most of its own change
+    step_change_seconds: float | None = None
 
 
 def list_job_verdicts(result: Result) -> list[JobVerdict]:
     timings = {timing.job.execution: timing for timing in result.timing.jobs}
-    by_step = {one.job.execution: change for change in result.timing.changes if change.step for one in change.jobs}
     failures = {job.execution: group.kind for group in result.failures for job in (*group.jobs, *group.gates)}
     overruled: dict[object, JobOutcome] = {}
     for finding in result.findings:
@@ -49,7 +49,7 @@ def list_job_verdicts(result: Result) -> list[JobVerdict]:
         return job.conclusion if result.run.has_result else "run-without-result"
 
     def verdict(job: Job) -> JobVerdict:
-        timing, change = timings.get(job.execution), by_step.get(job.execution)
+        timing = timings.get(job.execution)
         outcome: JobOutcome = "usual" if timing and timing.judged else "unjudged"
         return JobVerdict(
             name=job.name,
@@ -62,8 +62,9 @@ def list_job_verdicts(result: Result) -> list[JobVerdict]:
             usual_seconds=timing.usual if timing else None,
             usual_range=timing.usual_range if timing else None,
             threshold_seconds=timing.slower_from if timing else None,
-            step=change.step if change else None,
-            step_change_seconds=change.step_seconds if change else None,
+            first_threshold=timing.threshold if timing else None,
+            step=timing.step if timing else None,
+            step_change_seconds=timing.step_seconds if timing and timing.step else None,
         )
 
     return list(map(verdict, result.run.jobs))

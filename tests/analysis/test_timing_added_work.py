@@ -6,7 +6,8 @@ from datetime import timedelta
 import pytest
 
 from bot import Options, compare
-from bot.render.durations import describe_added_work, describe_removed_jobs
+from bot.model.result import Overview
+from bot.render.durations import describe_removed_jobs, show_added_work
 from tests.builders import history, job, jobs, run
 
 
@@ -26,8 +27,9 @@ def added(now, baseline=None, *, conclusion="success", **more):
 def test_a_matrix_that_doubled_is_one_finding_with_its_cost():
     report = compare(run([*jobs(), *cells(24)]), history(USUAL, noise=0, weather=0))
     assert (report.has_findings, report.slow_jobs, len(report.timing.added_work)) == (True, [], 12)
-    assert "12 `test` jobs" in describe_added_work(report.timing)
-    assert "+2h 16m of runner time" in describe_added_work(report.timing)
+    shown = show_added_work(report.findings, Overview(head="", results=[]))
+    assert "12 `test` jobs" in shown
+    assert "+2h 16m of runner time" in shown
 
 
 @pytest.mark.parametrize(

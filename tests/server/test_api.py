@@ -49,6 +49,7 @@ def test_each_jobs_verdict_with_its_threshold_and_reason(bot, repo):
         build="slower", lint="usual", test="usual", docs="usual"
     )
     assert all(job["reason"] and job["usual_seconds"] < job["threshold_seconds"] for job in verdicts.values())
+    assert verdicts["build"]["first_threshold"]["now"] >= verdicts["build"]["first_threshold"]["slower_from"]
     assert workflow["artifacts"][0]["digest"].startswith("sha256:")
     assert bot.api(f"/repos/{repo.full_name}/pulls/99", bot.github.sign_in("maintainer"))[0] == 404
 

@@ -32,7 +32,8 @@ def keep_comparable(history: JobHistory, run: Run, runs: PriorRuns[Sequence[Run]
     died_early = inf if is_clean else median([past.seconds for past in known if not has_dead_step(past)] or [0]) / 2
 
     def find_lacking(past: Job) -> list[str]:
-        if all(map(past.steps.get, main_steps)):
+        may_lack = past.unsuccessful_steps or not (past.attempt or all(past.steps.values()))
+        if not may_lack or all(map(past.steps.get, main_steps)):
             return []
         # 0.1.0 stored a skipped step as one of no duration, and with no attempt.
         unlisted = {step for step in sometimes_long if not past.attempt and past.steps.get(step) == 0}

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -46,7 +46,7 @@ class JobsOfRun:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.names: list[Name] = [(job.name, normalise_labels(job.labels)) for job in run.jobs]
+        self.names: list[Name] = [_identify(job.name, *job.labels) for job in run.jobs]
         self.by_name = index_unique(zip(self.names, run.jobs, strict=True))
         self._renamed: dict[str, dict[Name, Name]] = {}
 
@@ -102,6 +102,11 @@ def index_unique(pairs: Iterable[tuple[T, Job | None]]) -> dict[T, Job | None]:
     for key, job in pairs:
         found[key] = None if key in found else job
     return found
+
+
+@lru_cache(maxsize=8192)  # all runs then share one tuple for a job, which spares the garbage collector
+def _identify(name: str, *labels: str) -> Name:
+    return name, normalise_labels(labels)
 
 
 def _match_job(job: Job, name: Name, key: JobKey, now: JobsOfRun, pools: PriorRuns[list[JobsOfRun]]) -> JobHistory:

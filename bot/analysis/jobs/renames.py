@@ -90,7 +90,7 @@ def _find_bumps(old: set[AxisValue], new: set[AxisValue]) -> dict[AxisValue, str
     So where the oldest of several versions is dropped and a newest one added, that is a new cell.
     """
     kept, gone, added = (_list_versions(values) for values in (old & new, old - new, new - old))
-    bumps = {}
+    bumps: dict[AxisValue, str] = {}
     for (axis, shape), before in gone.items():
         after, stayed = added[axis, shape], list(map(_read_numbers, kept[axis, shape]))
         for rank in range(len(stayed) + 1):

@@ -10,7 +10,8 @@ from statistics import median
 import numpy as np
 
 from bot.analysis.jobs.comparable import keep_comparable, select_like_runs, select_most_complete
-from bot.analysis.jobs.matching import JobHistory, Name, PriorRuns, index_unique, successes
+from bot.analysis.jobs.matching import JobHistory, PriorRuns, index_unique, successes
+from bot.analysis.jobs.renames import Name
 from bot.analysis.jobs.shards import count_shards, find_resharded_jobs
 from bot.analysis.matrix import cells, parse_with_numbers
 from bot.analysis.timing.arrays import (

@@ -1,6 +1,8 @@
 """Robust statistics of each column of a table that has a row for each run. NaN stands for a missing value."""
 # mypy: warn-return-any=False
 
+from math import exp
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,10 +40,11 @@ def weighted_median(values: Floats, weights: Floats | None = None) -> Floats:
     if weights is None:
         ordered, count = np.sort(values, axis=0), count_known(values)
         return (ordered[(count - 1) // 2, columns] + ordered[count // 2, columns]) / 2
-    order = np.argsort(values, axis=0)
-    below = np.where(np.isnan(values), 0, weights)[order, columns].cumsum(0)
-    low, high = (below >= below[-1] / 2).argmax(0), (below > below[-1] / 2).argmax(0)
-    return (values[order[low, columns], columns] + values[order[high, columns], columns]) / 2
+    # NumPy sorts fastest along contiguous rows without NaN.
+    order = np.fmin(values.T, np.inf, order="C").argsort()
+    below = np.take_along_axis(np.where(np.isnan(values), 0, weights).T, order, axis=1).cumsum(1)
+    low, high = (below >= below[:, -1:] / 2).argmax(1), (below > below[:, -1:] / 2).argmax(1)
+    return (values[order[columns, low], columns] + values[order[columns, high], columns]) / 2
 
 
 def successive_differences(values: Floats) -> Floats:
@@ -87,11 +90,17 @@ def _choose_levels(scaled: NDArray[np.float32], prices: NDArray[np.float32]) -> 
     # A missing run is no level, so the first known one takes its place.
     runs = np.where(is_missing, is_missing.argmin(0), np.arange(len(scaled))[:, None])
     candidates = scaled[runs, columns]
-    # Before each run, the cheapest way to be at each candidate level, and to start any level there.
-    costs, after_cut = np.zeros((len(scaled) + 1, *scaled.shape), dtype=np.float32), np.empty_like(scaled)
+    # Before each run, the cheapest way to be at each candidate level, and to start any level there. Each is held as
+    # exp(loss / 5) over the cheapest of all, so that losses multiply and this loop needs no logarithm.
+    costs, after_cut = np.empty((len(scaled) + 1, *scaled.shape), dtype=np.float32), np.exp(prices / 5)
+    costs[0], caps = 1, np.full_like(scaled, 4 * exp(MAX_LOSS / 5))
     for run, value in enumerate(scaled):
-        after_cut[run] = costs[run].min(0) + prices[run]
-        np.add(np.minimum(costs[run], after_cut[run]), measure_loss(candidates - value), out=costs[run + 1])
+        cost = np.subtract(candidates, value, out=costs[run + 1])
+        cost *= cost
+        cost += 4
+        np.fmin(cost, caps, out=cost)  # a missing run costs every level the same
+        cost *= np.minimum(costs[run], after_cut[run])
+        cost /= cost.min(0)
 
     chosen, level = np.empty_like(runs), costs[-1].argmin(0)
     for run in reversed(range(len(scaled))):

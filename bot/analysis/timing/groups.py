@@ -1,8 +1,9 @@
 """The sets of jobs that may move together, and which of them explain a run best."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import median
 from typing import Literal
 
@@ -56,9 +57,12 @@ def list_groups(series: Sequence[Series]) -> list[Group]:
         if one.history.job.succeeded:
             by_step[one.step].append(one)
     distinct: dict[frozenset[Series], Group] = {}
-    for group in (group for same_step in by_step.values() for group in _list_candidates(same_step)):
-        if len(select_long(group.members)) >= MIN_JOBS:
-            distinct.setdefault(frozenset(group.members), group)
+    list_slices = cache(_list_slices)  # most steps are in the same jobs
+    for same_step in by_step.values():
+        for family, value, positions in list_slices(tuple(one.history for one in same_step)):
+            members = [same_step[n] for n in positions]
+            if len(select_long(members)) >= MIN_JOBS:
+                distinct.setdefault(frozenset(members), Group(family, value, members))
     return list(distinct.values())
 
 
@@ -131,15 +135,18 @@ def _is_alike(members: Sequence[Series], log_ratio: float) -> bool:
     return 1 / ALIKE < median(one.log_ratio for one in members) / log_ratio < ALIKE
 
 
-def _list_candidates(series: Sequence[Series]) -> Iterator[Group]:
-    everywhere: dict[str, dict[Series, None]] = defaultdict(dict)
-    for family, members in split_by_family(series).items():
-        yield Group(family, None, members)
+def _list_slices(jobs: Sequence[JobHistory]) -> list[tuple[str | None, str | None, Collection[int]]]:
+    """The family, the value and the positions in `jobs` of each possible group."""
+    families = defaultdict(list)
+    for n, job in enumerate(jobs):
+        families[job.cell.family].append(n)
+    found: list[tuple[str | None, str | None, Collection[int]]] = []
+    everywhere: dict[str, dict[int, None]] = defaultdict(dict)
+    for family, members in families.items():
         slices = defaultdict(list)
-        for one, places in zip(members, varying([one.history.cell for one in members]), strict=True):
+        for n, places in zip(members, varying([jobs[n].cell for n in members]), strict=True):
             for axis, value in places:
-                slices[axis, value].append(one)
-                everywhere[value][one] = None
-        yield from (Group(family, value, sharing) for (_, value), sharing in slices.items())
-    yield Group(None, None, series)
-    yield from (Group(None, value, list(sharing)) for value, sharing in everywhere.items())
+                slices[axis, value].append(n)
+                everywhere[value][n] = None
+        found += [(family, None, members), *((family, value, sharing) for (_, value), sharing in slices.items())]
+    return [*found, (None, None, range(len(jobs))), *((None, value, sharing) for value, sharing in everywhere.items())]

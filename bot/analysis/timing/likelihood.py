@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from bot.analysis.jobs.matching import PriorRuns
@@ -131,9 +132,11 @@ def _smooth_history(residuals: Floats, weights: Floats, seconds: Floats) -> NDAr
 def _weigh_earlier_pushes(usual: Floats, pushes: Floats) -> Floats:
     """For each size of slowdown, how much likelier the earlier pushes have made it."""
     ratio = np.ones((len(usual), ABOVE))
+    # For each place on the grid, the stretch that ends there. The grid wraps around.
+    windows = sliding_window_view(np.roll(usual, ABOVE - 1, axis=1), ABOVE, axis=1)
     for push in pushes:
         ran = np.flatnonzero(~np.isnan(push))
-        at, rows = _to_grid(push[ran])[:, None], ran[:, None]
-        evidence = usual[rows, at - np.arange(ABOVE)] / usual[rows, at]
+        at = _to_grid(push[ran])
+        evidence = windows[ran, at, ::-1] / usual[ran, at, None]
         ratio[ran] = np.clip((ratio[ran] * evidence) ** PUSH_DISCOUNT, *CARRIED)
     return ratio

@@ -1,9 +1,12 @@
 """The series that are judged: each job's total, and each of its steps that takes a noticeable time."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress, groupby
 from math import exp, log1p, nan
+from operator import itemgetter
+from struct import Struct
 
 import numpy as np
 
@@ -12,7 +15,7 @@ from bot.analysis.jobs.shards import find_shard_sets
 from bot.analysis.timing.arrays import Floats, Mask, count_known, log_seconds
 from bot.analysis.timing.usual import Fit
 from bot.model.options import MIN_BASELINE_RUNS
-from bot.model.run import Run
+from bot.model.run import Job, Run
 
 # Shorter jobs and steps are mostly set-up.
 MIN_SECONDS = 30
@@ -44,11 +47,7 @@ def tabulate(histories: Sequence[JobHistory]) -> tuple[list[tuple[JobHistory, st
     for history in histories:
         jobs, steps = [*chain(*history.past), history.job], _select_steps(history)
         measures += [(history, step) for step in (None, *steps)]
-        seconds: list[float] = []
-        missing = [nan] * (len(steps) + 1)
-        for job in jobs:
-            seconds += (job.seconds, *map(job.steps.get, steps, missing)) if job else missing
-        blocks.append(np.array(seconds, dtype=float).reshape(len(jobs), -1).T)
+        blocks.append(_read_seconds(jobs, steps))
     table, ends = log_seconds(np.vstack(blocks)).T, np.cumsum([len(pool) for pool in histories[0].past])
     enough = count_known(table[: ends[1]]) >= MIN_BASELINE_RUNS
     return list(compress(measures, enough)), PriorRuns(*np.split(table[:, enough], ends[:3]))
@@ -62,7 +61,7 @@ def rebalance_shards(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit
     set_of = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
     def add_up(values: Floats, chosen: Mask) -> Floats:
-        return np.bincount(set_of, np.where(chosen, values, 0))[set_of]
+        return np.asarray(np.bincount(set_of, np.where(chosen, values, 0))[set_of])
 
     usual, log_ratios = np.exp(fit.usual), fit.pushes[-1]
     gains, takes, gives = usual * np.expm1(log_ratios), log_ratios > 2 * fit.spread, log_ratios < -2 * fit.spread
@@ -91,6 +90,24 @@ def build_series(measures: Sequence[tuple[JobHistory, str | None]], fit: Fit) ->
 def list_steps(series: Sequence[Series]) -> dict[JobHistory, list[Series]]:
     steps = (one for one in series if one.step)
     return {history: list(own) for history, own in groupby(steps, key=lambda one: one.history)}
+
+
+def _read_seconds(jobs: Sequence[Job | None], steps: Sequence[str]) -> Floats:
+    """A row for the total and one for each step, and a column for each job."""
+    totals = [job.seconds if job else nan for job in jobs]
+    if not steps:
+        return np.array([totals], dtype=float)
+    # This is the hottest loop of a comparison. One step is named twice, or `itemgetter` might not return a tuple.
+    select, row = itemgetter(*steps, steps[0]), Struct(f"{len(steps) + 1}d")
+
+    def pack(known: Mapping[str, float]) -> bytes:
+        try:
+            return row.pack(*select(known))
+        except KeyError:
+            return row.pack(*select(defaultdict(lambda: nan, known)))
+
+    table = np.frombuffer(b"".join([pack(job.steps if job else {}) for job in jobs])).reshape(len(jobs), -1)
+    return np.vstack([totals, table.T[:-1]])
 
 
 def _measure_lost_steps(history: JobHistory) -> float:

@@ -71,6 +71,7 @@ def remove_shared_noise(fit: Fit, columns: Indices) -> Fit:
     table = np.vstack([fit.residuals, fit.pushes])
     known = ~np.isnan(table[:, columns])
     scores = np.nan_to_num(np.clip(table[:, columns] / fit.spread[columns], -MAX_Z_SCORE, MAX_Z_SCORE))
+    scores = scores.astype(np.float32)  # twice as fast in the products below
     longest = np.argsort(-fit.usual[columns], kind="stable")[:MAX_PREDICTORS]
 
     # The added constants shrink what a short history shows by chance.

@@ -167,6 +167,8 @@ def _convert_timing(verdicts: list[tuple[Json, Json]], workflow_id: int) -> Json
             usual=old["usual_seconds"],
             slower_from=old["threshold_seconds"],
             level=LEVELS.get(old["verdict"]),
+            step=old["step"],
+            step_seconds=old["step_change_seconds"] or 0,
         )
         timings.append(timing)
         if timing["level"]:
