@@ -138,7 +138,7 @@ def new_single_errors(result: Result) -> list[Error]:
     return [error for error in result.single_errors if not error.beyond_cap and error.message not in quoted]
 
 
-def lacks_history(result: Result | Report) -> bool:
+def lacks_history(result: Result) -> bool:
     too_few_runs = len(result.baseline) + len(result.others) < MIN_BASELINE_RUNS
     return not count_judged_jobs(result) and (
         too_few_runs or any(one.reason in ("too-few-runs", "new-job") for one in result.timing.jobs)

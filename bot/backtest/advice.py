@@ -28,14 +28,19 @@ def suggest_settings(backtest: Backtest, config: Config) -> SuggestedSettings:
         return SuggestedSettings(PATH, reasons, _dump_yaml(settings, config.sensitivity))
 
     often_flagged = _find_often_flagged_jobs(backtest)
-    told = {level: _count_notified_pulls(backtest, level, often_flagged) for level in SENSITIVITIES}
-    acceptable = [level for level in SENSITIVITIES if told[level] <= MAX_NOTIFIED_SHARE * pulls]
-    level = acceptable[-1] if acceptable else SENSITIVITIES[0]
-    reasons = f"With these settings, {told[level]} of {pulls} pull requests would have been told of a slowdown. " + (
-        f"`{level}` is the most sensitive level that stays within {MAX_NOTIFIED_SHARE:.0%}."
-        if acceptable
-        else f"No level stays within {MAX_NOTIFIED_SHARE:.0%}, so see whether those slowdowns were real."
-    )
+    told = {level: _find_notified_pulls(backtest, level, often_flagged) for level in SENSITIVITIES}
+    acceptable = [level for level in SENSITIVITIES if len(told[level]) <= MAX_NOTIFIED_SHARE * pulls]
+    best = acceptable[-1] if acceptable else SENSITIVITIES[0]
+    # Among levels that flag the same pull requests, the replay gives no reason to move further.
+    alike = [level for level in SENSITIVITIES if told[level] == told[best]]
+    level = min(alike, key=lambda one: abs(SENSITIVITIES.index(one) - SENSITIVITIES.index(config.sensitivity)))
+    reasons = f"With these settings, {len(told[level])} of {pulls} pull requests would have been told of a slowdown. "
+    if not acceptable:
+        reasons += f"No level stays within {MAX_NOTIFIED_SHARE:.0%}, so see whether those slowdowns were real."
+    elif len(alike) == len(SENSITIVITIES):
+        reasons += "Every level flags the same ones, so keep yours."
+    else:
+        reasons += f"No level flags more than `{level}` and stays within {MAX_NOTIFIED_SHARE:.0%}."
     if often_flagged:
         settings["ignore"] = {"jobs": [*config.ignore.jobs, *map(_escape_pattern, often_flagged)]}
         reasons += (
@@ -48,7 +53,7 @@ def _find_often_flagged_jobs(backtest: Backtest) -> list[str]:
     flagged = {
         (change.jobs[0].job.name, run.pull)
         for run in backtest.runs
-        for change in run.report.slowdowns
+        for change in run.result.slowdowns
         if run.pull and len(change.jobs) == 1
     }
     enough = max(OFTEN_FLAGGED_PULLS, OFTEN_FLAGGED_SHARE * len(backtest.judged_pulls))
@@ -60,11 +65,12 @@ def _escape_pattern(name: str) -> str:
     return glob.escape(name) if {"*", "?"} & set(name) else name
 
 
-def _count_notified_pulls(backtest: Backtest, level: Sensitivity, ignored: Collection[str]) -> int:
-    return sum(
-        any(job.name not in ignored for reports in runs for job in reports[level].slow_jobs)
-        for runs in backtest.pulls.values()
-    )
+def _find_notified_pulls(backtest: Backtest, level: Sensitivity, ignored: Collection[str]) -> set[int]:
+    return {
+        pull
+        for pull, runs in backtest.pulls.items()
+        if any(job.name not in ignored for results in runs for job in results[level].slow_jobs)
+    }
 
 
 def _dump_yaml(settings: dict[str, object], sensitivity: Sensitivity) -> str:

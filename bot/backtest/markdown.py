@@ -40,7 +40,7 @@ class BacktestView:
 
 
 def name_workflow(workflow: WorkflowProfile) -> str:
-    return workflow_name(workflow.runs[-1].report.run)
+    return workflow_name(workflow.runs[-1].result.run)
 
 
 def render_overview(view: BacktestView) -> str:
@@ -84,10 +84,10 @@ def _summarise(view: BacktestView) -> str:
 
 
 def _note_unjudged_pulls(backtest: Backtest) -> str:
-    short = [replayed for replayed in backtest.runs if replayed.pull and lacks_history(replayed.report)]
+    short = [replayed for replayed in backtest.runs if replayed.pull and lacks_history(replayed.result)]
     if not short:
         return ""
-    workflows = sorted({workflow_name(replayed.report.run) for replayed in short})
+    workflows = sorted({workflow_name(replayed.result.run) for replayed in short})
     return (
         f"{pluralise(len({replayed.pull for replayed in short}), 'pull request')} had too little history to judge "
         f"durations in {join_with_and(workflows, code)}, which takes {MIN_BASELINE_RUNS} successful runs."
@@ -95,7 +95,7 @@ def _note_unjudged_pulls(backtest: Backtest) -> str:
 
 
 def _note_partly_read_runs(backtest: Backtest) -> str:
-    gaps = [replayed.report.run.incomplete for replayed in backtest.runs if replayed.report.run.incomplete]
+    gaps = [replayed.result.run.incomplete for replayed in backtest.runs if replayed.result.run.incomplete]
     if not gaps:
         return ""
     parts = sorted({part for gap in gaps for part in gap})
@@ -121,11 +121,11 @@ def _tabulate_commented_pulls(view: BacktestView) -> str:
     backtest = view.backtest
 
     def row(pull: int, quietest: Sensitivity) -> list[str]:
-        report = backtest.comments[view.sensitivity].get(pull) or backtest.comments[quietest][pull]
-        found = count_kinds(told_once(one for one in report.findings if one.is_open))
+        result = backtest.comments[view.sensitivity].get(pull) or backtest.comments[quietest][pull]
+        found = count_kinds(told_once(one for one in result.findings if one.is_open))
         return [
             f"{link(f'#{pull}', f'{view.repository_url}/pull/{pull}')} {found}",
-            join_with_dots(workflow_link(report.run), join_with_and(report.slowdowns, describe_change, 2)),
+            join_with_dots(workflow_link(result.run), join_with_and(result.slowdowns, describe_change, 2)),
             quietest,
         ]
 

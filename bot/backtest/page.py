@@ -42,14 +42,14 @@ def _mark_shift(found: ReplayedShift, label: str, *, slower: bool) -> ShiftMark:
 
 def _chart_workflow(workflow: WorkflowProfile, span: tuple[datetime, datetime]) -> Chart:
     points, usual_ranges = [], []
-    for run in sorted(workflow.runs, key=lambda run: run.report.run.started):
-        report, seconds = run.report, run.report.timing.runner_time.now
-        points.append(_point(run, seconds, report.run.url, flagged=report.has_findings))
-        judged = [(timing.job.seconds, *timing.usual_range) for timing in report.timing.jobs if timing.usual_range]
-        if judged and report.run.conclusion == "success":
+    for run in sorted(workflow.runs, key=lambda run: run.result.run.started):
+        result, seconds = run.result, run.result.timing.runner_time.now
+        points.append(_point(run, seconds, result.run.url, flagged=result.has_findings))
+        judged = [(timing.job.seconds, *timing.usual_range) for timing in result.timing.jobs if timing.usual_range]
+        if judged and result.run.conclusion == "success":
             taken, low, high = map(sum, zip(*judged, strict=True))
             unjudged = seconds - taken  # jobs without a verdict count as they came
-            usual_ranges.append((report.run.started, (unjudged + low, unjudged + high)))
+            usual_ranges.append((result.run.started, (unjudged + low, unjudged + high)))
     shifts = [_mark_shift(one, signed_duration(one.shift.extra), slower=one.shift.slower) for one in workflow.shifts]
     note = "Runner time of the whole run. Its range is the sum of the jobs' ranges; the verdicts are on jobs."
     return chart_runs(
@@ -58,8 +58,8 @@ def _chart_workflow(workflow: WorkflowProfile, span: tuple[datetime, datetime]) 
 
 
 def _chart_job(job: JobProfile, workflow: WorkflowProfile, span: tuple[datetime, datetime]) -> Chart:
-    executions = sorted(job.executions, key=lambda execution: execution[0].report.run.started)
-    timings = [(run.report.run.started, timing) for run, timing in executions]
+    executions = sorted(job.executions, key=lambda execution: execution[0].result.run.started)
+    timings = [(run.result.run.started, timing) for run, timing in executions]
     return chart_runs(
         job.timing.job.name,
         [_point(run, one.job.seconds, one.job.url, flagged=one.level == "slower") for run, one in executions],
@@ -77,9 +77,9 @@ def _chart_job(job: JobProfile, workflow: WorkflowProfile, span: tuple[datetime,
 
 def _point(run: ReplayedRun, seconds: float, url: str, *, flagged: bool) -> RunPoint:
     return RunPoint(
-        time=run.report.run.started,
+        time=run.result.run.started,
         seconds=seconds,
         kind="branch" if not run.pull else "flagged" if flagged else "pull request",
         url=url,
-        label=f"#{run.pull}" if run.pull else run.report.run.branch,
+        label=f"#{run.pull}" if run.pull else run.result.run.branch,
     )

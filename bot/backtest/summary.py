@@ -11,7 +11,7 @@ from bot.analysis.overview import count_judged_jobs
 from bot.analysis.shifts.detection import find_shifts
 from bot.model.identity import JobKey, job_keys
 from bot.model.options import Options, Sensitivity
-from bot.model.report import Report
+from bot.model.result import Result
 from bot.model.run import Run
 from bot.model.shift import Shift
 from bot.model.timing import JobTiming
@@ -24,9 +24,9 @@ CURRENT_RUNS = 10  # a job that none of its workflow's last runs had is gone
 class ReplayedRun:
     """What the bot would have made of one run."""
 
-    report: Report  # at the repository's own sensitivity
+    result: Result  # at the repository's own sensitivity
     pull: int | None = None
-    by_sensitivity: Mapping[Sensitivity, Report] = field(default_factory=dict)  # for a pull request's run
+    by_sensitivity: Mapping[Sensitivity, Result] = field(default_factory=dict)  # for a pull request's run
     follows_a_push: bool = False
 
 
@@ -74,11 +74,11 @@ class Backtest:
 
     @cached_property
     def period(self) -> tuple[datetime, datetime]:
-        starts = [run.report.run.started for run in self.runs]
+        starts = [run.result.run.started for run in self.runs]
         return min(starts), max(starts)
 
     @cached_property
-    def pulls(self) -> dict[int, list[Mapping[Sensitivity, Report]]]:
+    def pulls(self) -> dict[int, list[Mapping[Sensitivity, Result]]]:
         """Each pull request's runs, oldest first."""
         found = defaultdict(list)
         for run in self.runs:
@@ -89,16 +89,16 @@ class Backtest:
     @cached_property
     def judged_pulls(self) -> set[int]:
         """Those that had enough history for a verdict on their durations."""
-        return {run.pull for run in self.runs if run.pull and count_judged_jobs(run.report)}
+        return {run.pull for run in self.runs if run.pull and count_judged_jobs(run.result)}
 
     @cached_property
-    def comments(self) -> dict[Sensitivity, dict[int, Report]]:
-        """By pull request, the report that would have opened its comment."""
+    def comments(self) -> dict[Sensitivity, dict[int, Result]]:
+        """By pull request, the result that would have opened its comment."""
         return {
             level: {
                 pull: first
                 for pull, runs in self.pulls.items()
-                if (first := next((reports[level] for reports in runs if reports[level].has_findings), None))
+                if (first := next((results[level] for results in runs if results[level].has_findings), None))
             }
             for level in SENSITIVITIES
         }
@@ -108,13 +108,13 @@ class Backtest:
         """The busiest first."""
         found = defaultdict(list)
         for run in self.runs:
-            found[run.report.run.workflow_id].append(run)
-        ranked = sorted(found.values(), key=lambda runs: -sum(run.report.timing.runner_time.now for run in runs))
+            found[run.result.run.workflow_id].append(run)
+        ranked = sorted(found.values(), key=lambda runs: -sum(run.result.timing.runner_time.now for run in runs))
         return [WorkflowProfile(runs, _profile_jobs(runs), _list_shifts(runs, self.options)) for runs in ranked]
 
 
 def _list_shifts(runs: Sequence[ReplayedRun], options: Options) -> list[ReplayedShift]:
-    on_branch = sorted((run.report.run for run in runs if not run.pull), key=lambda run: (run.started, run.id))
+    on_branch = sorted((run.result.run for run in runs if not run.pull), key=lambda run: (run.started, run.id))
     by_id = {run.id: run for run in on_branch}
     return [ReplayedShift(shift, [by_id[id] for id in shift.candidates]) for shift in find_shifts(on_branch, options)]
 
@@ -122,16 +122,16 @@ def _list_shifts(runs: Sequence[ReplayedRun], options: Options) -> list[Replayed
 def _profile_jobs(runs: Sequence[ReplayedRun]) -> list[JobProfile]:
     executions: dict[JobKey, list[tuple[ReplayedRun, JobTiming]]] = defaultdict(list)
     for run in runs:
-        timings = run.report.timing.jobs
-        keys = job_keys(run.report.run, [timing.job for timing in timings], known=executions)
+        timings = run.result.timing.jobs
+        keys = job_keys(run.result.run, [timing.job for timing in timings], known=executions)
         for key, timing in zip(keys, timings, strict=True):
             executions[key].append((run, timing))
 
-    current = {run.report.run.id for run in runs[-CURRENT_RUNS:]}
+    current = {run.result.run.id for run in runs[-CURRENT_RUNS:]}
     profiles = {}
     for key, own in executions.items():
         # A job that was slow on the previous push is held to a lower threshold, so first pushes have the last word.
         for run, timing in sorted(own, key=lambda execution: not execution[0].follows_a_push):
-            if run.report.run.id in current and timing.usual and timing.usual_range and timing.slower_from:
+            if run.result.run.id in current and timing.usual and timing.usual_range and timing.slower_from:
                 profiles[key] = JobProfile(key, timing, timing.usual, timing.usual_range, timing.slower_from, own)
     return sorted(profiles.values(), key=lambda job: -job.usual)

@@ -6,18 +6,19 @@ import sys
 import traceback
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from bot import config, settings
-from bot.cli.backtest import backtest
-from bot.cli.compare import CompareCommand, compare
+from bot.cli import address
 from bot.cli.output import write
 from bot.cli.tasks import tasks
-from bot.cli.terminal.address import quoted
 from bot.failure import Failure
 from bot.render.text import plain
+
+MOST_REPLAYED_RUNS = 2000
 
 program = typer.Typer(
     help="Tell pull requests when they make CI slower, repeat an error or lose an artifact.",
@@ -25,8 +26,65 @@ program = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-program.command(cls=CompareCommand)(compare)
-program.command()(backtest)
+
+
+class _CompareCommand(TyperCommand):
+    """Lets `--baseline` take all the files that follow it, as a shell's glob gives them. Typer's options take one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for argument in args:
+            if spread[-2:-1] == ["--baseline"] and not argument.startswith("-"):
+                spread.append("--baseline")
+            spread += argument.split("=", 1) if argument.startswith("--baseline=") else [argument]
+        return super().parse_args(ctx, spread)
+
+
+@program.command("compare", cls=_CompareCommand)
+def _compare(
+    target: Annotated[
+        str, typer.Argument(metavar="TARGET", help="A run's or pull request's URL, OWNER/REPO#123, or saved jobs.")
+    ],
+    against: Annotated[
+        str, typer.Option(metavar="REF", help="A branch, tag, commit, #123 or run URL. By default, the base branch.")
+    ] = "",
+    baseline: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE...", help="For a file: earlier runs' saved jobs, or a folder.")
+    ] = None,
+    format: Annotated[Literal["text", "markdown", "json"], typer.Option(help="Markdown suits a job summary.")] = "text",
+    fail_on_findings: Annotated[
+        bool, typer.Option("--fail-on-findings", help="Exit with status 1 if there are findings.")
+    ] = False,
+) -> None:
+    """Show what the bot would say about a run or pull request. Writes nothing to GitHub.
+
+    The token comes from GH_TOKEN or GITHUB_TOKEN. Files need none.
+    """
+    from bot.cli.compare import run_compare
+
+    if run_compare(target, against.strip(), baseline or [], format) and fail_on_findings:
+        raise typer.Exit(1)
+
+
+@program.command("backtest")
+def _backtest(
+    repository: Annotated[str, typer.Argument(metavar="OWNER/REPO", help="The repository, or its URL.")],
+    runs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=MOST_REPLAYED_RUNS, help="How many recent runs to replay.")
+    ] = 300,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with charts.")] = None,
+) -> None:
+    """Replay a repository's recent runs, to see how often the bot would comment. Writes nothing to GitHub.
+
+    The token comes from GH_TOKEN or GITHUB_TOKEN. Runs are cached, so a backtest that was stopped resumes.
+    """
+    found = address.repository(repository)
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise Failure(f"--html must name a file in a folder that exists, which {address.quoted(str(html))} is not")
+
+    from bot.cli.backtest import run_backtest
+
+    run_backtest(found, runs, html)
 
 
 @program.command("check")
@@ -36,7 +94,7 @@ def _check(file: Annotated[Path, typer.Argument(metavar="FILE", help="Such as .g
         with file.open("rb") as stream:
             content = stream.read(config.MAX_BYTES + 1)
     except OSError as error:
-        raise Failure(f"{quoted(str(file))} cannot be read: {error.strerror}") from None
+        raise Failure(f"{address.quoted(str(file))} cannot be read: {error.strerror}") from None
     problems = config.parse(str(file), content, most_problems=None).problems
     for problem in problems:
         write(plain(": ".join(filter(None, [problem.file, problem.key, problem.advice]))))

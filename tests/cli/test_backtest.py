@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot import Report, config
+from bot import config
+from bot.model.result import Result
 from tests.builders import github_history, github_jobs
 from tests.cli.terminal import fetched_runs, writes
 from tests.standin.payloads import WEB
@@ -156,7 +157,8 @@ def test_it_suggests_ignoring_a_job_that_cries_wolf_and_touches_no_other_key(ter
     assert commented(before) == [1, 6, 11, 16]
     assert "\x1b" not in before.out
     settings = suggested(before)
-    assert (settings.sensitivity, settings.ignore.jobs[0]) == ("eager", "docs")
+    assert (settings.sensitivity, settings.ignore.jobs[0]) == ("normal", "docs")
+    assert "Every level flags the same ones" in before.words
 
     repo.config = before.out.rpartition("\n\n")[2]
     assert yaml.safe_load(repo.config).keys() == {"ignore", "sensitivity"}
@@ -217,7 +219,7 @@ def test_a_repository_without_runs_or_without_pull_requests(terminal, repo):
 
 def test_a_replay_is_not_spelled_out_on_its_way_out_of_the_event_loop(terminal, repo, monkeypatch):
     spelled = []
-    monkeypatch.setattr(Report, "__repr__", lambda report: spelled.append(report) or "Report")
+    monkeypatch.setattr(Result, "__repr__", lambda result: spelled.append(result) or "Result")
     github_history(repo, github_jobs(), 2)
     assert terminal("backtest", "acme/engine").status == 0
     assert not spelled

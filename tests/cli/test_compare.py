@@ -8,7 +8,7 @@ from importlib import metadata
 import pytest
 
 from bot import settings
-from bot.cli.terminal.address import Address, parse
+from bot.cli.address import Address, parse
 from bot.render.marker import Marker
 from tests.builders import github_history, github_jobs
 from tests.cli.terminal import TOKEN, fetched_runs, writes
@@ -202,6 +202,18 @@ def test_what_was_not_compared_is_named(terminal, github, repo):
     found = terminal("compare", "acme/engine#1", "--format", "json").json
     assert (found["running"], found["not_compared"]) == (["Wheels"], [dict(workflow="Lint", conclusion="cancelled")])
     assert [problem["file"] for problem in found["settings_problems"]] == ["acme/engine/.github/ci-compare.yml"]
+
+
+@pytest.mark.parametrize("columns", [80, 50])
+def test_a_narrow_terminal_keeps_names_whole(terminal, repo, columns):
+    pull, workflow = repo.pull(), "Build and test on every platform"
+    for name in (workflow, "Lint"):
+        github_history(repo, [Job("compile", 900)], 8, workflow=name)
+        pull.run([Job("compile", 1800)], workflow=name)
+    terminal.export(COLUMNS=str(columns))
+    result = terminal("compare", "acme/engine#1")
+    assert len([line for line in result.out.splitlines() if line.startswith("compile ") and "30m" in line]) == 2
+    assert max(map(len, result.out.splitlines())) <= columns and "…" not in result.out
 
 
 def test_version(terminal):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli.terminal import offline
+from bot.cli import saved as saved_jobs
 from tests.harness import PROGRAM
 
 SECONDS = dict(build=600, tëst=900)
@@ -149,7 +149,7 @@ def test_other_mistakes_get_one_line(terminal, monkeypatch):
     assert "'absent.json' cannot be read: No such file" in terminal("compare", "absent.json").failure
     assert "'.' cannot be read" in terminal("compare", ".").failure
     assert "with --baseline" in terminal("compare", save("run.json", page(SLOW)), "--against", "main").failure
-    monkeypatch.setattr(offline, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(saved_jobs, "MAX_MEGABYTES", 1)
     assert "larger than 1 MB" in terminal("compare", save("huge.json", " " * 2**21)).failure
 
 

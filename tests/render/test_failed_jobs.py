@@ -7,8 +7,7 @@ import pytest
 
 from bot import Options, Step, read_cause
 from bot.analysis.acceptance import accept_findings
-from bot.cli.terminal.formats import for_terminal
-from bot.cli.terminal.json_report import as_json
+from bot.cli.formats import as_json, for_terminal
 from bot.render.comment import MAX_COMMENT_LENGTH, render_comment
 from bot.render.headline import headline
 from bot.render.marker import marker_of

@@ -1,14 +1,18 @@
-"""A repository as the user's own token sees it, with a cache in place of the server's database."""
+"""A repository as the user's own token sees it, with a SQLite cache in place of the server's database."""
 
 import contextlib
+import os
+import re
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from urllib.parse import quote, urlsplit
 
 from bot import settings
-from bot.cli.terminal.address import Address
-from bot.cli.terminal.cache import open_cache
-from bot.cli.terminal.credentials import API_SETTING, choose_token
+from bot.cli.address import Address
+from bot.cli.credentials import API_SETTING, choose_token
 from bot.config import Config, Problem, combine
 from bot.failure import Failure
 from bot.github.accounts import Repository, by_name, describe
@@ -19,7 +23,13 @@ from bot.render.text import plain
 from bot.reviewers import REVIEWERS
 from bot.services.run_repository import RunRepository
 from bot.services.settings_files import SettingsFiles
+from bot.store import retention
+from bot.store.database import Database, DatabaseError
+from bot.store.migrations import migrate
 from bot.store.schema import Scope
+
+RETENTION = timedelta(days=90)
+WEEK_SECONDS = 7 * 86400
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,7 @@ async def connect(address: Address, *, reserve: float = 0) -> AsyncIterator[Conn
             async def may_read_logs() -> bool:
                 return chosen.read_logs and in_force.config.logs
 
-            with open_cache(api) as database:
+            with _open_cache(api) as database:
                 run_repository = RunRepository(
                     database,
                     Scope(0, repository.id),
@@ -96,3 +106,32 @@ def _explain_errors(api: str, token: Token) -> Iterator[None]:
         raise Failure(f"{api} refused {plain(str(error))}; {advice}") from None
     except Unavailable as error:
         raise Failure(f"no usable answer from {api}: {plain(str(error))}") from None
+
+
+@contextlib.contextmanager
+def _open_cache(api: str) -> Iterator[Database]:
+    home = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    folder = (home if home.is_absolute() else Path.home() / ".cache") / "ci-compare"
+    file = folder / f"{re.sub(r'[^a-z0-9.-]', '_', urlsplit(api).netloc.lower())}.db"
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        must_prune = _is_first_use_this_week(file)
+        file.touch(0o600)  # it holds private repositories' job names and errors
+    except OSError as error:
+        raise Failure(f"cannot keep a cache in {folder}: {error.strerror}; set XDG_CACHE_HOME") from None
+    with contextlib.closing(Database(f"sqlite:///{quote(str(file))}")) as database:
+        try:
+            with database.transaction() as connection:
+                migrate(connection)
+                if must_prune:
+                    retention.prune_runs(connection, RETENTION)
+                    retention.prune_results(connection, RETENTION, RETENTION)
+                    retention.prune_records(connection)
+            yield database
+        except DatabaseError as error:
+            raise Failure(f"cannot use the cache {file}, which is safe to delete: {error}") from None
+
+
+def _is_first_use_this_week(file: Path) -> bool:
+    """Pruning at every start would keep a backtest that reaches back beyond the retention from resuming."""
+    return file.exists() and file.stat().st_mtime // WEEK_SECONDS != time.time() // WEEK_SECONDS

@@ -1,19 +1,29 @@
-"""A run out of the jobs that somebody saved with `gh api …/jobs` or `gh run view --json jobs`."""
+"""Compares jobs that were saved with `gh api …/jobs` or `gh run view --json jobs`. It needs no network or token."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC
+from pathlib import Path
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_snake
 
+from bot.analysis.comparison import compare
+from bot.analysis.overview import to_result, with_findings
+from bot.cli.address import quoted
 from bot.failure import Failure
 from bot.github.client import parse
 from bot.github.jobs import MAX_JOBS, ListedJob, of_attempt
+from bot.model.finding import Source
 from bot.model.json_text import replace_unstorable_characters
+from bot.model.result import Overview
 from bot.model.run import Run
+from bot.render.text import plain
+
+MAX_MEGABYTES = 100
 
 _ZERO_TIME = "0001-01-01T00:00:00Z"  # gh's spelling of null
 _RUN_URL = re.compile(r".*/actions/runs/(?P<id>[0-9]{1,18})(?=/job)")
@@ -25,6 +35,46 @@ _OTHER_REPLIES = {
     "workflow_runs": "a list of runs",
     "jobs_url": "a run's summary",
 }
+
+
+def compare_files(file: Path, baseline_files: Sequence[Path]) -> Overview:
+    files = [found for path in baseline_files for found in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
+    run, *given = _comparable([_read(one) for one in (file, *files)])
+    for path, past in zip(files, given, strict=True):
+        if "jobs" in past.incomplete and _identity(past) != _identity(run):
+            raise Failure(f"{quoted(str(path))} holds only part of a run; save it with --paginate once it has finished")
+    # A glob may well take in the run itself, or two attempts of one run.
+    latest = {_identity(past): past for past in sorted(given, key=lambda past: past.attempt)}
+    baseline = [past for identity, past in latest.items() if identity != _identity(run)]
+    branches = {past.branch for past in baseline}
+    source = Source("branch", branches.pop()) if len(branches) == 1 and all(branches) else Source("files", "")
+    results = [to_result(compare(run, baseline), source)]
+    return with_findings(Overview(head=run.sha, results=results, asked=True, from_files=True), {}, now=None)
+
+
+def _read(file: Path) -> Run:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_MEGABYTES * 2**20 + 1)
+        if len(content) > MAX_MEGABYTES * 2**20:
+            raise Failure(f"is larger than {MAX_MEGABYTES} MB")
+        run = _parse_run(content)
+    except OSError as error:
+        raise Failure(f"{quoted(str(file))} cannot be read: {error.strerror}") from None
+    except Failure as failure:
+        raise Failure(f"{quoted(str(file))} {plain(str(failure))}") from None
+    return replace(run, workflow=run.workflow or file.name)
+
+
+def _identity(run: Run) -> object:
+    return run.id or run.started
+
+
+def _comparable(runs: list[Run]) -> list[Run]:
+    """Jobs are matched by name and runner labels, but `gh run view` leaves out the labels."""
+    if all(any(job.labels for job in run.jobs) for run in runs):
+        return runs
+    return [replace(run, jobs=[replace(job, labels=()) for job in run.jobs]) for run in runs]
 
 
 class _About(BaseModel):
@@ -52,7 +102,7 @@ class _Page(_About):
     jobs: list[_SavedJob]
 
 
-def read_run(content: bytes) -> Run:
+def _parse_run(content: bytes) -> Run:
     """The latest attempt in `content`. A failure's message continues a sentence that starts with the file's name."""
     try:
         text = content.decode(json.detect_encoding(content))

@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 from rich.theme import Theme
 
-from bot.cli.output import write as write
+from bot.cli.output import write
 
 THEME = Theme(
     {
@@ -25,6 +25,7 @@ THEME = Theme(
 # At 80 columns a job's name needs all the room that it can get, so these go beneath it.
 REMARKS = ("Where", "Verdict")
 INDENT = "  "
+NAME_WIDTH = 24  # further columns go beneath a name, rather than squeeze it below this
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,32 @@ class _Subject:
         yield from (first, *(Text.assemble(INDENT, part) for part in rest))
 
 
+def _choose_remarks(titles: Sequence[Text], rows: Sequence[Sequence[Text]], room: int) -> list[int]:
+    """The columns to show beneath each row's name: words before figures, and the widest first."""
+    widths = [max(cell.cell_len for cell in column) + len(INDENT) for column in zip(titles, *rows, strict=True)]
+    others = range(1, len(titles))
+    kept = [index for index in others if titles[index].plain not in REMARKS]
+    kept.sort(key=lambda index: (titles[index].justify != "right", widths[index]))
+    while kept and min(widths[0], NAME_WIDTH) + sum(widths[index] for index in kept) > room:
+        kept.pop()
+    return [index for index in others if index not in kept]
+
+
 class _NarrowTable(TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         assert self.header and self.header.row and self.body
         titles = [cell.content for cell in self.header.row.cells]
-        remarks = [index for index, title in enumerate(titles) if title.plain in REMARKS]
+        rows = [[cell.content for cell in row.cells] for row in self.body.rows]
+        remarks = _choose_remarks(titles, rows, options.max_width)
         columns = {
             index: Column(title, justify=title.justify or "left", overflow="fold", no_wrap=index > 0)
             for index, title in enumerate(titles)
             if index not in remarks
         }
         table = Table(*columns.values(), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for row in self.body.rows:
-            cells = [cell.content for cell in row.cells]
-            said = [Text.assemble("↳ ", cells[index]) for index in remarks if cells[index]]
+        labels = {index: "" if titles[index].plain in REMARKS else f"{titles[index].plain}: " for index in remarks}
+        for cells in rows:
+            said = [Text.assemble("↳ ", labels[index], cells[index]) for index in remarks if cells[index]]
             table.add_row(_Subject([cells[0], *said]), *(cells[index] for index in columns if index))
         yield table
 

@@ -1,1 +1,0 @@
-"""What `compare` is made of, and what `backtest` shares with it."""
