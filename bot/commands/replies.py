@@ -105,8 +105,8 @@ def _list_entries(entries: Sequence[Accepted]) -> str:
 
 def describe_settings(in_force: SettingsInForce, unmatched: Sequence[Setting]) -> str:
     def row(one: Setting) -> list[str]:
-        notes = ["locked"] * one.is_locked + ["matches nothing in recent runs"] * (one in unmatched)
-        return [code(".".join(one.key)), code(one.value), one.origin and code(one.origin), ", ".join(notes)]
+        note = one.explain(is_idle=one in unmatched)
+        return [code(".".join(one.key)), code(one.value), one.origin and code(one.origin), note]
 
     def tabulate(settings: Sequence[Setting]) -> str:
         return show_first(

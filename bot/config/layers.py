@@ -43,6 +43,9 @@ class Setting:
     is_locked: bool
     pattern: str | None = None  # what it is to match: the value in a list, or the last name of a key under `prices`
 
+    def explain(self, *, is_idle: bool) -> str:
+        return ", ".join(["locked"] * self.is_locked + ["matches nothing in recent runs"] * is_idle)
+
 
 @dataclass(frozen=True, slots=True)
 class SettingsInForce:
