@@ -75,7 +75,7 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
     assert text.status == 0
     assert text.words.startswith("2 new failures · 1 slower job (+13m")
     assert f"CI · {pull.sha[:7]} against 10 runs of main" in text.words
-    assert "No module named yaml" in text.out.splitlines()
+    assert " No module named yaml" in text.out.splitlines()
     assert max(map(len, text.out.splitlines())) <= 80
 
     markdown = terminal("compare", f"{WEB}/acme/engine/pull/1/files", "--format", "markdown", "--fail-on-findings")
