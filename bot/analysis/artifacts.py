@@ -171,11 +171,10 @@ class _Review:
 
     def _review_present(self, artifact: Artifact, key: str) -> ArtifactState:
         sightings = self._own.look_for(artifact, self._history)
-        if (
-            not _copies(sightings)
-            and len(_copies(on_pulls := self._own.look_for(artifact, self._others))) >= MIN_COPIES
-        ):
-            sightings = on_pulls
+        if not _copies(sightings):  # it may be one that pull requests have always uploaded, and only they
+            on_pulls = self._own.look_for(artifact, self._others)
+            if sum(past.run.ended < self._first_push for past, copy in on_pulls.items() if copy) >= MIN_COPIES:
+                sightings = on_pulls
         copies = _copies(sightings)
         # In run 18, only another run's `node-18` tells that the number is not the run's.
         if namesake := next((past for past, copy in sightings.items() if copy and copy.name == artifact.name), None):

@@ -102,7 +102,8 @@ def state_of(overview: Overview) -> State:
         return "findings"
     unread = ("jobs" in result.run.incomplete and not result.timing.jobs for result in overview.judged)
     unchecked = any(map(failed_without_jobs, overview.on_head)) or overview.caveats.awaiting_baseline
-    if all(unread) or unchecked or list_unanswered(overview):
+    awaits_upload = any(state.doubt == "running" for state in overview.caveats.required_artifacts)
+    if all(unread) or unchecked or awaits_upload or list_unanswered(overview):
         return "pending"
     return "no-baseline" if all_lack_history(overview.judged) else "clear"
 

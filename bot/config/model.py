@@ -127,7 +127,6 @@ class Config(SettingsGroup):
             ignore_jobs=self.ignore.jobs,
             ignore_errors=self.ignore.errors,
             ignore_artifacts=self.ignore.artifacts,
-            required_artifacts=self.artifacts.required,
             max_artifact_sizes=tuple((pattern, _bytes(size)) for pattern, size in self.artifacts.max_size.items()),
         )
 

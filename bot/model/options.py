@@ -22,7 +22,6 @@ class Options:
     ignore_jobs: Sequence[str] = ()
     ignore_errors: Sequence[str] = ()
     ignore_artifacts: Sequence[str] = ()
-    required_artifacts: Sequence[str] = ()  # each must match an artifact of one of a commit's runs
     max_artifact_sizes: Sequence[tuple[str, int]] = ()  # patterns, each with a limit in bytes
 
     def __post_init__(self) -> None:
@@ -30,7 +29,7 @@ class Options:
             raise ValueError(f"sensitivity must be one of {get_args(Sensitivity)}, not {self.sensitivity!r}")
         if self.baseline_runs < 1:
             raise ValueError("baseline_runs must be at least 1")
-        for name in ("ignore_jobs", "ignore_errors", "ignore_artifacts", "required_artifacts"):
+        for name in ("ignore_jobs", "ignore_errors", "ignore_artifacts"):
             if isinstance(pattern := getattr(self, name), str):  # or its `*` would be a pattern by itself
                 object.__setattr__(self, name, (pattern,))
 

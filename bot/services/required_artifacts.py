@@ -19,7 +19,7 @@ async def check_required_artifacts(
         own = [run for run in await load_pull_runs(run_repository, pull) if run.sha == pull.sha]
         return [pushes[-1] for pushes in await load_runs_per_commit(run_repository, own, pull.sha)]
 
-    patterns = config.options.required_artifacts
+    patterns = config.artifacts.required
     if not (patterns and (runs := await load_head_runs()) and find_unmet_requirements(patterns, runs)):
         return [], []
     # Only GitHub knows of the workflows that have not finished.

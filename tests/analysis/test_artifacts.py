@@ -232,6 +232,8 @@ def test_what_only_pull_requests_upload_is_judged_against_theirs():
     peers = history(jobs(), 5, artifacts=[*BUILT, artifact("preview", 900)])
     assert problems(sized(preview=900), peers=peers) == {}
     assert problems(sized(preview=2700), peers=peers) == {"preview": "grown"}
+    once_large = state_of("preview", sized(preview=900), peers=peers, earlier=[run(jobs(), 9)])
+    assert (once_large.excused, once_large.shared_with) == ("large", "others")
 
 
 @pytest.mark.parametrize(("size", "problem"), [(0, "missing"), (120, "grown"), (0.1, "shrunk")])
