@@ -24,7 +24,7 @@ from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import migrate
-from bot.tasks import backfill, collect, installation, publish, redelivery, refresh, shifts, upkeep
+from bot.tasks import backfill, collect, installation, publish, redelivery, refresh, revise, shifts, upkeep
 from bot.tasks.context import Services
 from bot.tasks.feature import Feature
 from bot.tasks.worker import Worker, run_every
@@ -36,6 +36,7 @@ FEATURES = Feature(
     backfill.feature,
     refresh.feature,
     publish.feature,
+    revise.feature,
     shifts.feature,
     installation.feature,
     redelivery.feature,

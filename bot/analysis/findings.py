@@ -54,6 +54,11 @@ def _slowdowns(verdicts: Verdicts) -> Iterator[Finding[Change]]:
                 counted=_identify(verdicts.run, [timing.job for timing in change.jobs]),
                 subjects=[_slower_job(timing, change.step) for timing in change.jobs],
             )
+        elif change.excuse:
+            key, reason = change.family or change.jobs[0].key.name, change.excuse
+            yield Finding(
+                kind="slowdown", key=key, size=change.extra, owner="inherited", reason=reason, evidence=change
+            )
 
 
 def _slower_job(timing: JobTiming, step: str | None) -> Subject:

@@ -24,7 +24,7 @@ CLOCK_SKEW = timedelta(seconds=5)
 
 async def accept(context: TaskContext, task: CommandTask, pull: Pull, state: PullState, config: Config) -> Reply:
     scope = context.scope
-    await context.write(save_evaluation, scope, pull.number, await evaluate_pull(context.run_repository, pull, config))
+    await context.write(save_evaluation, scope, pull, await evaluate_pull(context.run_repository, pull, config))
     overview = await context.read(load_overview, scope, state)
     findings = list_acceptable(overview)
     named, unknown = select([Choice(one, one.key, one.subjects) for one in findings], task.names)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from bot.model.identity import JobKey
 from bot.model.run import Cause, Job
+from bot.model.symptom import Elsewhere
 
 FailureKind = Literal["new", "inherited", "flaky"]
 # What became of a job without this change. It "fails-differently" only if both causes are known.
@@ -31,9 +32,9 @@ class FailureGroup:
     spread_from: int = 0  # for a new failure: how many other jobs have this cause without the change too
     cured_by_rerun: int = 0  # for a flaky one: in how many runs a re-run cured it
     recoveries: int = 0  # for a flaky one that no re-run cured: how often it came and went on the base branch
-    faults: Sequence[str] = ()  # the fingerprints of all faults of all its jobs
-    conclusive: bool = False  # those are the whole of each job's failure. Nothing else may be excused
+    conclusive: bool = False  # each job's whole failure is known. Nothing else may be excused
     wanted_logs: Sequence[LogId] = ()  # of its jobs or of earlier runs' jobs: reading them may change its kind
+    elsewhere: Elsewhere | None = None  # for one that is inherited because the runs around it had it too
 
     @property
     def inferred_jobs(self) -> list[Job]:

@@ -8,6 +8,7 @@ from bot.model.artifacts import ArtifactState
 from bot.model.failures import Error, FailureGroup
 from bot.model.finding import AnyFinding
 from bot.model.run import Job, Run
+from bot.model.symptom import Assessment
 from bot.model.timing import Change, Timing
 
 
@@ -26,6 +27,7 @@ class Verdicts:
     rerun_by: datetime | None = None  # jobs failed, and an artifact that a re-run may need expires then
     failures: Sequence[FailureGroup] = ()  # every failed job is in one; new ones first, then the most widespread
     ignored_failures: Sequence[str] = ()  # the names of failed jobs that the settings leave out
+    assessments: Sequence[Assessment] = ()  # of its symptoms. They are stored apart, and not read back with it
     findings: Sequence[AnyFinding] = ()  # listed from all of the above, and so never stored
 
     @property

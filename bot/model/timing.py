@@ -6,6 +6,7 @@ from typing import Literal
 
 from bot.model.identity import JobKey
 from bot.model.run import Job
+from bot.model.symptom import Elsewhere
 
 # "slower" is a finding. "above" its usual range and "faster" are shown, but never cause a comment.
 Level = Literal["slower", "above", "faster"]
@@ -16,6 +17,7 @@ Reason = Literal[
     "group-slower",
     "timed-out",
     "inherited",
+    "slow-elsewhere",
     "above-range",
     "faster",
     "usual",
@@ -91,6 +93,8 @@ class Change:
     step_usual: float | None = None
     step_history: Sequence[float] = ()
     evidence: Evidence | None = None
+    excuse: Reason | None = None  # it would be a finding, but for this
+    elsewhere: Elsewhere | None = None
 
     @property
     def usual(self) -> float:

@@ -9,7 +9,7 @@ from bot.model.result import Overview
 from bot.model.run import Job
 from bot.model.timing import Change, Evidence, JobTiming, Level, Reason, Timing
 from bot.render.figures import duration, percent_change, signed_duration, sparkline
-from bot.render.provenance import job_link, name_workflow_among, offer_accept
+from bot.render.provenance import describe_elsewhere, job_link, name_workflow_among, offer_accept
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, show_first, table
 
 FIGURES = ("Usually", "Now", "Change")
@@ -176,7 +176,7 @@ def _change_row(change: Change) -> list[str]:
         describe_change(change),
         *_figures(now, usual, change.level, change.jobs),
         _where(change),
-        _evidence(change.evidence) if change.evidence and change.level == "slower" else "",
+        _evidence(change.evidence) if change.evidence and change.level == "slower" else _excuse(change),
         history_sparkline([*history, now]),
     ]
 
@@ -198,6 +198,10 @@ def _evidence(evidence: Evidence) -> str:
         if shorter > evidence.longer_runs
         else "",
     )
+
+
+def _excuse(change: Change) -> str:
+    return describe_elsewhere("as slow", change.elsewhere) if change.elsewhere else ""
 
 
 def _family(job: Job) -> str:
@@ -222,6 +226,8 @@ def _name_jobs(jobs: Sequence[Job], *, linked: bool = True) -> str:
 def _verdict(timing: JobTiming) -> str:
     if timing.job.timed_out:
         return "timed out"
+    if timing.reason == "slow-elsewhere":
+        return "slow for others too"
     if timing.level:
         return VERDICTS[timing.level]
     if timing.judged:

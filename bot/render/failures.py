@@ -9,7 +9,7 @@ from bot.model.failures import FailureGroup, FailureKind
 from bot.model.finding import Finding, Source
 from bot.model.result import Overview
 from bot.model.run import Job, LogGap
-from bot.render.provenance import describe_axis, file_link, name_workflow_among, source_name
+from bot.render.provenance import describe_axis, describe_elsewhere, file_link, name_workflow_among, source_name
 from bot.render.text import code, code_block, join_with_and, join_with_dots, link, paragraphs, pluralise
 
 Failures = Sequence[Finding[FailureGroup]]
@@ -78,6 +78,8 @@ def describe_evidence(group: FailureGroup, source: Source | None) -> str:
             return f"has come and gone {group.recoveries:,} times on {source_name(source)}"
         times = "once" if group.cured_by_rerun == 1 else f"{group.cured_by_rerun:,} times"
         return f"a re-run has cured this {times} before"
+    if group.elsewhere:
+        return describe_elsewhere("fails the same way", group.elsewhere)
     where = _where(group, source)
     phrase = {
         "passes": f"passes {where}",

@@ -8,6 +8,7 @@ from bot.model.finding import AnyFinding, Source
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.result import Overview, Result
 from bot.model.run import Job, RunSummary
+from bot.model.symptom import Elsewhere
 from bot.render.figures import day
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, plain, pluralise, short_sha
 
@@ -109,3 +110,15 @@ def _dates(first: RunSummary, last: RunSummary) -> str:
     if since[-4:] == until[-4:]:
         since = since[:-5]
     return f"from {link(since, first.url)} to {link(until, last.url)}"
+
+
+def describe_elsewhere(what: str, elsewhere: Elsewhere) -> str:
+    """Such as "as slow on 2 other pull requests". Other repositories go unnamed."""
+    places = [
+        "on a later run of the base branch" if elsewhere.on_branch else "",
+        f"on {pluralise(elsewhere.pulls, 'other pull request')}" if elsewhere.pulls else "",
+        f"on {pluralise(count, 'pull request')} in other repositories"
+        if (count := elsewhere.in_other_repositories)
+        else "",
+    ]
+    return link(f"{what} {' and '.join(filter(None, places))}", elsewhere.url)

@@ -19,7 +19,7 @@ from bot.config import Config
 from bot.github.pools import runs_to_wait_for
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Run, RunSummary
-from bot.store import repositories, runs, shifts
+from bot.store import pulls, repositories, runs, shifts
 from bot.store.database import Connection
 from bot.store.schema import Scope
 
@@ -44,6 +44,7 @@ class StoredBaselines:
         history = choose_baseline(run, branches, lambda pool: self.in_pool(pool, as_of), self._load)
         if len(history.baseline) + len(history.others) < MIN_BASELINE_RUNS:
             history = self._before_move(run, branches) or history
+        history = self._without_authors_own(history, run)
         since = run.started - timedelta(days=self.config.baseline.days)
         if any(job.failed for job in run.jobs):
             history = replace(history, cancelled=self._cancelled(run, history, since))
@@ -70,6 +71,12 @@ class StoredBaselines:
             self.connection, self.scope, run.workflow_id, branch, since=since, until=run.started
         )
         return select_cancelled_runs(Pool("branch", branch), filter(self._is_known, found), history.baseline)
+
+    def _without_authors_own(self, history: History, run: Run) -> History:
+        """Their other open pull requests may hold the same change, so those serve only where runs are scarce."""
+        own = pulls.branches_of_same_author(self.connection, self.scope, run.fork, run.branch) if history.others else ()
+        others = [other for other in history.others if (other.fork, other.branch) not in own]
+        return replace(history, others=others) if len(history.baseline) + len(others) >= MIN_BASELINE_RUNS else history
 
     def _is_known(self, past: RunSummary) -> bool:
         return self.finished_by is None or past.ended <= self.finished_by

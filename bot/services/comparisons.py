@@ -10,8 +10,10 @@ from weakref import WeakValueDictionary
 from bot.analysis.baseline import History
 from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
 from bot.analysis.comparison import compare
+from bot.analysis.excuses import apply_assessments
 from bot.analysis.failures.flaky import FLAKY_MEMORY as FLAKY_MEMORY
 from bot.analysis.overview import to_result
+from bot.analysis.symptoms import list_symptoms
 from bot.config import Config
 from bot.github.pulls import Pull
 from bot.model.report import Report
@@ -19,6 +21,7 @@ from bot.model.result import Result
 from bot.model.run import Run, RunSummary
 from bot.services.evidence import compare_with_evidence
 from bot.services.run_repository import RunRepository
+from bot.services.symptoms import Assessor
 from bot.store import failures, runs
 
 # A comparison holds its whole history in memory, so an installation makes one at a time. None waits for another's.
@@ -87,7 +90,8 @@ async def compare_with_history(
     comparison = Comparison(run_repository, review, history, config)
     report = await compare_with_evidence(run_repository, review.run, partial(_compare, comparison))
     used = (*history.baseline, *history.cancelled, *history.others, *history.stacked_on, *review.earlier, review.run)
-    result = replace(to_result(report, history.source), rests_on=[past.id for past in used])
+    excusing = {id for one in report.assessments if one.elsewhere for id in one.elsewhere.runs}
+    result = replace(to_result(report, history.source), rests_on=sorted({past.id for past in used} | excusing))
     for reviewer in run_repository.reviewers if review.run.has_result else ():
         result = await reviewer(comparison, result)
     return result
@@ -104,7 +108,7 @@ async def _compare(comparison: Comparison, run: Run) -> Report:
         baseline = await comparison.load([*history.baseline, *history.cancelled])
         others = await comparison.load(history.others)
         stacked_on = await load_runs_per_commit(run_repository, history.stacked_on, "") if history.stacked_on else []
-        return await asyncio.to_thread(
+        report = await asyncio.to_thread(
             compare,
             run,
             baseline,
@@ -115,3 +119,8 @@ async def _compare(comparison: Comparison, run: Run) -> Report:
             options=comparison.config.options,
             now=datetime.now(UTC),
         )
+    if review.target not in (history.source.name, history.source.instead_of):
+        return report  # somebody asked how it differs from something else
+    assessor = Assessor(run_repository.storage, run_repository.scope.installation)
+    assessments = await assessor.assess(run_repository.scope.repository, run, review.target, list_symptoms(report))
+    return apply_assessments(report, assessments) if assessments else report

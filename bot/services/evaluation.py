@@ -27,7 +27,7 @@ from bot.services.required_artifacts import check_required_artifacts
 from bot.services.run_repository import RunRepository
 from bot.services.shared_branches import is_for_another_target, other_targets
 from bot.services.shifts import inherited_shifts
-from bot.store import backfills, pulls, repositories, results, runs, shifts
+from bot.store import backfills, pulls, repositories, results, runs, shifts, symptoms
 from bot.store.database import Connection
 from bot.store.pulls import PullState
 from bot.store.schema import Scope
@@ -71,12 +71,13 @@ def save_pull(connection: Connection, scope: Scope, pull: Pull) -> PullState:
     return state
 
 
-def save_evaluation(connection: Connection, scope: Scope, pull: int, evaluation: Evaluation) -> None:
+def save_evaluation(connection: Connection, scope: Scope, pull: Pull, evaluation: Evaluation) -> None:
     if evaluation.withdrawn:
-        results.withdraw(connection, scope, pull, evaluation.withdrawn)
-    for computed in evaluation.computed:
-        results.save(connection, scope, pull, *computed)
-    pulls.set_evaluated(connection, scope, pull, evaluation.caveats)
+        results.withdraw(connection, scope, pull.number, evaluation.withdrawn)
+    for result, encoded, inputs in evaluation.computed:
+        results.save(connection, scope, pull.number, result, encoded, inputs)
+        symptoms.replace_for_run(connection, scope, pull.number, pull.author, result.run, result.assessments)
+    pulls.set_evaluated(connection, scope, pull.number, evaluation.caveats)
 
 
 def load_overview(connection: Connection, scope: Scope, pull: PullState) -> Overview:

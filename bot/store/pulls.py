@@ -106,15 +106,37 @@ def is_target(connection: Connection, scope: Scope, branch: str) -> bool:
     return bool(_select(connection, scope, pulls.c.target == branch, limit=1))
 
 
+def authors_of(connection: Connection, scope: Scope, branches: Collection[str]) -> dict[tuple[int, str], str]:
+    """By fork and branch. Where a name was used again, the latest pull request counts."""
+    known = (scope.owns(pulls), pulls.c.branch.in_(branches), pulls.c.author != "")
+    query = sa.select(*pulls.c["fork", "branch", "author"]).where(*known).order_by(pulls.c.number)
+    return {(fork, branch): author for fork, branch, author in connection.execute(query)}
+
+
+def branches_of_same_author(connection: Connection, scope: Scope, fork: int, branch: str) -> set[tuple[int, str]]:
+    """The forks and branches of all open pull requests by this one's author."""
+    author = authors_of(connection, scope, [branch]).get((fork, branch))
+    query = sa.select(*pulls.c["fork", "branch"]).where(scope.owns(pulls), pulls.c.is_open, pulls.c.author == author)
+    return {(fork, branch) for fork, branch in connection.execute(query)} if author else set()
+
+
 def open_into(
-    connection: Connection, scope: Scope, target: str, *, seen_since: datetime, with_findings_in: int | None = None
+    connection: Connection,
+    scope: Scope,
+    target: str,
+    *,
+    seen_since: datetime,
+    with_verdicts_in: int | None = None,
+    started_since: datetime | None = None,
 ) -> list[PullState]:
-    """`with_findings_in` names a workflow. A pull request that is being evaluated may be about to have some."""
+    """`with_verdicts_in` names a workflow in which they have findings or failures, or may be about to."""
     where = [pulls.c.is_open, pulls.c.target == target, pulls.c.touched >= seen_since]
-    if with_findings_in is not None:
-        its_result = (ITS_PULL, results.c.head == pulls.c.head, results.c.workflow_id == with_findings_in)
+    if with_verdicts_in is not None:
+        its_result = [ITS_PULL, results.c.head == pulls.c.head, results.c.workflow_id == with_verdicts_in]
+        its_result += [results.c.started >= started_since] if started_since else []
         is_being_evaluated = pulls.c.evaluated.is_(None) | (pulls.c.evaluated < pulls.c.touched)
-        where.append(sa.exists().where(*its_result, results.c.has_findings) | is_being_evaluated)
+        has_verdicts = sa.exists().where(*its_result, results.c.has_findings | results.c.has_failures)
+        where.append(has_verdicts | is_being_evaluated)
     return _select(connection, scope, *where)
 
 

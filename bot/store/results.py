@@ -18,7 +18,7 @@ _JSON = TypeAdapter(Result)
 
 def encode(result: Result) -> bytes:
     """Apart from `save`, so that a large result is not encoded inside a transaction."""
-    return zlib.compress(_JSON.dump_json(result, exclude={"findings"}, exclude_defaults=True))
+    return zlib.compress(_JSON.dump_json(result, exclude={"findings", "assessments"}, exclude_defaults=True))
 
 
 def decode(encoded: bytes) -> Result:

@@ -3,12 +3,12 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.analysis.baseline import PULL_EVENTS, Pool, RunQuery, pool_of
+from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS, Pool, RunQuery, pool_of
 from bot.model.json_text import replace_unstorable_characters
 from bot.model.run import Job, Run, RunSummary, mark_jobs_without_runner
 from bot.store import failures, history, repositories
@@ -139,6 +139,22 @@ def in_pool(connection: Connection, scope: Scope, pool: Pool, query: RunQuery, c
         return newest
     older_pushes = (runs.c.pool == _key(pool), runs.c.event == "push", runs.c.started < newest[-1].started)
     return newest + _select_summaries(connection, scope, *before, *older_pushes, limit=count)
+
+
+def ids_around(
+    connection: Connection, scope: Scope, run: RunSummary, target: str, count: int, within: timedelta
+) -> list[int]:
+    """The workflow's runs on the target or aimed at it that ended nearest to this one: `count` on each side."""
+    on_target = _from(0, target) & runs.c.event.in_(BRANCH_EVENTS)
+    alike = sa.select(runs.c.id).where(scope.owns(runs), runs.c.workflow_id == run.workflow_id, runs.c.id != run.id)
+    alike = alike.where(
+        on_target | (runs.c.target == target), runs.c.finished.between(run.started - within, run.ended + within)
+    )
+    earlier = alike.where(runs.c.finished <= run.ended).order_by(runs.c.finished.desc())
+    later = alike.where(runs.c.finished > run.ended).order_by(runs.c.finished)
+    own = earlier.where(_from(run.fork, run.branch))
+    found = (connection.scalars(query.limit(count)) for query in (earlier, later, own))
+    return list(dict.fromkeys(id for ids in found for id in ids))
 
 
 def _from(fork: int, branch: str) -> sa.ColumnElement[bool]:

@@ -21,6 +21,7 @@ from bot.tasks.backfill import start_extension
 from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Refresh, revise_pulls_into
 from bot.tasks.feature import Feature, place_of
+from bot.tasks.revise import revise_after_branch_run
 from bot.tasks.shifts import FindShifts
 
 MAX_LAG_RETRIES = 6  # about a minute; after that the run is stored as incomplete
@@ -79,7 +80,9 @@ async def collect(context: TaskContext, task: Collect) -> None:
             was_completed = stored and stored != run and stored.attempt == run.attempt
             revise = run.workflow_id if was_completed else 0
             context.enqueue(connection, context.task(Refresh, head=summary.head, revise=revise))
-        if run.has_result and (pool := pool_of(run)):
+        if (pool := pool_of(run)) and (run.has_result or any(job.failed for job in run.jobs)):
+            revise_after_branch_run(connection, context, run, pool.branch)
+        if run.has_result and pool:
             _after_branch_run(connection, context, run, pool)
         elif run.has_result and run.event in PULL_EVENTS and not run.fork:  # it may excuse one that is stacked on it
             revise_pulls_into(

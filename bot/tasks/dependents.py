@@ -69,8 +69,16 @@ def revise_pulls_into(
     *,
     seen_since: datetime,
     only_findings: bool = False,
+    started_since: datetime | None = None,
 ) -> None:
-    """With `only_findings`, the news can take a finding back but add none, so it opens no comment."""
-    with_findings_in = workflow if only_findings else None
-    found = pulls.open_into(connection, context.scope, target, seen_since=seen_since, with_findings_in=with_findings_in)
+    """With `only_findings`, the news can change whose a finding is but add none, so it opens no comment."""
+    verdicts_in = workflow if only_findings else None
+    found = pulls.open_into(
+        connection,
+        context.scope,
+        target,
+        seen_since=seen_since,
+        with_verdicts_in=verdicts_in,
+        started_since=started_since,
+    )
     context.enqueue(connection, *(Refresh.of(pull, may_create=not only_findings, revise=workflow) for pull in found))

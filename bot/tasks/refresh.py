@@ -27,6 +27,7 @@ from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Announce, Refresh
 from bot.tasks.feature import Feature, place_of
 from bot.tasks.publish import list_comments_early, publish
+from bot.tasks.revise import reassess_after
 
 feature = Feature()
 log = structlog.get_logger(__name__)
@@ -154,7 +155,9 @@ def _reason_for_silence(pull: Pull, overview: Overview) -> Silence:
 
 
 def _record(connection: Connection, context: TaskContext, pull: Pull, config: Config, evaluation: Evaluation) -> None:
-    save_evaluation(connection, context.scope, pull.number, evaluation)
+    save_evaluation(connection, context.scope, pull, evaluation)
+    for result, *_ in evaluation.computed:
+        reassess_after(connection, context, result.run)
     for request in evaluation.awaited:
         await_backfill(connection, context, pull.number, request, config)
     for run in evaluation.lagging_listings:

@@ -77,7 +77,6 @@ def _describe_group(run: Run, fault: str, members: Sequence[JudgedFailure], inhe
         spread_from=inherited_by if example.kind == "new" else 0,
         cured_by_rerun=max(failure.cured_by_rerun for failure in members),
         recoveries=max(failure.recoveries for failure in members),
-        faults=sorted({fault for failure in members if failure.cause for fault in failure.cause.faults}),
         conclusive=all(is_conclusive(failure.cause) for failure in members),
         wanted_logs=sorted({log for failure in members for log in failure.wanted_logs}),
     )

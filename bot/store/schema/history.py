@@ -25,6 +25,7 @@ runs = repository_table(
     Column("details", LargeBinary, nullable=False),  # the whole `Run` as JSON, compressed with zlib
     Index("runs_by_pool", "installation", "repository", "workflow_id", "pool", "started"),
     Index("runs_by_target", "installation", "repository", "workflow_id", "target", "started"),
+    Index("runs_by_end", "installation", "repository", "workflow_id", "finished"),
     Index("runs_by_head", "installation", "repository", "fork", "branch", "started"),
     Index("runs_by_commit", "installation", "repository", "sha", "started", "event", "id"),
     Index("runs_by_branch", "installation", "repository", "branch", "sha", "started", "event", "id"),

@@ -20,7 +20,21 @@ results = repository_table(
     Column("rests_on", sa.JSON, nullable=False),  # the ids of runs, which are not pruned while the pull request is open
     Column("result", LargeBinary, nullable=False),  # a `Result` as compressed JSON
     Index("results_by_workflow", "installation", "repository", "workflow_id", "started"),
-    Index("results_by_time", "installation", "has_failures", "started"),
+)
+
+symptoms = repository_table(
+    "symptoms",
+    Column("run_id", BigInteger, primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("seen", UtcDateTime, nullable=False),
+    Column("is_shared", Boolean, nullable=False),  # by several authors, so it is part of an incident
+    Column("details", LargeBinary, nullable=False),  # a `StoredSymptom` as JSON
+    Index("symptoms_by_workflow", "installation", "repository", "workflow_id", "seen"),
+    Index("symptoms_by_key", "installation", "key", "seen"),
+    Index("symptoms_in_incidents", "installation", "is_shared", "seen"),
 )
 
 merges = repository_table(

@@ -4,14 +4,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Generic, TypeVar
 
+from bot.analysis.incidents import group_incidents
 from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
 from bot.services.evaluation import load_overview
-from bot.store import failures, pulls, repositories, shifts, totals
+from bot.store import failures, pulls, repositories, shifts, symptoms, totals
 from bot.store.schema import Scope
 from bot.web.access import Access, NotVisible
 from bot.web.admission import Reader
 from bot.web.api import replies
-from bot.web.api.parameters import InRepository, OfHistory, OfPull, OfShifts, Paged, Parameters
+from bot.web.api.parameters import InRepository, OfHistory, OfPeriod, OfPull, OfShifts, Paged, Parameters
 from bot.web.api.pulls import PullEvaluation, describe_pull
 
 P = TypeVar("P", bound=Parameters)
@@ -85,6 +86,20 @@ async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
     return replies.Flaky(flaky=entries, **_paging(asked, len(found)))
 
 
+async def list_incidents(caller: Caller, asked: OfPeriod) -> replies.Incidents:
+    """Failures and slowdowns that several authors had at once, in the repositories that you may see. Newest first."""
+    visible = await caller.access.list_repositories(caller.token)
+    names = {one.scope.repository: one.full_name for one in visible}
+    found = group_incidents(
+        await caller.reader.read(symptoms.shared, [one.scope for one in visible], asked.period.start)
+    )
+    entries = [
+        replies.IncidentEntry(**asdict(one) | dict(repositories=sorted(names[id] for id in one.repositories)))
+        for one in found[asked.window]
+    ]
+    return replies.Incidents(incidents=entries, **_paging(asked, len(found)))
+
+
 async def get_pull(caller: Caller, asked: OfPull) -> PullEvaluation:
     """A pull request's latest evaluation: each job's verdict, and why the bot spoke or was silent."""
     scope = await caller.scope_of(asked)
@@ -96,7 +111,7 @@ async def get_pull(caller: Caller, asked: OfPull) -> PullEvaluation:
 
 def _paging(asked: Paged, count: int) -> dict[str, Any]:
     fields: dict[str, Any] = dict(total_count=count, next_page=asked.page + 1 if asked.window.stop < count else None)
-    if isinstance(asked, OfHistory):
+    if isinstance(asked, OfPeriod):
         fields |= dict(first_day=asked.period.first_day, last_day=asked.period.last_day)
     return fields
 
@@ -122,6 +137,7 @@ def _shift_entry(found: BranchShift) -> replies.ShiftEntry:
 _REPOSITORY = "/api/repos/{owner}/{repo}"
 ENDPOINTS: list[Endpoint[Any]] = [
     Endpoint("/api/repos", Paged, replies.Repositories, list_repositories),
+    Endpoint("/api/incidents", OfPeriod, replies.Incidents, list_incidents),
     Endpoint(_REPOSITORY + "/jobs", OfHistory, replies.Jobs, list_jobs),
     Endpoint(_REPOSITORY + "/shifts", OfShifts, replies.Shifts, list_shifts),
     Endpoint(_REPOSITORY + "/flaky", OfHistory, replies.Flaky, list_flaky),

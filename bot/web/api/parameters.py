@@ -31,19 +31,22 @@ class InRepository(Parameters):
     repo: str
 
 
-class OfHistory(InRepository, Paged):
+class OfPeriod(Paged):
     days: int = Field(30, ge=1, le=MAX_DAYS)
     """The period: today and the days before it, in UTC."""
+
+    @property
+    def period(self) -> Period:
+        return Period.last_days(self.days, datetime.now(UTC))
+
+
+class OfHistory(InRepository, OfPeriod):
     branch: str | None = Field(None, min_length=1, max_length=255, pattern=r"^[^\x00-\x20]+$")
     """Only the push and scheduled runs of this branch, or with `:pulls` those of pull requests. By default all."""
 
     @property
     def selection(self) -> Selection:
         return Selection(self.period, parse_branch(self.branch))
-
-    @property
-    def period(self) -> Period:
-        return Period.last_days(self.days, datetime.now(UTC))
 
 
 class OfShifts(OfHistory):

@@ -95,3 +95,18 @@ class FlakyEntry(Reply):
 
 class Flaky(PageOfPeriod):
     flaky: list[FlakyEntry]
+
+
+class IncidentEntry(Reply):
+    cause: str
+    """A line from a job's log, or the jobs that were slower."""
+    pulls: int
+    """How many pull requests had it."""
+    repositories: list[str]
+    began: datetime
+    ended: datetime | None
+    """When a run first passed, or was as fast as usual again. Null until one has."""
+
+
+class Incidents(PageOfPeriod):
+    incidents: list[IncidentEntry]

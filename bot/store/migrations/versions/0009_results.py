@@ -55,7 +55,6 @@ def upgrade() -> None:
         sa.Column("result", sa.LargeBinary(), nullable=False),
     )
     op.create_index("results_by_workflow", "results", ["installation", "repository", "workflow_id", "started"])
-    op.create_index("results_by_time", "results", ["installation", "has_failures", "started"])
     _fill_pulls()
     _fill_results(results)
     op.drop_table("evaluations")
