@@ -140,7 +140,7 @@ def _without_cause(group: FailureGroup) -> str:
 def _log_gaps(group: FailureGroup, source: Source | None) -> Iterator[str]:
     """Why logs were not read, where that leaves open what failed or whose failure it is."""
     is_open = group.kind == "new" and group.evidence == "fails"
-    unread = [job for job in group.jobs if job.log_gap and not (job.cause and job.cause.inferred)]
+    unread = [job for job in group.jobs if not (job.log_gap == "skipped" and job.cause)]  # those are inferred
     for gap, reason in LOG_GAPS.items():
         if (jobs := [job for job in unread if job.log_gap == gap]) and (is_open or not group.message):
             yield reason.format("the log" if len(group.jobs) == 1 else f"the log of {name_jobs(jobs)}")

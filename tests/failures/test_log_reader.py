@@ -172,6 +172,8 @@ SECRET = "x7Qp" * 9
         *("['twine', '--password', 'x7Qp']", "mysql -uroot -px7Qp", "sshpass -p x7Qp", "['curl', '-u', 'me:x7Qp']"),
         *("Authorization: ApiKey x7Qp", "Cookie: a=b; session=x7Qp", "{'Authorization': 'Digest a, b=x7Qp'}"),
         "Authorization: Basic x7Qp",
+        *("DB_PASSWORD   =   x7Qp", "password: str = 'x7Qp'", "token := x7Qp", "\x1b[1mPASSWORD\x1b[0m=x7Qp"),
+        *("403 for key x7Qp81884c7d659a2feaa0c55ad015", "x7Qp81884c7d659a2feaa0c5 is not a valid token"),
         "DB_PASSWORD=x7Qp",
         '{"client_secret": "a x7Qp"}',
         "api-key: x7Qpx7",

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.github import runs, transport
+from bot.github import logs, runs, transport
 from bot.github.accounts import by_id
 from bot.github.client import Client, Token, new_session
 from bot.github.details import fetch_run
@@ -104,6 +104,23 @@ def test_a_log_of_any_size_is_read_where_the_storage_ignores_ranges(github, repo
     github.storage.honours_ranges = False
     read = collect(repo.run([failed("a", MEGABYTE + SUM), failed("b", MEGABYTE * 5 + SUM)], hours_ago=3)).jobs
     assert (first_lines(read), [job.log_gap for job in read]) == ([SUM, SUM], [None, "cut"])
+
+
+@pytest.mark.parametrize("honours_ranges", [True, False])
+def test_a_whole_log_is_read_up_to_a_limit(github, repo, monkeypatch, honours_ranges):
+    monkeypatch.setattr(logs, "MAX_LOG_BYTES", 2 * 2**20)
+    github.storage.honours_ranges = honours_ranges
+    run = repo.run([failed(f"a{size}", f"{LINK}\n{MEGABYTE * size}{SUM}") for size in (1, 3)], hours_ago=3)
+
+    async def read():
+        async with new_session() as session:
+            api = by_id(Client(session, github.url, Token("token")), repo.id)
+            jobs = (await fetch_run(api, await runs.get(api, run.id))).jobs
+            return await causes.read_whole_logs(api, jobs), await logs.fetch_log_head(api, jobs[1].id)
+
+    readings, head = asyncio.run(read())
+    assert [(len(one.cause.faults), one.gap) for one in readings.values()] == [(2, None), (1, "too-long")]
+    assert LINK in head and len(head) <= logs.HEAD_BYTES
 
 
 def test_a_passing_refusal_is_outlasted_and_a_lasting_one_is_waited_for_once(github, repo, collect, monkeypatch):

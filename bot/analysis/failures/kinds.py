@@ -84,8 +84,10 @@ class FailureJudge:
         cause, search = self._home.cause_of(job), _Search(job, self._home)
         outcome = self._find_outcome(search)
         is_alike = outcome.evidence == "fails-alike"
-        cures = 0 if is_alike else self._count_cures(job, self._cured)
-        recoveries = 0 if is_alike or cures else self._count_cures(job, self._intermittent)
+        # A job that the base branch breaks can have a flake as well.
+        rest = set(cause.faults if cause else ()) - (outcome.faults if outcome.source == "baseline" else set())
+        cures = 0 if is_alike else self._count_cures(job, rest, self._cured)
+        recoveries = 0 if is_alike or cures else self._count_cures(job, rest, self._intermittent)
         is_known = bool(is_alike or cures or recoveries)
         if is_conclusive(cause):
             kind: FailureKind = "inherited" if is_alike else "flaky" if is_known else "new"
@@ -116,10 +118,8 @@ class FailureJudge:
         since = self._home.run.started - FLAKY_MEMORY
         return find_intermittent_causes([past for past in reversed(self._baseline) if past.run.started >= since])
 
-    def _count_cures(self, job: Job, causes: Sequence[FlakyCause]) -> int:
-        """Zero unless each of its faults has gone away before, and chance can account for it now."""
-        cause = self._home.cause_of(job)
-        faults = set(cause.faults) if cause else set()
+    def _count_cures(self, job: Job, faults: set[str], causes: Sequence[FlakyCause]) -> int:
+        """Zero unless each of these faults has gone away before, and chance can account for it now."""
         related = [flaky for flaky in causes if not (flaky.cause.inferred or faults.isdisjoint(flaky.cause.faults))]
         known = {fault for flaky in related for fault in flaky.cause.faults}
         if sum(fault.startswith(STOPPED_AT) for fault in known) >= SCATTERED_STOPS:
@@ -194,7 +194,8 @@ class _Search:
         other = next((other for other in same if other.failed or other.succeeded), None)
         if not other:
             return None
-        differs = faults and past.faults_of(other) and not (other.log_gap or (cause and cause.inferred))
+        is_whole = is_conclusive(past.cause_of(other)) or (past.faults_of(other) and not other.log_gap)
+        differs = is_whole and self.home.faults_of(self.job)
         evidence: PriorOutcome = "passes" if other.succeeded else "fails-differently" if differs else "fails"
         return Outcome(evidence, other, frozenset(known))
 
