@@ -16,12 +16,13 @@ from bot.model.run import Annotation
 MAX_ANNOTATIONS = 20_000
 MAX_CHARACTERS = 4_000_000
 MAX_CHECK_RUNS = 10_000
+SUITES_PER_QUERY = 8
 
 ByCheckRun = dict[int, list[Annotation]]
 
 QUERY = """
-query($suite: ID!, $after: String) {
-  node(id: $suite) {
+query($suites: [ID!]!, $after: String) {
+  nodes(ids: $suites) {
     ... on CheckSuite {
       checkRuns(first: 100, after: $after, filterBy: {checkType: ALL}) {
         pageInfo { hasNextPage endCursor }
@@ -62,9 +63,16 @@ class _CheckRunNode(BaseModel):
 
 
 class _SuitePage(BaseModel):
-    check_runs: list[_CheckRunNode] = Field(validation_alias=AliasPath("node", "checkRuns", "nodes"))
-    more: bool = Field(validation_alias=AliasPath("node", "checkRuns", "pageInfo", "hasNextPage"))
-    cursor: str | None = Field(validation_alias=AliasPath("node", "checkRuns", "pageInfo", "endCursor"))
+    check_runs: list[_CheckRunNode] = Field(validation_alias=AliasPath("checkRuns", "nodes"))
+    more: bool = Field(validation_alias=AliasPath("checkRuns", "pageInfo", "hasNextPage"))
+    cursor: str | None = Field(validation_alias=AliasPath("checkRuns", "pageInfo", "endCursor"))
+
+    def annotations(self) -> ByCheckRun:
+        return {node.id: [listed.annotation() for listed in node.annotations] for node in self.check_runs}
+
+
+class _SuitePages(BaseModel):
+    nodes: list[_SuitePage] = Field(min_length=1)
 
 
 class _CheckRun(BaseModel):
@@ -72,9 +80,32 @@ class _CheckRun(BaseModel):
     annotations: int = Field(validation_alias=AliasPath("output", "annotations_count"))
 
 
-async def list_annotations(repo: RepositoryClient, summary: RunHeader) -> ByCheckRun | None:
+class FirstPages:
+    """For fetching many runs in order: one request brings the first page of annotations for the next few."""
+
+    def __init__(self, summaries: Sequence[RunHeader]) -> None:
+        self._unasked = [summary.suite_node_id for summary in summaries if summary.suite_node_id]
+        self._pages: dict[str, _SuitePage] = {}
+        self._asking = asyncio.Lock()
+
+    async def take(self, repo: RepositoryClient, suite: str) -> _SuitePage | None:
+        async with self._asking:
+            if suite in self._unasked[:-1]:
+                rest = self._unasked[self._unasked.index(suite) :]
+                suites, self._unasked = rest[:SUITES_PER_QUERY], rest[SUITES_PER_QUERY:]
+                try:
+                    reply = await repo.client.graphql(_SuitePages, QUERY, suites=suites)
+                    self._pages.update(zip(suites, reply.nodes, strict=False))
+                except (Unavailable, Refused):  # too much for one query, or a run was deleted: each asks for itself
+                    self._unasked = []
+        return self._pages.pop(suite, None)
+
+
+async def list_annotations(
+    repo: RepositoryClient, summary: RunHeader, first_pages: FirstPages | None = None
+) -> ByCheckRun | None:
     """Of all attempts, ready to be stored. None if they may not be read."""
-    found = await _fetch_annotations(repo, summary)
+    found = await _fetch_annotations(repo, summary, first_pages)
     return await asyncio.to_thread(_prepare_annotations, found) if found and any(found.values()) else found
 
 
@@ -83,10 +114,13 @@ def _prepare_annotations(found: ByCheckRun) -> ByCheckRun:
     return {check_run: list(map(prepare, annotations)) for check_run, annotations in found.items()}
 
 
-async def _fetch_annotations(repo: RepositoryClient, summary: RunHeader) -> ByCheckRun | None:
+async def _fetch_annotations(
+    repo: RepositoryClient, summary: RunHeader, first_pages: FirstPages | None
+) -> ByCheckRun | None:
     if summary.suite_node_id:
         try:
-            return await list_by_graphql(repo, summary.suite_node_id)
+            page = await first_pages.take(repo, summary.suite_node_id) if first_pages else None
+            return await list_by_graphql(repo, summary.suite_node_id, page)
         except RateLimited as limit:
             if limit.secondary:  # GraphQL has an hourly allowance of its own, but shares the other limits
                 raise
@@ -98,16 +132,18 @@ async def _fetch_annotations(repo: RepositoryClient, summary: RunHeader) -> ByCh
     return None
 
 
-async def list_by_graphql(repo: RepositoryClient, suite: str) -> ByCheckRun | None:
-    found: ByCheckRun = {}
-    cursor = None
-    while len(found) < MAX_CHECK_RUNS:
-        page = await repo.client.graphql(_SuitePage, QUERY, suite=suite, after=cursor)
-        found |= {node.id: [listed.annotation() for listed in node.annotations] for node in page.check_runs}
-        if not page.more:
-            return found
-        cursor = page.cursor
-    return None
+async def list_by_graphql(repo: RepositoryClient, suite: str, first: _SuitePage | None = None) -> ByCheckRun | None:
+    async def page_after(cursor: str | None) -> _SuitePage:
+        return (await repo.client.graphql(_SuitePages, QUERY, suites=[suite], after=cursor)).nodes[0]
+
+    page = first or await page_after(None)
+    found = page.annotations()
+    while page.more:
+        if len(found) >= MAX_CHECK_RUNS:
+            return None
+        page = await page_after(page.cursor)
+        found |= page.annotations()
+    return found
 
 
 async def list_by_rest(repo: RepositoryClient, suite: int) -> ByCheckRun:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bot.github.annotations import list_annotations, within_limits
+from bot.github.annotations import FirstPages, list_annotations, within_limits
 from bot.github.artifacts import list_artifacts
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.errors import Lagging
@@ -15,13 +15,15 @@ from bot.model.run import Job, Run, conclusion_of
 JOBLESS = ("action_required", "skipped", "stale", "startup_failure")
 
 
-async def fetch_run(repo: RepositoryClient, summary: RunHeader, *, insist: bool = False) -> Run:
+async def fetch_run(
+    repo: RepositoryClient, summary: RunHeader, *, insist: bool = False, first_pages: FirstPages | None = None
+) -> Run:
     """With `insist`, a job listing that lags is a failure; otherwise the run is marked incomplete."""
     run, now = Run.without_details(summary.run), datetime.now(UTC)
     if run.conclusion in JOBLESS and run.attempt == 1:
         return replace(run, collected=now)
     listing, annotated, (artifacts, more_artifacts) = await gather_or_cancel(
-        list_jobs(repo, run), list_annotations(repo, summary), list_artifacts(repo, run.id, now)
+        list_jobs(repo, run), list_annotations(repo, summary, first_pages), list_artifacts(repo, run.id, now)
     )
     if listing.lagging and insist:
         raise Lagging(f"GitHub does not list all jobs of run {run.id} as finished yet")

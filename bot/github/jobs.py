@@ -1,12 +1,13 @@
 """A run's jobs."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import ceil
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from pydantic import AwareDatetime, BaseModel
 
 from bot.github.client import RepositoryClient, gather_or_cancel
@@ -14,11 +15,13 @@ from bot.github.errors import Unavailable
 from bot.model.run import Annotation, Job, RunSummary, Step
 
 MAX_JOBS = 2000
-PAGE_SIZES = (50, 25, 10)  # for some runs a large page fails every time
+PAGE_SIZES = (100, 50, 25, 10)  # for some workflows a large page fails every time
 NEVER_STARTED = ("skipped", "cancelled")  # such a job may have no runner or steps either
 
 # How many jobs each workflow's last run had. If that took two pages, both are asked for at once.
 _job_counts: LRUCache[tuple[str, int], int] = LRUCache(10_000)
+# The size that worked where a larger one had failed. GitHub takes ten seconds over each such failure.
+_page_sizes: TTLCache[tuple[str, int], int] = TTLCache(10_000, ttl=24 * 3600)
 
 
 class ListedStep(BaseModel):
@@ -124,11 +127,10 @@ def of_attempt(listed: Sequence[ListedJob], attempt: int) -> list[ListedJob]:
 
 
 async def list_jobs(repo: RepositoryClient, run: RunSummary) -> JobListing:
-    for size in PAGE_SIZES[:-1]:
-        try:
+    largest = _page_sizes.get((repo.path, run.workflow_id), PAGE_SIZES[0])
+    for size in PAGE_SIZES[PAGE_SIZES.index(largest) : -1]:
+        with contextlib.suppress(Unavailable):
             return await _list_jobs(repo, run, size)
-        except Unavailable:
-            continue
     return await _list_jobs(repo, run, PAGE_SIZES[-1])
 
 
@@ -145,6 +147,8 @@ async def _list_jobs(repo: RepositoryClient, run: RunSummary, size: int) -> JobL
     wanted = min(first.total_count, MAX_JOBS * run.attempt)
     pages += await gather_or_cancel(*map(page, range(len(pages) + 1, ceil(wanted / size) + 1)))
     _job_counts[workflow] = first.total_count // run.attempt
+    if size < _page_sizes.get(workflow, PAGE_SIZES[0]):
+        _page_sizes[workflow] = size
     listed = list({job.id: job for page in pages for job in page.jobs}.values())
     jobs = of_attempt(listed, run.attempt)
     finished = [job for job in jobs if job.status == "completed"]

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from math import ceil
 
 from bot.analysis.baseline import BRANCH_EVENTS, PULL_EVENTS, Pool, RunQuery, select_cancelled_runs, select_pool_runs
 from bot.github import pulls, runs
 from bot.github.client import RepositoryClient
-from bot.github.jobs import PAGE_SIZES
 from bot.github.runs import RunHeader
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.run import Run, RunSummary
@@ -18,17 +16,16 @@ SEARCHED_RUNS = 500  # how far to look past cancelled runs and other branches' r
 PAGE = 100
 POSSIBLE_TIMEOUTS = 5
 STACKED_RUNS, FIRST_CANCELLED_RUNS = 3, 2
-# What a first report may spend on fetching runs, so that with its listings it stays within 100 requests.
-FIRST_REPORT_REQUESTS = 84
-MIN_FIRST_RUNS, MIN_FIRST_OTHER_PULLS = 10, 5
 
 
 def runs_to_wait_for(run: Run) -> tuple[int, int]:
-    """How many runs of a baseline, and of other pull requests beside it, a report waits for. More follow later."""
-    requests_per_run = 2 + ceil(max(len(run.jobs), 1) / PAGE_SIZES[0])
-    affordable = FIRST_REPORT_REQUESTS // requests_per_run - 1  # the run itself is fetched too
-    baseline = min(max(affordable * 3 // 4, MIN_FIRST_RUNS), BACKFILL_RUNS)
-    return baseline, max(affordable - baseline, MIN_FIRST_OTHER_PULLS)
+    """How many runs of a baseline, and of other pull requests beside it, a first comment waits for. More follow later.
+
+    The wider a run is, the longer it takes to fetch.
+    """
+    if len(run.jobs) <= 50:
+        return BACKFILL_RUNS, 7
+    return (15, 5) if len(run.jobs) <= 100 else (11, 5)
 
 
 async def find_pool_runs(
@@ -47,7 +44,7 @@ async def find_pool_runs(
         if (summary.run.fork, summary.run.branch) in heads:
             summary = replace(summary, run=replace(summary.run, target=pool.branch))
         if summary.completed:
-            found[summary.run.id] = summary
+            found.setdefault(summary.run.id, summary)
 
     def usable() -> list[RunSummary]:
         return select_pool_runs(
@@ -65,14 +62,15 @@ async def find_pool_runs(
             if seen % PAGE == 0 and len(usable()) >= min(count, len(heads) or count):
                 return
 
-    if pool.kind == "branch":
-        for event in BRANCH_EVENTS:
-            await search(event, pool.branch)
-    else:
-        await search("merge_group" if pool.kind == "queue" else None)
-    # The search index can be weeks stale; the plain listing never is.
+    # The search index can be weeks stale. The plain listing never is, and often it has enough.
     async for summary in runs.list_runs(repo, workflow=run.workflow_id, limit=PAGE):
         note(summary)
+    if sum(past.event != "schedule" for past in usable()) < min(count, len(heads) or count):
+        if pool.kind == "branch":
+            for event in BRANCH_EVENTS:
+                await search(event, pool.branch)
+        else:
+            await search("merge_group" if pool.kind == "queue" else None)
     whole = usable()
     doubtful = _as_timed_out((summary.run for summary in found.values()), whole)
     wanted = [

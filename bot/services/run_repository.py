@@ -10,6 +10,7 @@ from bot.analysis.artifacts import listing_may_lag, merge_listings
 from bot.analysis.baseline import History, Pool, pool_of
 from bot.config import Config
 from bot.github import pools
+from bot.github.annotations import FirstPages
 from bot.github.client import RepositoryClient, gather_or_cancel
 from bot.github.details import fetch_run
 from bot.github.errors import NotFound, Unavailable
@@ -96,9 +97,16 @@ class RunRepository:
         loaded = await asyncio.to_thread(runs.decode_all, stored)  # the database's few threads serve everybody
         return [loaded[run.id] for run in summaries if run.id in loaded]
 
-    async def download(self, summary: RunHeader, *, insist: bool = False, max_logs: int = MAX_LOGS) -> Run:
+    async def download(
+        self,
+        summary: RunHeader,
+        *,
+        insist: bool = False,
+        max_logs: int = MAX_LOGS,
+        first_pages: FirstPages | None = None,
+    ) -> Run:
         """A whole run from GitHub, with the causes of its failures. It is not stored."""
-        run = await fetch_run(self.repo, summary, insist=insist)
+        run = await fetch_run(self.repo, summary, insist=insist, first_pages=first_pages)
         if not (failed := list_failed_jobs(run)):
             return run
         if not (self.may_read_logs and await self.may_read_logs()):
@@ -120,13 +128,15 @@ class RunRepository:
             stored = await self.storage.read(runs.load_summaries, self.scope, ids)
         wanted = [one for one in summaries if not is_up_to_date(stored.get(one.run.id), one.run)]
         max_logs = {one.run.id: MAX_LOGS for one in summaries} if under_review else _logs_to_read(summaries)
-        slots = asyncio.Semaphore(PARALLEL_RUNS)
+        slots, first_pages = asyncio.Semaphore(PARALLEL_RUNS), FirstPages(wanted)
         errors: list[Unavailable] = []
 
         async def fetch_one(summary: RunHeader) -> None:
             async with slots:
                 try:
-                    run = await self.download(summary, max_logs=max_logs.get(summary.run.id, 0))
+                    run = await self.download(
+                        summary, max_logs=max_logs.get(summary.run.id, 0), first_pages=first_pages
+                    )
                     await self.storage.write(self.save, run)
                 except NotFound:  # deleted since it was listed
                     pass

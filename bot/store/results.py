@@ -62,6 +62,10 @@ def current_inputs(connection: Connection, scope: Scope, pull: int) -> Mapping[i
     return {row.workflow_id: row.inputs for row in connection.execute(query)}
 
 
+def exist(connection: Connection, scope: Scope) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(scope.owns(results)))))
+
+
 def load_current(connection: Connection, scope: Scope, pull: int) -> list[Result]:
     query = sa.select(results.c.result).where(_of_pull(scope, pull), results.c.is_current)
     return list(map(decode, connection.scalars(query)))

@@ -17,7 +17,7 @@ from bot.github import comments
 from bot.github.comments import Comment
 from bot.github.errors import NotFound, Refused, Unavailable
 from bot.render.marker import Marker
-from bot.store import limits, pulls, tasks
+from bot.store import limits, pulls, results, tasks
 from bot.store.database import Connection
 from bot.store.pulls import NO_REPORT, PullState, RenderedReport
 from bot.tasks.context import TaskContext, WriteSlotTooFar
@@ -169,8 +169,12 @@ async def _edit(context: TaskContext, pull: PullState, comment: int, body: str, 
 
 
 async def list_comments_early(context: TaskContext, pull: PullState) -> None:
-    """Publishing for the first time starts with this request, so it can be made while the report is computed."""
-    if pull.digest is None and not (pull.comment or pull.posts or pull.queued_report or pull.muted):
+    """Publishing for the first time starts with this request, so it can be made while the result is computed.
+
+    A repository's first result waits for history, and then the listing would be wasted.
+    """
+    is_first = pull.digest is None and not (pull.comment or pull.posts or pull.queued_report or pull.muted)
+    if is_first and await context.read(results.exist, context.scope):
         with contextlib.suppress(Unavailable, Refused):  # then publishing asks again
             context.early_listings[pull.number] = await comments.list_bot_comments(context.repo, pull.number)
 

@@ -8,6 +8,7 @@ import pytest
 from bot.analysis.baseline import Pool
 from bot.github import artifacts, jobs, pools, pulls, runs
 from bot.github.accounts import by_id
+from bot.github.annotations import FirstPages
 from bot.github.client import Client, Token, new_session
 from bot.github.details import fetch_run
 from bot.github.errors import Unavailable
@@ -61,6 +62,31 @@ def test_a_large_run_arrives_whole_by_either_api(github, repo, ask):
     )
     github.fail("graphql", 200, message="neither data nor errors")
     assert ask(fetched(run)).jobs == whole.jobs
+
+
+def test_a_page_size_that_failed_is_not_tried_again_for_the_workflows_next_run(github, repo, ask):
+    github.largest_job_page = 50
+    for refused in (2, 0):
+        github.seen.clear()
+        assert len(ask(fetched(repo.run([Job(f"job {number}", 60) for number in range(70)]))).jobs) == 70
+        assert sum(seen.status == 502 for seen in github.seen) == refused
+
+
+@pytest.mark.parametrize(("failures", "requests"), [(0, 3), (1, 12)])
+def test_many_runs_share_the_requests_for_their_annotations(github, repo, ask, failures, requests):
+    """The fourth run takes a second page. If the shared request fails, each run asks for itself."""
+    widths = [2, 2, 2, 130, 2, 2, 2, 2, 2, 2]
+    made = [repo.run([Job(f"job {n}", 60, errors=[f"{at}.{n}"]) for n in range(of)]) for at, of in enumerate(widths)]
+    github.fail("graphql", 502, times=failures)
+
+    async def question(api):
+        headers = [await runs.get(api, run.id) for run in made]
+        first_pages = FirstPages(headers)
+        return await asyncio.gather(*(fetch_run(api, header, first_pages=first_pages) for header in headers))
+
+    messages = [[job.annotations[0].message for job in run.jobs] for run in ask(question)]
+    assert messages == [[job.errors[0] for job in run.all_jobs] for run in made]
+    assert sum("graphql" in seen.line for seen in github.seen) == requests
 
 
 def test_past_the_limits_a_run_says_that_it_is_incomplete(monkeypatch, repo, ask):

@@ -81,22 +81,22 @@ def test_a_refused_backfill_is_tried_again_later(bot, repo):
 
 
 @on_sqlite_only
-def test_a_first_report_waits_for_a_hundred_requests_at_most_and_more_history_follows_once(bot, repo):
+def test_a_first_comment_waits_for_sixty_requests_at_most_and_more_history_follows_once(bot, repo):
     usual = recorded_github_jobs("cuda-7447")
     on_main = github_history(repo, usual, 30)
     for age in range(12):
         repo.pull().run(usual, hours_ago=7 + age)
     pull = repo.pull()
     bot.handle(pull.run(slowed(usual, 1.5)))
-    lines = [seen.line for seen in bot.github.seen]
-    assert next(n for n, line in enumerate(lines) if line.startswith("POST") and line.endswith("/comments")) <= 100
+    lines = [seen.line for seen in bot.github.seen if " /app" not in seen.line]
+    assert next(n for n, line in enumerate(lines) if line.startswith("POST") and line.endswith("/comments")) < 60
     assert report(pull).slow == 60 and "30 runs" in report(pull).text
     assert [sum(line.endswith(f"/runs/{run.id}/artifacts") for line in lines) for run in on_main] == [1] * 30
 
     bot.github.seen.clear()
     bot.handle(repo.run(usual, hours_ago=1))
-    # Two pages of jobs, annotations, artifacts and the branch's pull requests. The look for shifts is free.
-    assert len(bot.github.seen) == 5
+    # Jobs, annotations, artifacts and the branch's pull requests. The look for shifts is free.
+    assert len(bot.github.seen) == 4
 
 
 @on_sqlite_only

@@ -76,5 +76,6 @@ def execute(json: Payloads, repos: list[Repo], request: Json) -> Json:
                 return check_suite(json, run)
         raise GraphQLError(f"Could not resolve to a node with the global id of '{id}'")
 
-    result = execute_sync(schema(), validated(request["query"]), dict(node=node), variable_values=request["variables"])
+    root = dict(nodes=lambda info, ids: [node(info, id) for id in ids])
+    result = execute_sync(schema(), validated(request["query"]), root, variable_values=request["variables"])
     return dict(result.formatted)
