@@ -95,6 +95,8 @@ async def collect(context: TaskContext, task: Collect) -> None:
             )
 
     await context.write(store)
+    if run.event != "pull_request":  # whose refresh reads them
+        await context.renew_stored_settings()
 
 
 def _after_branch_run(connection: Connection, context: TaskContext, run: Run, pool: Pool) -> None:

@@ -1,6 +1,8 @@
 """What a task has at hand while it runs."""
 
 import asyncio
+import contextlib
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,12 +14,12 @@ from bot.config import Config, SettingsInForce, combine
 from bot.github.accounts import RepositoryName, by_id
 from bot.github.app import App
 from bot.github.comments import Comment
-from bot.github.errors import Postponed
+from bot.github.errors import Postponed, Unavailable
 from bot.queue.engine import Engine
 from bot.queue.task import Task, Trigger
 from bot.services.comparisons import Reviewer
 from bot.services.run_repository import RunRepository
-from bot.services.settings_files import SettingsFiles
+from bot.services.settings_files import CACHE_SECONDS, SettingsFiles
 from bot.settings import Settings
 from bot.store import limits, repositories, tasks
 from bot.store.database import Connection, Database
@@ -86,13 +88,21 @@ class TaskContext:
 
     async def read_settings(self, *, fresh: bool = False) -> SettingsInForce:
         """What is read is stored, for other replicas, for the dashboard, and in case GitHub refuses it later."""
+        return await self._read_settings(self.services.settings_files, fresh=fresh)
+
+    async def renew_stored_settings(self) -> None:
+        """For the dashboard's prices. The cache is left alone, so that this never gives a comment older settings."""
+        stored = await self.read(repositories.get_settings_files, self.scope) or ()
+        if min((file.fetched for file in stored), default=0) < time.time() - CACHE_SECONDS:
+            with contextlib.suppress(Unavailable):  # the next run tries again
+                await self._read_settings(SettingsFiles(), fresh=True)
+
+    async def _read_settings(self, cache: SettingsFiles, *, fresh: bool) -> SettingsInForce:
         # Tasks that a timer queued do not know the name.
         name = self._place["repository_name"] or (await self.read(repositories.get, self.scope)).full_name
         repository = RepositoryName(id=self.scope.repository, full_name=name)
         stored = await self.read(repositories.get_settings_files, self.scope)
-        files = await self.services.settings_files.fetch(
-            self.repo, repository, self.scope.installation, stored=stored or (), fresh=fresh
-        )
+        files = await cache.fetch(self.repo, repository, self.scope.installation, stored=stored or (), fresh=fresh)
         in_force = combine(files)
         if stored is not None and files != stored:
             await self.write(repositories.set_settings, self.scope, files, in_force.config)
