@@ -2,27 +2,25 @@
 
 from datetime import datetime
 
-from markdown_it import MarkdownIt
-from markupsafe import Markup, escape
+from markupsafe import escape
 
 from bot.backtest.markdown import BacktestView, name_workflow, render_details, render_overview
 from bot.backtest.summary import JobProfile, ReplayedRun, ReplayedShift, WorkflowProfile
 from bot.render.figures import percent_change, signed_duration
-from bot.render.html import render_template
+from bot.render.html import render_markdown, render_template
 from bot.render.html.charts import Chart, RunPoint, ShiftMark, chart_runs
 
 JOB_CHARTS = 4  # for each workflow: the jobs that shifted or were flagged most often, then the longest
 
 
 def render_backtest_page(view: BacktestView) -> str:
-    markdown = MarkdownIt("js-default")  # which lets no HTML through
     span = view.backtest.period
     return render_template(
         "backtest.html",
         standalone=True,
         title=f"Backtest of {view.repository}",
-        overview=Markup(markdown.render(render_overview(view))),
-        details=Markup(markdown.render(render_details(view))),
+        overview=render_markdown(render_overview(view)),
+        details=render_markdown(render_details(view)),
         settings_file=escape(view.suggestion.file),  # escaped here, so that it keeps its lines
         workflows=[
             (_chart_workflow(workflow, span), [_chart_job(job, workflow, span) for job in _choose_jobs(workflow)])

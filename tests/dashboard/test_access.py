@@ -8,42 +8,20 @@ import time
 
 import pytest
 
-from tests.browser import Tab, start_chromium
+from tests.browser import Tab
 from tests.builders import github_history
 from tests.dashboard.visitor import Visitor, enable_sign_in
-from tests.harness import Bot, on_sqlite_only, sql
+from tests.harness import on_sqlite_only, sql
 from tests.standin.payloads import WEB
-from tests.standin.server import GitHub
 from tests.standin.world import Job
 
 SECRET = "/repos/acme/secret"
 
 
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("access")
-    with contextlib.ExitStack() as parts:
-        bot = enable_sign_in(Bot(parts.enter_context(contextlib.closing(GitHub())), folder, f"sqlite:///{folder}/db"))
-        parts.callback(bot.kill)
-        yield bot.start()
-
-
 @pytest.fixture
-def server(shared_server):
-    shared_server.github.reset()
-    return shared_server
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with start_chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def tab(chromium, server):
-    chromium.execute_cdp_cmd("Network.clearBrowserCookies", {})
-    return Tab(chromium, server)
+def server(server):
+    server.github.reset()
+    return server
 
 
 def install_with_a_run(server, account="acme", hours=2):

@@ -1,6 +1,5 @@
 """The dashboard in Chromium, on the real server. The tests share one server, one history and one browser."""
 
-import contextlib
 import csv
 import io
 import json
@@ -14,12 +13,10 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
-from tests.browser import Tab, start_chromium
 from tests.builders import github_history, scaled
-from tests.dashboard.visitor import Visitor, enable_sign_in
-from tests.harness import PROGRAM, Bot, environment, report
+from tests.dashboard.visitor import Visitor
+from tests.harness import PROGRAM, environment, report
 from tests.standin.payloads import WEB
-from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Job
 
 MARKUP = '<img src=x onerror=alert()><a href="https://evil.example">x</a></script>{{77*77}}%{x}'
@@ -38,59 +35,37 @@ def engine_jobs(build=600):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(server):
     """`engine` has a flaky job, a merge (#1) that slowed `build`, a slow pull request (#2) and a clean one (#3)."""
-    folder = tmp_path_factory.mktemp("dashboard")
-    with contextlib.ExitStack() as parts:
-        github = parts.enter_context(contextlib.closing(GitHub()))
-        bot = enable_sign_in(Bot(github, folder, f"sqlite:///{folder}/bot.db"))
-        parts.callback(bot.kill)
-        bot.start()
+    bot, github = server, server.github
+    installation = github.install()
+    engine, secret = installation.repo(), installation.repo("secret", private=True)
+    installation.repo("idle")
+    engine.permissions["contributor"] = "read"
+    github_history(engine, engine_jobs(), 14, ending_hours_ago=60)
+    build, *others = engine_jobs()
+    flaky = engine.run([replace(build, conclusion="failure", output=FLAKY), *others], hours_ago=57)
+    flaky.rerun([build])
+    merged = engine.pull()
+    merged.run(engine_jobs(1200), hours_ago=56)
+    merged.merge(engine_jobs(1200), hours_ago=54)
+    github_history(engine, engine_jobs(1200), 8)
+    github_history(secret, [Job("payroll", 50 * 3600)], 2, ending_hours_ago=60)
+    bot.handle(github.pull_changed(merged, "closed"), *engine.runs, *secret.runs)
 
-        installation = github.install()
-        engine, secret = installation.repo(), installation.repo("secret", private=True)
-        installation.repo("idle")
-        engine.permissions["contributor"] = "read"
-        github_history(engine, engine_jobs(), 14, ending_hours_ago=60)
-        build, *others = engine_jobs()
-        flaky = engine.run([replace(build, conclusion="failure", output=FLAKY), *others], hours_ago=57)
-        flaky.rerun([build])
-        merged = engine.pull()
-        merged.run(engine_jobs(1200), hours_ago=56)
-        merged.merge(engine_jobs(1200), hours_ago=54)
-        github_history(engine, engine_jobs(1200), 8)
-        github_history(secret, [Job("payroll", 50 * 3600)], 2, ending_hours_ago=60)
-        bot.handle(github.pull_changed(merged, "closed"), *engine.runs, *secret.runs)
-
-        artifacts = [Artifact(MARKUP, digest="sha256:" + "ab" * 32)]
-        slow = [scaled(job, 3) if job.name == "build" else job for job in engine_jobs(1200)]
-        bot.handle(engine.pull().run(slow, artifacts=artifacts), engine.pull().run(engine_jobs(1200)))
-        bot.engine = engine
-        yield bot
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with start_chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def tab(chromium, server):
-    chromium.execute_cdp_cmd("Network.clearBrowserCookies", {})
-    chromium.get_log("browser")
-    tab = Tab(chromium, server)
-    tab.resize(1280)
-    tab.prefer("light")
-    return tab
+    artifacts = [Artifact(MARKUP, digest="sha256:" + "ab" * 32)]
+    slow = [scaled(job, 3) if job.name == "build" else job for job in engine_jobs(1200)]
+    bot.handle(engine.pull().run(slow, artifacts=artifacts), engine.pull().run(engine_jobs(1200)))
+    bot.engine = engine
+    return bot
 
 
 def test_from_the_comment_through_sign_in_to_the_verdicts_and_out_again(tab, server):
     assert f"({server.url}{ENGINE}/pulls/2)" in report(server.engine.pulls[1]).text
     tab.sign_in("maintainer", f"{ENGINE}/pulls/2")
     assert tab.address == f"{ENGINE}/pulls/2"
-    assert tab.texts(".verdict")[0].startswith("The bot commented")
-    name, verdict, took, _, usual_range, threshold, reason = tab.texts("tbody tr:first-child td")[:7]
+    assert tab.texts("#verdict p")[0].startswith("The bot commented")
+    name, verdict, took, _, usual_range, threshold, reason = tab.texts("[id^=jobs] tbody tr:first-child td")
     assert (name, verdict, took) == ("build", "slower", "1h")
     assert " – " in usual_range and threshold
     assert f"“{MARKUP}” +3" in reason

@@ -26,9 +26,6 @@ from bot.web.dashboard.waits import AttemptOutcome, measure_green_waits
 from tests import builders
 from tests.builders import NOW, REPOSITORY, job
 from tests.dashboard.stored import AT, ENGINE, LINUX, TWO_WEEKS, column, read, rerun, save
-from tests.store.conftest import connection  # noqa: F401
-
-# ruff: noqa: F811 (the fixture is imported)
 
 
 def fixes(connection):

@@ -25,12 +25,12 @@ from bot.web.dashboard.pages.job import build_job_page, describe_job
 from bot.web.dashboard.pages.organisation import build_organisation_page
 from bot.web.dashboard.pages.repository import build_repository_page, describe_repository
 from bot.web.dashboard.pages.usage import summarise_usage
+from bot.web.dashboard.pages.verdicts import tabulate_verdicts
+from tests import builders
 from tests.builders import NOW, REPOSITORY, job
 from tests.dashboard.stored import AT, ENGINE, LINUX, TWO_WEEKS, column, read, rerun, save
 from tests.harness import on_sqlite_only
-from tests.store.conftest import connection  # noqa: F401
 
-# ruff: noqa: F811 (the fixture is imported)
 PERIOD = TWO_WEEKS.period
 CARD, CART = (f"FAILED tests/test_pay.py::test_{name} - TimeoutError" for name in ("card", "cart"))
 
@@ -191,3 +191,17 @@ def test_a_busy_repositorys_waits_are_a_sample_of_whole_commits(connection, monk
     assert [wait.seconds for wait in waits.commits] == [600] * 10
     assert len(waits.commits) / waits.share == pytest.approx(25, rel=0.4)
     assert figures(repository_page(connection))["Wait for green, median"].note == "of a sample of 10 commits"
+
+
+def test_a_jobs_threshold_is_the_one_that_it_would_reach_first():
+    def build(download):
+        return [job("build", seconds=download + 120, steps={"Download": download, "Compile": 120}), job("lint")]
+
+    baseline = [builders.run(build(300 + 397 * age % 1500), age) for age in range(30, 0, -1)]
+    result = builders.result(builders.run(build(1000)), baseline)
+    shown = {row["Job"]: row for row in read(tabulate_verdicts(result, {}, AT))}
+    assert (shown["build"]["Threshold's step"], shown["lint"]["Threshold's step"]) == ("Compile", "")
+    limit = float(shown["build"]["Threshold (seconds)"])
+    for compiling, is_slower in (limit - 2, False), (limit + 2, True):
+        tried = job("build", seconds=1000 + compiling, steps={"Download": 1000, "Compile": compiling})
+        assert bool(builders.result(builders.run([tried, job("lint")]), baseline).slowdowns) == is_slower

@@ -1,6 +1,5 @@
 """Finding one's way around an untidy organisation, in Chromium on the real server."""
 
-import contextlib
 import csv
 import io
 import re
@@ -12,13 +11,9 @@ import pytest
 from selenium.webdriver import Keys
 
 from tests.builders import github_history
-from tests.dashboard.test_browser import chromium, tab  # noqa: F401
-from tests.dashboard.visitor import Visitor, enable_sign_in
-from tests.harness import Bot
-from tests.standin.server import GitHub
+from tests.dashboard.visitor import Visitor
 from tests.standin.world import Job
 
-# ruff: noqa: F811 (the fixtures are imported)
 LONG_NAME = "a_repository_whose_name_goes_on_and_on_without_a_break_" + "x" * 45
 APP = f"/repos/acme/{LONG_NAME}"
 TIMEOUT = "The job has exceeded the maximum execution time of 1h0m0s"
@@ -37,40 +32,36 @@ def app_jobs(compiling=570):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("untidy")
-    with contextlib.ExitStack() as parts:
-        github = parts.enter_context(contextlib.closing(GitHub()))
-        bot = enable_sign_in(Bot(github, folder, f"sqlite:///{folder}/bot.db"))
-        parts.callback(bot.kill)
-        bot.start()
-
-        installation = github.install()
-        app, tools, mac = installation.repo(LONG_NAME), installation.repo("tools"), installation.repo("mac")
-        github_history(app, app_jobs(), 12, ending_hours_ago=60)
-        github_history(app, app_jobs(1200), 8)
-        for n in range(4):
-            hung = Job("soak", 3600, "cancelled", [TIMEOUT])
-            run = app.run([hung], workflow="Soak", hours_ago=9 + n, conclusion="cancelled", message=f"Try {n}")
-            run.rerun([replace(hung, seconds=660, conclusion="success", errors=[])])
-        for n in range(25):
-            app.run([Job("notes", 60)], workflow="Notes", branch=f"release/{n}")
-        tools.config = "prices:\n  small: 0.0004\n"
-        github_history(tools, [Job("lint", 6000, labels=("small",))], 2, noise=0)
-        for n in range(10):
-            event = ("workflow_dispatch", "release", "workflow_run")[n % 3]
-            mac.run([Job("notarise", 7200, labels=("macos-latest",))], event=event, hours_ago=3 + n)
-        bot.handle(*app.runs, *tools.runs, *mac.runs)
-        yield bot
+def server(server):
+    bot, github = server, server.github
+    installation = github.install()
+    app, tools, mac = installation.repo(LONG_NAME), installation.repo("tools"), installation.repo("mac")
+    github_history(app, app_jobs(), 12, ending_hours_ago=60)
+    github_history(app, app_jobs(1200), 8)
+    for n in range(4):
+        hung = Job("soak", 3600, "cancelled", [TIMEOUT])
+        run = app.run([hung], workflow="Soak", hours_ago=9 + n, conclusion="cancelled", message=f"Try {n}")
+        run.rerun([replace(hung, seconds=660, conclusion="success", errors=[])])
+    for n in range(25):
+        app.run([Job("notes", 60)], workflow="Notes", branch=f"release/{n}")
+    tools.config = "prices:\n  small: 0.0004\n"
+    github_history(tools, [Job("lint", 6000, labels=("small",))], 2, noise=0)
+    for n in range(10):
+        event = ("workflow_dispatch", "release", "workflow_run")[n % 3]
+        mac.run([Job("notarise", 7200, labels=("macos-latest",))], event=event, hours_ago=3 + n)
+    bot.handle(*app.runs, *tools.runs, *mac.runs)
+    return bot
 
 
 def figure(tab, label):
     return dict(zip(tab.texts(".figures dt"), tab.texts(".figures strong"), strict=True))[label]
 
 
-def test_runs_of_any_event_are_priced(tab):
+def test_runs_of_any_event_and_a_repository_with_only_pushes_are_priced(tab):
     tab.sign_in("maintainer", "/repos/acme/mac")
     assert figure(tab, "Estimated cost") == "$74.40"
+    assert "$0.0004" in tab.open("/repos/acme/tools") and "no price" not in tab.text
+    assert figure(tab, "Estimated cost") == "$0.08"
 
 
 def test_search_sort_and_unfolding_are_in_the_address_so_back_keeps_them(tab):
@@ -78,7 +69,7 @@ def test_search_sort_and_unfolding_are_in_the_address_so_back_keeps_them(tab):
         return tab.texts("#jobs tbody td:first-child")
 
     tab.sign_in("maintainer", APP)
-    tab.all("#jobs input")[0].send_keys("test (")
+    tab.all("#jobs input")[0].send_keys("test ,")
     tab.all("#jobs th button")[0].click()
     tab.all("#jobs .more")[0].click()
     chosen = jobs()
@@ -116,7 +107,7 @@ def test_a_csv_file_is_named_after_its_repository_branch_and_period(server):
     today = datetime.now(UTC).date()
     _, text, headers = Visitor(server, "maintainer").get("/repos/acme/tools?days=7&branch=main&csv=jobs")
     assert headers.get_filename() == f"acme-tools-jobs-main-{today - timedelta(days=6)}-to-{today}.csv"
-    assert next(csv.DictReader(io.StringIO(text)))["Runner time (seconds)"] == "12000"
+    assert next(csv.DictReader(io.StringIO(text)))["Job"] == "lint"
 
 
 def test_arrow_keys_reach_every_cell_of_an_uneven_matrix(tab):

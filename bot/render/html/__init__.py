@@ -8,6 +8,7 @@ from importlib import resources
 from importlib.resources.abc import Traversable
 
 import jinja2
+from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from bot.render import figures
@@ -15,6 +16,8 @@ from bot.render.text import plain, pluralise
 
 STATIC = resources.files(__name__) / "static"
 PLOTLY = "plotly.min.js"
+
+_MARKDOWN = MarkdownIt("js-default")  # which lets no HTML through
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +57,12 @@ def render_message(title: str, text: str, link: tuple[str, str] | None = None, *
     return render_template("message.html", title=title, text=text, link=link, standalone=standalone)
 
 
+def render_markdown(text: str, *, inline: bool = False) -> Markup:
+    """The bot's own Markdown. What keeps a comment from mentioning people would only spoil a copied name here."""
+    text = text.replace("@\N{ZERO WIDTH SPACE}", "@")
+    return Markup(_MARKDOWN.renderInline(text) if inline else _MARKDOWN.render(text))
+
+
 def safe_url(url: str) -> str:
     """The address if it is a web page's, and otherwise nothing."""
     return url if url.startswith(("https://", "http://", "/", "?", "#")) else ""
@@ -77,6 +86,10 @@ def _environment(package: str) -> jinja2.Environment:
     )
     environment.globals.update(Asset=Asset, standalone=False)
     environment.filters.update(
-        safe_url=safe_url, pluralise=pluralise, day=figures.day, date_and_time=figures.date_and_time
+        markdown=render_markdown,
+        safe_url=safe_url,
+        pluralise=pluralise,
+        day=figures.day,
+        date_and_time=figures.date_and_time,
     )
     return environment

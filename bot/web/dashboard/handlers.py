@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from bot.web.dashboard.layout import Page
-from bot.web.dashboard.pages.findings import build_shifts_page, list_shifts
 from bot.web.dashboard.pages.flaky import build_flake_page, build_flakes_page, describe_flake, list_flakes
 from bot.web.dashboard.pages.job import build_job_page, describe_job
 from bot.web.dashboard.pages.opportunities import build_opportunities_page, rank_opportunities
 from bot.web.dashboard.pages.organisation import build_organisation_page
 from bot.web.dashboard.pages.pulls import build_pull_page, build_pulls_page, describe_pull, list_pulls
 from bot.web.dashboard.pages.repository import build_repository_page, describe_repository
+from bot.web.dashboard.pages.shifts import build_shifts_page, list_shifts
 from bot.web.dashboard.pages.states import build_no_runs_page
 from bot.web.dashboard.pages.usage import summarise_usage
 from bot.web.dashboard.serving import NoSuchPage

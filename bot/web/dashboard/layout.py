@@ -85,7 +85,13 @@ class Figures:
 class Notice:
     macro: ClassVar[str] = "notice"
     text: str
-    is_verdict: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Prose:
+    macro: ClassVar[str] = "prose"
+    name: str
+    markdown: str  # in which a stranger's text has gone through render/text.py
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +125,7 @@ class SideBySide:
     blocks: Sequence["Block"]
 
 
-Block = Figures | Notice | Message | HeatMaps | SideBySide | Chart | Table[Any]
+Block = Figures | Notice | Prose | Message | HeatMaps | SideBySide | Chart | Table[Any]
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,7 @@ class Cell:
     full_text: str = ""  # for CSV and the tooltip, where `text` is short for something
     remark: str = ""  # in small print after the text
     is_code: bool = False
+    is_markdown: bool = False  # the bot's own, as in `Prose`
     bar: float | None = None  # a share to draw beside the text
     gauge: Gauge | None = None
 

@@ -23,7 +23,6 @@ from bot.store.schema import Scope
 from bot.web.dashboard import store
 from bot.web.dashboard.charts import chart_stacked_time
 from bot.web.dashboard.layout import Block, Figure, Figures, Location, Message, Notice, Page
-from bot.web.dashboard.pages.findings import ListedShift, describe_shift, tabulate_shifts
 from bot.web.dashboard.pages.runs import (
     LISTED_EXECUTIONS,
     LISTED_FAILURES,
@@ -31,6 +30,7 @@ from bot.web.dashboard.pages.runs import (
     tabulate_executions,
     tabulate_failures,
 )
+from bot.web.dashboard.pages.shifts import ListedShift, describe_shift, tabulate_shifts
 from bot.web.dashboard.pages.usage import complete_jobs, describe_period, list_usage_figures
 from bot.web.dashboard.store import Execution, FailedExecution, sample_evenly
 from bot.web.dashboard.tables import change_cell, duration_cell

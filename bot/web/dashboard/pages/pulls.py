@@ -1,255 +1,258 @@
-"""What the bot concluded about pull requests, and why it spoke or was silent."""
+"""What the bot concluded about pull requests, and why it spoke or was silent.
 
-import re
-from collections import Counter
+Findings and notes are in the comment's own words, so that the two cannot disagree. Tables add what it has no room for.
+"""
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
-from bot.analysis.job_verdicts import JobVerdict
-from bot.model.identity import JobKey, normalise_labels
+from bot.analysis.failures.causes import find_failed_step
+from bot.analysis.overview import count_judged_jobs, failed_without_jobs
+from bot.model.artifacts import ArtifactState
+from bot.model.failures import FailureGroup
+from bot.model.finding import Finding
+from bot.model.identity import JobKey
 from bot.model.period import Period
-from bot.model.result import Overview
-from bot.model.usage import (
-    FAILED,
-    Selection,
-)
-from bot.render.figures import date_and_time, duration, signed_duration, size
-from bot.render.text import join_with_and, join_with_dots, pluralise
+from bot.model.result import Overview, Result
+from bot.model.run import Job
+from bot.model.usage import Selection
+from bot.render.after_merge import after_merge_notice
+from bot.render.artifacts import by_urgency
+from bot.render.failures import describe_evidence, failed_step_url
+from bot.render.figures import date_and_time, size
+from bot.render.findings import show_kinds, told_once
+from bot.render.headline import explain, headline
+from bot.render.html.labels import name_jobs
+from bot.render.notes import WITHOUT_RESULT, notes, settings_problems
+from bot.render.provenance import workflow_name
+from bot.render.text import join_with_dots, paragraphs, pluralise
 from bot.services.evaluation import load_overview
 from bot.store import pulls, shifts
 from bot.store.database import Connection
 from bot.store.history import series_id
+from bot.store.pulls import PullState
 from bot.store.repositories import StoredRepository
-from bot.web.api import pulls as api
-from bot.web.api.pulls import ArtifactEntry, ErrorEntry, PullEvaluation, WorkflowEntry
 from bot.web.dashboard import store
-from bot.web.dashboard.layout import Block, Figure, Figures, Link, Location, Notice, Page
-from bot.web.dashboard.pages.findings import ListedShift, describe_shift, tabulate_shifts
+from bot.web.dashboard.layout import Block, Link, Location, Page, Prose
+from bot.web.dashboard.pages.shifts import ListedShift, describe_shift, tabulate_shifts
 from bot.web.dashboard.pages.usage import describe_period
-from bot.web.dashboard.tables import (
-    Cell,
-    Column,
-    Gauge,
-    Table,
-    Tone,
-    change_cell,
-    count_cell,
-    day_cell,
-    duration_cell,
-    time_cell,
-)
+from bot.web.dashboard.pages.verdicts import key_of, tabulate_verdicts
+from bot.web.dashboard.tables import Cell, Column, Table, count_cell, day_cell, time_cell
 
-# In the order in which jobs are listed.
-VERDICT_TONES: dict[str, Tone] = {
-    "slower": "bad",
-    "failed": "bad",
-    "accepted": "",
-    "added": "",
-    "above": "",
-    "faster": "good",
-    "unjudged": "",
-    "usual": "muted",
-}
-# A reason that is not here, such as one that a newer replica stored, is shown as it stands.
-REASONS = {
-    "job-slower": "past its threshold",
-    "step-slower": "one of its steps is slower",
-    "group-slower": "slower together with other jobs",
-    "timed-out": "it timed out",
-    "inherited": "as slow without this change",
-    "above-range": "above its usual range, but no finding",
-    "faster": "below its usual range",
-    "usual": "",
-    "too-few-runs": "too few earlier runs",
-    "new-job": "no earlier run has it",
-    "ambiguous-name": "another job has its name and runner",
-    "resharded": "its shards were divided anew",
-    "work-skipped": "it skipped its usual work",
-    "failed-new": "a new failure",
-    "failed-inherited": "fails without this change too",
-    "failed-flaky": "re-runs have cured this before",
-    "run-without-result": "the run came to no result",
-}
 NOT_EVALUATED = (
     "The bot has no verdicts on this pull request: it was merged before the bot evaluated it, "
     "or they are past the retention."
 )
-GAUGE_MARGIN = 0.06
+GROUP_NOTE = "The figures of a row with several jobs are their mean. The tables below have each job's own."
+STATES = WITHOUT_RESULT | {"success": "succeeded", "failure": "failed", "timed_out": "timed out"}
+MOST_FINDINGS = 300  # of a kind
+
+ListedPull = tuple[PullState, str]  # with why the bot spoke or was silent
 
 
 @dataclass(frozen=True, slots=True)
 class PullDetails:
     number: int
-    evaluation: PullEvaluation | None  # a merge can be blamed for a shift without ever having been evaluated
+    pull: PullState | None  # a merge can be blamed for a shift without ever having been evaluated
+    overview: Overview
     series: Mapping[JobKey, int]  # of the jobs that have a page
     shifts: Sequence[ListedShift]  # those that its merge is blamed for
 
 
-def list_pulls(connection: Connection, repository: StoredRepository, selection: Selection) -> list[PullEvaluation]:
+@dataclass(frozen=True, slots=True)
+class FailureRow:
+    finding: Finding[FailureGroup]
+    jobs: Sequence[Job]
+    is_gate: bool = False
+
+
+def list_pulls(connection: Connection, repository: StoredRepository, selection: Selection) -> list[ListedPull]:
     """Those that were evaluated last."""
-    return [
-        # Why the bot was silent is known without the results, which are costly to load.
-        api.describe_pull(
-            pull,
-            Overview(head=pull.head, results=())
-            if pull.silent_because
-            else load_overview(connection, repository.scope, pull),
-        )
-        for pull in pulls.evaluated_since(connection, repository.scope, selection.period.start)
-    ]
+
+    def why(pull: PullState) -> str:
+        if pull.silent_because:  # which needs no results, and they are costly to load
+            return explain(Overview(head=pull.head, results=()), pull.silent_because)
+        return explain(load_overview(connection, repository.scope, pull), None)
+
+    return [(pull, why(pull)) for pull in pulls.evaluated_since(connection, repository.scope, selection.period.start)]
 
 
 def describe_pull(connection: Connection, repository: StoredRepository, number: int) -> PullDetails | None:
-    pull = pulls.get(connection, repository.scope, number)
-    evaluation = api.describe_pull(pull, load_overview(connection, repository.scope, pull)) if pull else None
-    blamed = shifts.blamed_on(connection, repository.scope, number)
-    if not (evaluation or blamed):
+    scope = repository.scope
+    pull, blamed = pulls.get(connection, scope, number), shifts.blamed_on(connection, scope, number)
+    if not (pull or blamed):
         return None
-    keys = {
-        JobKey(workflow.workflow_id, job.name, normalise_labels(job.labels))
-        for workflow in (evaluation.workflows if evaluation else ())
-        for job in workflow.jobs
-    }
+    overview = load_overview(connection, scope, pull) if pull else Overview(head="", results=())
+    keys = {key_of(result, job.name, job.labels) for result in overview.on_head for job in result.run.jobs}
     ids = {key: series_id(key) for key in keys}
-    stored = store.find_series(connection, repository.scope, list(ids.values()))
+    stored = store.find_series(connection, scope, list(ids.values()))
     return PullDetails(
         number,
-        evaluation,
+        pull,
+        overview,
         series={key: id for key, id in ids.items() if id in stored},
         shifts=[describe_shift(repository, shift) for shift in blamed],
     )
 
 
-def build_pulls_page(evaluations: Sequence[PullEvaluation], period: Period, at: Location) -> Page:
-    columns: list[Column[PullEvaluation]] = [
-        Column("Pull request", lambda one: Cell(f"#{one.number}", one.number, at.pull_url(one.number)), "label"),
-        Column("Why the bot spoke or was silent", _explanation_cell, "text"),
-        Column("Evaluated", lambda one: time_cell(one.evaluated), on_phone=False),
+def build_pulls_page(listed: Sequence[ListedPull], period: Period, at: Location) -> Page:
+    def number(pull: PullState) -> Cell:
+        return Cell(f"#{pull.number}", pull.number, at.pull_url(pull.number))
+
+    def why(pull: PullState, explanation: str) -> Cell:
+        return Cell(explanation, tone="muted" if pull.silent_because else "", is_markdown=True)
+
+    columns: list[Column[ListedPull]] = [
+        Column("Pull request", lambda row: number(row[0]), "label"),
+        Column("Title", lambda row: Cell(row[0].title, url=at.pull_url(row[0].number)), "text"),
+        Column("Author", lambda row: Cell(row[0].author, tone="muted"), "label"),
+        Column("Why the bot spoke or was silent", lambda row: why(*row), "detail"),
+        Column("Evaluated", lambda row: time_cell(row[0].evaluated or row[0].touched), on_phone=False),
     ]
     if_empty = "None in this period. A pull request appears here once one of its runs has finished."
-    table = Table("pulls", "Most recently evaluated", columns, evaluations, if_empty, visible_rows=30)
+    note = f"These are the latest {len(listed)}. Any other is at …/pulls/NUMBER." * (len(listed) >= pulls.MAX_LISTED)
+    table = Table("pulls", "Most recently evaluated", columns, listed, if_empty, note, visible_rows=30)
     return Page("Pull requests", [table], describe_period(period), has_branch=False)
 
 
-def _explain(evaluation: PullEvaluation) -> str:
-    return re.sub("`(.*?)`", r"“\1”", evaluation.explanation)
-
-
-def _explanation_cell(evaluation: PullEvaluation) -> Cell:
-    return Cell(_explain(evaluation), tone="muted" if evaluation.silent_because else "")
-
-
 def build_pull_page(details: PullDetails, repository_url: str, at: Location) -> Page:
-    evaluation, title = details.evaluation, f"Pull request #{details.number}"
-    link = Link("Open on GitHub", f"{repository_url}/pull/{details.number}")
-    blocks: list[Block] = [Notice(_explain(evaluation) if evaluation else NOT_EVALUATED, is_verdict=True)]
-    if details.shifts:
-        blocks.append(tabulate_shifts("Slower since it merged", details.shifts, at))
-    if not evaluation:
-        return Page(title, blocks, "merged", link, has_period=False)
-    if evaluation.workflows:
-        blocks.append(_count_verdicts(evaluation))
-    for workflow in evaluation.workflows:
-        if workflow.incomplete:
-            parts = join_with_and(workflow.incomplete, str)
-            blocks.append(
-                Notice(f"GitHub did not give all {parts} of {workflow.workflow}, so findings may be missing.")
-            )
-        tables = _tabulate_jobs(workflow, details.series, at), _tabulate_errors(workflow), _tabulate_artifacts(workflow)
-        blocks += [table for table in tables if table.items]
-    subtitle = join_with_dots((evaluation.head or "")[:7], f"evaluated {date_and_time(evaluation.evaluated)}")
-    return Page(title, blocks, subtitle, link, has_period=False)
+    pull, overview, number = details.pull, details.overview, details.number
+    link = Link("Open on GitHub", f"{repository_url}/pull/{number}")
+    title = f"#{number} {pull.title}" if pull and pull.title else f"Pull request #{number}"
+    blamed = [tabulate_shifts("Slower since it merged", details.shifts, at)] if details.shifts else []
+    if not pull:
+        return Page(title, [Prose("verdict", NOT_EVALUATED), *blamed], "merged", link, has_period=False)
+
+    blocks: list[Block] = [Prose("verdict", _sum_up(pull, overview)), *blamed]
+    if (failures := _tabulate_failures(overview)).items:
+        blocks.append(failures)
+    if findings := _show_other_findings(overview):
+        blocks.append(Prose("findings", findings))
+    tables: list[Table[Any]] = [_tabulate_runs(overview)]
+    for result in overview.on_head:
+        tables += [tabulate_verdicts(result, details.series, at), _tabulate_artifacts(result)]
+    evaluated = f"evaluated {date_and_time(pull.evaluated or pull.touched)}"
+    subtitle = join_with_dots(pull.author and f"by {pull.author}", pull.head[:7], evaluated)
+    return Page(title, [*blocks, *(table for table in tables if table.items)], subtitle, link, has_period=False)
 
 
-def _name_verdict(job: JobVerdict) -> str:
-    return "failed" if job.verdict == "unjudged" and job.conclusion in FAILED else job.verdict
-
-
-def _count_verdicts(evaluation: PullEvaluation) -> Figures:
-    counts = Counter(_name_verdict(job) for workflow in evaluation.workflows for job in workflow.jobs)
-    labels = {"slower": "Slower", "failed": "Failed", "above": "Above the usual range", "unjudged": "Not judged"}
-    figures = [Figure(label, f"{counts[verdict]:,}") for verdict, label in labels.items()]
-    return Figures([Figure("Jobs", f"{counts.total():,}"), *figures])
-
-
-def _tabulate_jobs(workflow: WorkflowEntry, series: Mapping[JobKey, int], at: Location) -> Table[JobVerdict]:
-    def name(job: JobVerdict) -> Cell:
-        id = series.get(JobKey(workflow.workflow_id, job.name, normalise_labels(job.labels)))
-        return Cell(job.name, url=at.job_url(id) if id else job.url)
-
-    def rank(job: JobVerdict) -> tuple[int, float]:
-        return list(VERDICT_TONES).index(_name_verdict(job)), (job.usual_seconds or 0) - job.seconds
-
-    columns: list[Column[JobVerdict]] = [
-        Column("Job", name, "text"),
-        Column("Verdict", lambda job: Cell(_name_verdict(job), tone=VERDICT_TONES[_name_verdict(job)]), "label"),
-        Column("Took", lambda job: Cell(duration(job.seconds), job.seconds, job.url), unit="seconds"),
-        Column("Change", _change_cell, unit="%", on_phone=False),
-        Column("Usual range", _usual_range_cell, on_phone=False),
-        Column("Threshold", lambda job: duration_cell(job.threshold_seconds), unit="seconds"),
-        Column("Reason", _reason_cell, "detail"),
-    ]
-    note = (
-        f"Compared with {pluralise(workflow.baseline_runs, 'run')} of {workflow.baseline} and "
-        f"{pluralise(workflow.other_pull_runs, 'other pull request')}. The band is the usual range, and the red line "
-        "the threshold, from which its total alone is a finding. "
-        "Below that, a slower step or several slower jobs can be one."
-    )
-    jobs = sorted(workflow.jobs, key=rank)
-    return Table(
-        f"jobs-{workflow.workflow_id}", f"{workflow.workflow}: jobs", columns, jobs, note=note, visible_rows=15
+def _sum_up(pull: PullState, overview: Overview) -> str:
+    return paragraphs(
+        f"### {headline(overview)}" if overview.head else "",
+        explain(overview, pull.silent_because),
+        after_merge_notice(overview.after_merge, overview.repository_url, overview.prices),
+        notes(overview),
+        settings_problems(overview.caveats.problems),
     )
 
 
-def _reason_cell(job: JobVerdict) -> Cell:
-    step = job.step and f"“{job.step}” {signed_duration(job.step_change_seconds or 0)}"
-    return Cell(join_with_dots(REASONS.get(job.reason, job.reason), step or ""), tone="muted")
+def _show_other_findings(overview: Overview) -> str:
+    found = [finding for finding in told_once(overview.findings) if finding.kind != "failure"]
+    groups = {
+        "Findings": [finding for finding in found if finding.is_open],
+        "Not from this pull request": [finding for finding in found if finding.owner != "author"],
+        "Accepted": [finding for finding in found if finding.accepted],
+    }
+    shown = {
+        title: show_kinds(own, overview, MOST_FINDINGS, advise=title == "Findings") for title, own in groups.items()
+    }
+    has_groups = any(finding.kind == "slowdown" and len(finding.evidence.jobs) > 1 for finding in found)
+    return paragraphs(*(f"## {title}\n\n{text}" for title, text in shown.items() if text), GROUP_NOTE * has_groups)
 
 
-def _change_cell(job: JobVerdict) -> Cell:
-    """Its colour follows the verdict, since a large change in a noisy job is no finding."""
-    return replace(change_cell(job.seconds, job.usual_seconds), tone=VERDICT_TONES[_name_verdict(job)])
+def _tabulate_failures(overview: Overview) -> Table[FailureRow]:
+    def kind(row: FailureRow) -> Cell:
+        return Cell(row.finding.evidence.kind, tone="bad" if row.finding.is_open and not row.is_gate else "muted")
 
+    def example(row: FailureRow) -> Job:
+        return row.jobs[0] if row.is_gate else row.finding.evidence.example
 
-def _usual_range_cell(job: JobVerdict) -> Cell:
-    if not job.usual_range:
-        return Cell()
-    low, high = job.usual_range
-    first, last = min(low, job.seconds), max(high, job.seconds, job.threshold_seconds or 0)
+    def jobs(row: FailureRow) -> Cell:
+        names, run = [job.name for job in row.jobs], row.finding.run
+        workflow = workflow_name(run) if run and len(overview.judged) > 1 else ""
+        return Cell(name_jobs(names), url=failed_step_url(example(row)), full_text="; ".join(names), remark=workflow)
 
-    def place(seconds: float) -> float:
-        return GAUGE_MARGIN + (1 - 2 * GAUGE_MARGIN) * (seconds - first) / (last - first or 1)
+    def step(row: FailureRow) -> Cell:
+        failed = find_failed_step(example(row))
+        return Cell(failed.name if failed else "")
 
-    gauge = Gauge(place(job.seconds), place(low), place(high), job.threshold_seconds and place(job.threshold_seconds))
-    return Cell(f"{duration(low)} – {duration(high)}", low, full_text=f"{low:.0f} to {high:.0f} seconds", gauge=gauge)
+    def cause(row: FailureRow) -> Cell:
+        group = row.finding.evidence
+        if row.is_gate:
+            return Cell("failed only because other jobs did", tone="muted")
+        lines = ["timed out"] * group.example.timed_out + list(group.lines)
+        if not (group.message or group.example.timed_out):
+            return Cell("its log names no cause" if group.example.cause else "unknown", tone="muted")
+        inferred = f"inferred for {pluralise(len(group.inferred_jobs), 'job')}" if group.inferred_jobs else ""
+        return Cell("\n".join(lines or [group.message]), is_code=True, remark=inferred)
 
+    def evidence(row: FailureRow) -> Cell:
+        text = "" if row.is_gate else describe_evidence(row.finding.evidence, row.finding.source)
+        return Cell(text, tone="muted", is_markdown=True)
 
-def _tabulate_errors(workflow: WorkflowEntry) -> Table[ErrorEntry]:
-    columns: list[Column[ErrorEntry]] = [
-        Column("Error", lambda error: Cell(error.message, is_code=True), "detail"),
-        Column("Origin", lambda error: Cell(error.origin + (", accepted" if error.accepted else "")), "label"),
-        Column("Jobs", lambda error: count_cell(error.jobs)),
+    found = [finding for finding in overview.findings if finding.kind == "failure"]
+    rows = []
+    for finding in sorted(found, key=lambda finding: (not finding.is_open, -finding.size)):
+        rows.append(FailureRow(finding, finding.evidence.jobs))
+        if finding.evidence.gates:
+            rows.append(FailureRow(finding, finding.evidence.gates, is_gate=True))
+    columns: list[Column[FailureRow]] = [
+        Column("Kind", kind, "label"),
+        Column("Jobs", jobs, "text"),
+        Column("Step", step, "text"),
+        Column("Cause", cause, "detail"),
+        Column("Evidence", evidence, "detail"),
     ]
-    return Table(f"errors-{workflow.workflow_id}", f"{workflow.workflow}: repeated errors", columns, workflow.errors)
+    return Table("failures", "Failures", columns, rows)
 
 
-def _tabulate_artifacts(workflow: WorkflowEntry) -> Table[ArtifactEntry]:
+def _tabulate_runs(overview: Overview) -> Table[Result]:
+    def state(result: Result) -> Cell:
+        run = result.run
+        if run.sha != overview.head:
+            return Cell("pending", tone="muted", remark=f"this run is of the earlier commit {run.sha[:7]}")
+        if failed_without_jobs(result):
+            return Cell("failed before any job ran", tone="bad")
+        conclusion = "timed_out" if run.conclusion == "cancelled" and run.has_result else run.conclusion
+        return Cell(
+            STATES.get(conclusion, conclusion), tone="bad" if run.has_result and conclusion != "success" else ""
+        )
+
+    columns: list[Column[Result]] = [
+        Column("Workflow", lambda result: Cell(workflow_name(result.run), url=result.run.url), "text"),
+        Column("Run", lambda result: Cell(str(result.run.number), result.run.number, result.run.url)),
+        Column("State", state, "text"),
+        Column("Attempt", lambda result: count_cell(result.run.result_attempt), on_phone=False),
+        Column("Jobs", lambda result: count_cell(len(result.run.unskipped_jobs))),
+        Column("Compared", lambda result: count_cell(count_judged_jobs(result)), on_phone=False),
+    ]
+    return Table("runs", "Runs", columns, overview.results)
+
+
+def _tabulate_artifacts(result: Result) -> Table[ArtifactState]:
+    accepted = [finding.evidence for finding in result.findings if finding.accepted]
+
     def size_cell(octets: int | None) -> Cell:
         return Cell() if octets is None else Cell(size(octets), octets)
 
-    def problem(artifact: ArtifactEntry) -> Cell:
-        text = "expired since" if artifact.problem == "lapsed" else artifact.problem or ""
-        return Cell(f"{text}, accepted") if artifact.accepted else Cell(text, tone="bad")
+    def problem(state: ArtifactState) -> Cell:
+        if not state.problem:
+            change = "absent" if state.absent else "new" if state.new else ""
+            return Cell(join_with_dots(change, "not judged" if state.doubt else ""), tone="muted")
+        text = "expired since" if state.problem == "lapsed" else state.problem
+        return Cell(f"{text}, accepted") if state in accepted else Cell(text, tone="bad")
 
-    columns: list[Column[ArtifactEntry]] = [
-        Column("Artifact", lambda artifact: Cell(artifact.name), "text"),
+    def digest(state: ArtifactState) -> Cell:
+        return Cell("" if state.absent else state.artifact.digest or "", is_code=True, tone="muted")
+
+    columns: list[Column[ArtifactState]] = [
+        Column("Artifact", lambda state: Cell(state.artifact.name), "text"),
         Column("Problem", problem, "label"),
-        Column("Size", lambda artifact: size_cell(artifact.size), unit="bytes"),
-        Column("Usually", lambda artifact: size_cell(artifact.usual_size), unit="bytes", on_phone=False),
-        Column("Expires", lambda artifact: day_cell(artifact.expires)),
-        Column(
-            "Digest", lambda artifact: Cell(artifact.digest or "", is_code=True, tone="muted"), "text", on_phone=False
-        ),
+        Column("Size", lambda state: size_cell(None if state.absent else state.artifact.size), unit="bytes"),
+        Column("Usually", lambda state: size_cell(state.usual_size), unit="bytes", on_phone=False),
+        Column("Expires", lambda state: day_cell(None if state.absent else state.artifact.expires)),
+        Column("Digest", digest, "text", on_phone=False),
     ]
-    artifacts = sorted(workflow.artifacts, key=lambda artifact: not artifact.problem)
-    return Table(f"artifacts-{workflow.workflow_id}", f"{workflow.workflow}: artifacts", columns, artifacts)
+    title = f"{workflow_name(result.run)}: artifacts"
+    return Table(f"artifacts-{result.run.workflow_id}", title, columns, by_urgency(result.artifacts))
