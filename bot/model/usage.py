@@ -88,18 +88,44 @@ class JobUsage:
 class FlakyTotal:
     """One job's failures with one cause that re-runs cured. The name, cause and address are those of the latest."""
 
-    repository: int
     workflow_id: int
     series: int
     job: str
     cause: str
-    fingerprint: str
-    stored_fingerprints: Sequence[str]
+    fingerprints: Sequence[str]  # as they are stored, that of the latest first
     executions: int
-    runs: int
+    run_ids: frozenset[int]
     wasted_seconds: float
     last_seen: datetime
     url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Flake:
+    """One cause that re-runs cured, in any jobs of a repository."""
+
+    repository: int
+    jobs: Sequence[FlakyTotal]  # most wasted runner time first
+
+    @property
+    def latest(self) -> FlakyTotal:
+        return max(self.jobs, key=lambda job: job.last_seen)
+
+    @property
+    def fingerprints(self) -> set[str]:
+        return {fingerprint for job in self.jobs for fingerprint in job.fingerprints}
+
+    @property
+    def executions(self) -> int:
+        return sum(job.executions for job in self.jobs)
+
+    @property
+    def runs(self) -> int:
+        return len({id for job in self.jobs for id in job.run_ids})
+
+    @property
+    def wasted_seconds(self) -> float:
+        return sum(job.wasted_seconds for job in self.jobs)
 
 
 def parse_branch(parameter: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """What jobs took over a period, and how much of it their flaky failures wasted."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
 from statistics import median
@@ -10,9 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.analysis.failures.causes import refresh_cause
+from bot.analysis.failures.flaky import identify_flake
 from bot.model.period import Period
 from bot.model.run import Cause
-from bot.model.usage import FlakyTotal, JobUsage, Selection, Usage
+from bot.model.usage import Flake, FlakyTotal, JobUsage, Selection, Usage
 from bot.store import shifts
 from bot.store.database import Connection
 from bot.store.history import series_id
@@ -20,7 +21,7 @@ from bot.store.schema import Scope
 from bot.store.schema.history import failures, job_daily, job_runs, job_series, workflows
 
 USUAL_OVER_RUNS = 30
-_OF_LATEST = ("repository", "workflow_id", "series", "job", "cause", "url", "last_seen")
+_OF_LATEST = ("workflow_id", "series", "job", "cause", "url", "last_seen")
 SUMS = [sa.func.sum(job_daily.c[one.name]).label(one.name) for one in fields(Usage) if one.name in job_daily.c]
 
 
@@ -117,14 +118,14 @@ def runs_per_week(connection: Connection, scope: Scope, series: list[int], perio
     return {id: 7 * runs / Period(first, period.last_day).days for id, runs, first in connection.execute(query)}
 
 
-def sum_flaky_failures(connection: Connection, scopes: Collection[Scope], selection: Selection) -> list[FlakyTotal]:
-    """For each job and cause, most wasted runner time first."""
+def list_flakes(connection: Connection, scopes: Collection[Scope], selection: Selection) -> list[Flake]:
+    """Most wasted runner time first. The database adds the failures up, so that none has to be left out."""
     keys = failures.c["installation", "repository", "series", "fingerprint"]
     sums = (
         sa.select(
             *keys,
             sa.func.count().label("executions"),
-            sa.func.count(failures.c.run_id.distinct()).label("runs"),
+            sa.func.aggregate_strings(sa.cast(failures.c.run_id, sa.Text), ",").label("run_ids"),
             sa.func.sum(failures.c.seconds).label("wasted_seconds"),
             sa.func.max(failures.c.started).label("last_seen"),
         )
@@ -134,25 +135,30 @@ def sum_flaky_failures(connection: Connection, scopes: Collection[Scope], select
         .subquery()
     )
     is_latest = sa.and_(failures.c.started == sums.c.last_seen, *(key == sums.c[key.name] for key in keys))
-    query = sa.select(sums, *failures.c["workflow_id", "job", "cause", "url", "fingerprint_version"]).join(
-        failures, is_latest
-    )
-    rows = {tuple(row[: len(keys)]): row for row in connection.execute(query.order_by(sums.c.last_seen))}
+    latest = failures.c["workflow_id", "job", "cause", "url", "faults", "fingerprint_version"]
+    query = sa.select(sums, *latest).join(failures, is_latest).order_by(sums.c.last_seen.desc())
+    rows = {tuple(row[: len(keys)]): row for row in connection.execute(query)}
 
-    # Rows that an earlier release stored have another fingerprint for the same cause.
-    alike = defaultdict(list)
+    # One cause can have several fingerprints, such as those that an earlier release stored.
+    causes: dict[tuple[int, frozenset[str]], dict[int, list[sa.Row[Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in rows.values():
-        stored = Cause(lines=row.cause.split("\n"), fingerprint=row.fingerprint, version=row.fingerprint_version)
-        alike[row.repository, row.series, refresh_cause(stored).fingerprint or row.fingerprint].append(row)
-    found = [
-        FlakyTotal(
-            **{name: getattr(parts[-1], name) for name in _OF_LATEST},
-            executions=sum(part.executions for part in parts),
-            runs=sum(part.runs for part in parts),
-            wasted_seconds=sum(part.wasted_seconds for part in parts),
-            fingerprint=fingerprint,
-            stored_fingerprints=[part.fingerprint for part in parts],
+        stored = Cause(
+            lines=row.cause.split("\n"), faults=dict.fromkeys(row.faults, ""), version=row.fingerprint_version
         )
-        for (_, _, fingerprint), parts in alike.items()
+        if faults := identify_flake(refresh_cause(stored)):
+            causes[row.repository, faults][row.series].append(row)
+    found = [
+        Flake(repository, sorted(map(_add_up, jobs.values()), key=lambda job: (-job.wasted_seconds, job.job)))
+        for (repository, _), jobs in causes.items()
     ]
-    return sorted(found, key=lambda total: (-total.wasted_seconds, total.series, total.fingerprint))
+    return sorted(found, key=lambda flake: (-flake.wasted_seconds, flake.latest.fingerprints[0]))
+
+
+def _add_up(newest_first: Sequence[sa.Row[Any]]) -> FlakyTotal:
+    return FlakyTotal(
+        **{name: getattr(newest_first[0], name) for name in _OF_LATEST},
+        fingerprints=[row.fingerprint for row in newest_first],
+        executions=sum(row.executions for row in newest_first),
+        run_ids=frozenset(int(id) for row in newest_first for id in row.run_ids.split(",")),
+        wasted_seconds=sum(row.wasted_seconds for row in newest_first),
+    )

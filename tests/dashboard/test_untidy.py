@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from itertools import product
 
 import pytest
+import sqlalchemy as sa
 
 from bot import read_cause
 from bot.config import Config
@@ -70,11 +71,24 @@ def test_a_cause_that_flakes_in_several_jobs_is_one_row_with_their_total(connect
 
     flakes = list_flakes(connection, [ENGINE], TWO_WEEKS)
     card, cart = read(build_flakes_page(flakes, PERIOD, AT).find_table("flaky"))
-    assert (card["Cause"], card["Cured by re-run"], card["Wasted (seconds)"]) == (CARD, "12", "7200")
+    assert (card["Cause"], card["Failures cured"], card["Wasted (seconds)"]) == (CARD, "12", "7200")
     assert sorted(card["Job"].split("; ")) == matrix
-    assert (cart["Job"], cart["Cured by re-run"], cart["Wasted (seconds)"]) == ("e2e", "3", "2700")
-    _, listed = describe_flake(connection, ENGINE, TWO_WEEKS, read_cause(CARD).fingerprint)
+    assert (cart["Job"], cart["Failures cured"], cart["Wasted (seconds)"]) == ("e2e", "3", "2700")
+    found, listed = describe_flake(connection, ENGINE, TWO_WEEKS, read_cause(CARD).fingerprint)
+    assert found.runs == 2
     assert sorted(one.job for one in listed) == sorted(2 * matrix)
+
+
+@on_sqlite_only
+def test_cured_timeouts_are_one_cause_wherever_they_had_got_to(connection):
+    timeout = "The job has exceeded the maximum execution time of 1h0m0s"
+    for age, test in enumerate(("card", "cart", "refund", "tax"), 1):
+        cause = read_cause(f"tests/test_{test}.py::test_{test}\n##[error]The operation was canceled.")
+        hung = job("soak", timeout, seconds=3600, conclusion="cancelled", cause=cause)
+        rerun(connection, save(connection, [hung], age, conclusion="cancelled"), job("soak"))
+    assert len(set(connection.scalars(sa.select(failures.c.fingerprint)))) == 4
+    [row] = read(build_flakes_page(list_flakes(connection, [ENGINE], TWO_WEEKS), PERIOD, AT).find_table("flaky"))
+    assert (row["Failures cured"], row["Wasted (seconds)"]) == ("4", "14400")
 
 
 @on_sqlite_only
@@ -85,7 +99,7 @@ def test_the_count_of_a_flaky_cause_leads_to_all_its_runs_however_many_others_fa
         save(connection, [job("e2e", conclusion="failure", cause=read_cause(CART))], n / 3, id=n + 1)
 
     [row] = build_flakes_page(list_flakes(connection, [ENGINE], TWO_WEEKS), PERIOD, AT).find_table("flaky").rows
-    count = next(cell for heading, cell in row if heading.title == "Cured by re-run")
+    count = next(cell for heading, cell in row if heading.title == "Failures cured")
     fingerprint = read_cause(CARD).fingerprint
     assert (count.text, count.url) == ("8", f"/repos/acme/engine/flaky/{fingerprint}?days=14")
     page = build_flake_page(*describe_flake(connection, ENGINE, TWO_WEEKS, fingerprint), PERIOD, AT)

@@ -62,6 +62,17 @@ def test_runs_of_any_event_and_a_repository_with_only_pushes_are_priced(tab):
     assert figure(tab, "Estimated cost") == "$74.40"
     assert "$0.0004" in tab.open("/repos/acme/tools") and "no price" not in tab.text
     assert figure(tab, "Estimated cost") == "$0.08"
+    tab.follow("Settings")
+    assert tab.texts("#settings td")[:3] == ["prices.small", "0.0004", "acme/tools/.github/ci-compare.yml"]
+
+
+def test_cured_timeouts_are_a_flaky_cause_whose_count_leads_to_their_runs(tab):
+    tab.sign_in("maintainer", f"{APP}/flaky")
+    job, cause, count, wasted, _ = tab.texts("#flaky td")
+    assert (job, count, wasted) == ("soak", "4", "4.0h") and "time" in cause.lower()
+    tab.follow("4")
+    assert tab.texts("#failures td:nth-child(3)") == [f"Try {n}" for n in range(4)]
+    assert set(tab.texts("#failures td:nth-child(4)")) == {"maintainer"}
 
 
 def test_search_sort_and_unfolding_are_in_the_address_so_back_keeps_them(tab):

@@ -48,14 +48,17 @@ def list_failed_executions(run: Run) -> list[FailedExecution]:
     return executions
 
 
+def identify_flake(cause: Cause) -> frozenset[str]:
+    """What the failures of one flaky cause share. A job that ran out of time counts once, wherever it had got to."""
+    return frozenset(fault for fault in cause.faults if not fault.startswith(STOPPED_AT)) or frozenset(cause.faults)
+
+
 def rank_flaky_causes(executions: Iterable[FailedExecution]) -> list[FlakyCause]:
     """Each workflow's cured causes, those that wasted the most runner time first."""
     cured: dict[tuple[int, frozenset[str]], list[tuple[FailedExecution, Cause]]] = defaultdict(list)
     for execution in executions:
         if execution.cured and execution.cause and (cause := refresh_cause(execution.cause)).faults:
-            # A job that ran out of time is listed once, wherever it had got to.
-            faults = frozenset(fault for fault in cause.faults if not fault.startswith(STOPPED_AT))
-            cured[execution.key.workflow_id, faults or frozenset(cause.faults)].append((execution, cause))
+            cured[execution.key.workflow_id, identify_flake(cause)].append((execution, cause))
     causes = map(_sum_up, cured.values())
     return sorted(causes, key=lambda flaky: (-flaky.wasted_seconds, flaky.key, flaky.cause.fingerprint))
 

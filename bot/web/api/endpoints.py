@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from bot.analysis.incidents import group_incidents
 from bot.model.branch_shift import BLAME_SENTENCES, BranchShift
 from bot.services.evaluation import load_overview
-from bot.store import failures, pulls, repositories, shifts, symptoms, totals
+from bot.store import pulls, repositories, shifts, symptoms, totals
 from bot.store.schema import Scope
 from bot.web.access import Access, NotVisible
 from bot.web.admission import Reader
@@ -68,17 +68,16 @@ async def list_shifts(caller: Caller, asked: OfShifts) -> replies.Shifts:
 
 async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
     """The causes of failure that re-runs have cured, most wasted runner time first."""
-    scope, period = await caller.scope_of(asked), asked.period
-    found = await caller.reader.read(
-        failures.flaky_causes, scope, since=period.start, until=period.end, branch=asked.selection.branch
-    )
+    scope = await caller.scope_of(asked)
+    found = await caller.reader.read(totals.list_flakes, [scope], asked.selection)
     workflows = await caller.reader.read(repositories.workflow_names, scope)
     entries = [
         replies.FlakyEntry(
-            workflow=workflows.get(one.key.workflow_id, ""),
-            job=one.job,
-            cause=one.text,
-            cured_by_rerun=one.cured_by_rerun,
+            workflow=workflows.get(one.jobs[0].workflow_id, ""),
+            job=one.jobs[0].job,
+            jobs=[job.job for job in one.jobs],
+            cause=one.latest.cause,
+            cured_by_rerun=one.runs,
             wasted_seconds=one.wasted_seconds,
         )
         for one in found[asked.window]

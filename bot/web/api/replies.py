@@ -86,6 +86,8 @@ class Shifts(PageOfPeriod):
 class FlakyEntry(Reply):
     workflow: str
     job: str
+    """The one in which it wasted most."""
+    jobs: list[str]
     cause: str
     cured_by_rerun: int
     """How often a re-run of the unchanged commit passed."""

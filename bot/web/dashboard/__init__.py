@@ -26,6 +26,7 @@ PAGES = {
     _REPOSITORY + "/jobs/{series:[0-9]{1,19}}": handlers.show_job,
     _REPOSITORY + "/pulls": handlers.show_pulls,
     _REPOSITORY + "/pulls/{number:[0-9]{1,9}}": handlers.show_pull,
+    _REPOSITORY + "/settings": handlers.show_settings,
 }
 
 

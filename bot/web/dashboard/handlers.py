@@ -10,6 +10,7 @@ from bot.web.dashboard.pages.opportunities import build_opportunities_page, rank
 from bot.web.dashboard.pages.organisation import build_organisation_page
 from bot.web.dashboard.pages.pulls import build_pull_page, build_pulls_page, describe_pull, list_pulls
 from bot.web.dashboard.pages.repository import build_repository_page, describe_repository
+from bot.web.dashboard.pages.settings import build_settings_page, describe_settings
 from bot.web.dashboard.pages.shifts import build_shifts_page, list_shifts
 from bot.web.dashboard.pages.states import build_no_runs_page
 from bot.web.dashboard.pages.usage import summarise_usage
@@ -80,6 +81,10 @@ async def show_pull(visit: Visit) -> Callable[[], Page]:
             "it was open and the App was installed, or they are past the retention."
         )
     return partial(build_pull_page, details, visit.repository.url, visit.at)
+
+
+async def show_settings(visit: Visit) -> Callable[[], Page]:
+    return partial(build_settings_page, await visit.reader.read(describe_settings, visit.repository))
 
 
 async def _explain_if_no_runs(visit: Visit, title: str) -> Callable[[], Page] | None:

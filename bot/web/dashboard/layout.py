@@ -23,6 +23,7 @@ REPOSITORY_TABS = {
     "/shifts": "Shifts",
     "/flaky": "Flaky causes",
     "/pulls": "Pull requests",
+    "/settings": "Settings",
 }
 
 

@@ -85,14 +85,14 @@ def _find_flaky_jobs(
 ) -> list[FlakyJob]:
     return [
         FlakyJob(
-            series=flake.series,
-            jobs=[flake.job],
+            series=flake.jobs[0].series,
+            jobs=[job.job for job in flake.jobs],
             weekly_seconds=flake.wasted_seconds / weeks,
-            example_url=flake.url,
-            cause=flake.cause,
+            example_url=flake.latest.url,
+            cause=flake.latest.cause,
             cured_by_rerun=flake.runs,
         )
-        for flake in totals.sum_flaky_failures(connection, [repository.scope], selection)
+        for flake in totals.list_flakes(connection, [repository.scope], selection)
     ]
 
 

@@ -6,7 +6,7 @@ from bot.model.period import Period
 from bot.model.usage import Usage
 from bot.web.dashboard.charts import chart_stacked_time
 from bot.web.dashboard.layout import Block, Figure, Figures, Location, Notice, Page
-from bot.web.dashboard.pages.flaky import Flake, tabulate_flakes
+from bot.web.dashboard.pages.flaky import ListedFlake, tabulate_flakes
 from bot.web.dashboard.pages.shifts import ListedShift, tabulate_shifts
 from bot.web.dashboard.pages.states import build_no_runs_page
 from bot.web.dashboard.pages.usage import (
@@ -34,7 +34,7 @@ HIGHLIGHTS = 5
 def build_organisation_page(
     repositories: Sequence[RepositoryUsage],
     shifts: Sequence[ListedShift],
-    flakes: Sequence[Flake],
+    flakes: Sequence[ListedFlake],
     period: Period,
     at: Location,
 ) -> Page:

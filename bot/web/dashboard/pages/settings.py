@@ -14,7 +14,7 @@ from bot.web.dashboard.layout import Block, Notice, Page
 from bot.web.dashboard.pages.usage import FULL_PAGE_ROWS
 from bot.web.dashboard.tables import Cell, Column, Table
 
-NOT_READ = f"The bot has not read {PATH} yet. It does so with the next run of a pull request, or the next command."
+NOT_READ = f"The bot has not read {PATH} yet. It does so with the next run, or the next command."
 
 
 @dataclass(frozen=True, slots=True)
