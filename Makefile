@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo dashboard test serve lint bench pins
+.PHONY: demo dashboard test serve lint bench bench-quick pins
 
 demo: .venv/dev
 	@$(BIN)/python -m tests.demo
@@ -25,6 +25,9 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python -m benchmarks $(ONLY)
+
+bench-quick: .venv/dev
+	$(BIN)/python -m benchmarks --quick
 
 # Run after changing the dependencies in pyproject.toml. Needs uv.
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate

@@ -1,5 +1,5 @@
 import sys
 
-from benchmarks.suite import BENCHMARKS, main
+from benchmarks.suite import main
 
-sys.exit(main(sys.argv[1:] or list(BENCHMARKS)))
+sys.exit(main(sys.argv[1:]))

@@ -17,7 +17,7 @@ CONNECTIONS = 32
 WEBHOOKS = 4000
 PAYLOAD_BYTES = 25_000
 ROUNDS = 3
-AIMS = {"sqlite": ("SQLite", 0.3), "postgresql": ("PostgreSQL", 0.15)}
+AIMS = {"sqlite": ("SQLite", 0.4), "postgresql": ("PostgreSQL", 0.3)}
 
 
 def payloads(github: GitHub) -> list[bytes]:
@@ -62,7 +62,7 @@ def load(port: int, bodies: list[bytes]) -> tuple[float, float]:
     return len(bodies) / (time.monotonic() - began), max(waits)
 
 
-def intake(github: GitHub) -> bool:
+def intake(github: GitHub, repeats: int = ROUNDS) -> bool:
     bodies, met = payloads(github), True
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as sender:
 
@@ -71,7 +71,7 @@ def intake(github: GitHub) -> bool:
 
         for backend, (name, aim) in AIMS.items():
             rounds = []
-            for _ in range(ROUNDS):
+            for _ in range(repeats):
                 with yardstick(github, "bare") as bare:
                     ceiling, _ = measure(bare)
                 with servers(github, backend) as [bot]:

@@ -4,7 +4,7 @@ import random
 
 import psutil
 
-from benchmarks.rig import WINDOW, broken, feed, matrix, servers, show
+from benchmarks.rig import WINDOW, broken, feed, matrix, new_pull, servers, show
 from tests.harness import sql
 from tests.standin.server import GitHub
 from tests.standin.world import Repo, Run
@@ -24,7 +24,7 @@ def new_run(repos: list[Repo], number: int, dice: random.Random) -> Run:
     jobs, age = matrix()[: 6 if index else None], (RUNS - number) / 20 + 3
     if turn % (2 if number < FULL_AFTER else 5) != 1:
         return repos[index].run(jobs, hours_ago=age)
-    return repos[index].pull(fork=True).run(broken(jobs) if dice.random() < 0.02 else jobs, hours_ago=age)
+    return new_pull(repos[index], fork=True).run(broken(jobs) if dice.random() < 0.02 else jobs, hours_ago=age)
 
 
 def memory(github: GitHub) -> bool:

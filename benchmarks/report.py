@@ -13,6 +13,7 @@ from benchmarks.rig import (
     creation_time,
     feed,
     matrix,
+    new_pull,
     servers,
     show,
     time_to_comment,
@@ -32,12 +33,12 @@ REPEATS = 5
 def warm(bot: Bot, jobs: list[Job], window: int = WINDOW) -> Repo:
     repo = bot.github.install().repo()
     feed(bot, github_history(repo, jobs, window), batch=WINDOW)
-    feed(bot, [repo.pull(fork=True).run(jobs, hours_ago=6 + age) for age in reversed(range(window))], batch=20)
+    feed(bot, [new_pull(repo, fork=True).run(jobs, hours_ago=6 + age) for age in reversed(range(window))], batch=20)
     return repo
 
 
 def one_report(bot: Bot, repo: Repo, jobs: list[Job]) -> float:
-    pull = repo.pull(fork=True)
+    pull = new_pull(repo, fork=True)
     seconds = time_to_comment(bot, pull.run(broken(jobs)))
     bot.settle()
     assert report(pull).counts == (len(jobs), 1, 0), report(pull).counts
@@ -48,7 +49,7 @@ def charged(github: GitHub, until: float = math.inf) -> int:
     return sum(seen.status != 304 and " /app" not in seen.line and seen.at <= until for seen in github.seen)
 
 
-def bill(github: GitHub) -> bool:
+def bill(github: GitHub, repeats: int = REPEATS) -> bool:
     jobs = matrix()
     with servers(github) as [bot], yardstick(github, "plain") as plain:
         repo = warm(bot, jobs)
@@ -56,10 +57,10 @@ def bill(github: GitHub) -> bool:
             plain.send(run)
         github.latency = LATENCY
         ours, theirs, requests = [], [], []
-        for _ in range(REPEATS):
+        for _ in range(repeats):
             ours.append(one_report(bot, repo, jobs))
             requests.append(charged(github))
-            theirs.append(time_to_comment(plain, repo.pull(fork=True).run(broken(jobs))))
+            theirs.append(time_to_comment(plain, new_pull(repo, fork=True).run(broken(jobs))))
         plain_requests, github.latency = charged(github), 0
 
         github.seen.clear()
@@ -72,9 +73,9 @@ def bill(github: GitHub) -> bool:
     first_requests = f"{before_comment} before the comment, {in_all} in all"
     return all(
         [
-            show("Webhook to comment, against the plain bot", speed, their_time >= 8 * our_time, "≥ 8× as fast"),
-            show("Requests for a report", report_requests, max(requests) <= 7, "≤ 7"),
-            show("Requests for a workflow's first report", first_requests, before_comment <= 100, "≤ 100 before it"),
+            show("Webhook to comment, against the plain bot", speed, their_time >= 10 * our_time, "≥ 10× as fast"),
+            show("Requests for a comment", report_requests, max(requests) <= 6, "≤ 6"),
+            show("Requests for a repository's first comment", first_requests, before_comment <= 60, "≤ 60 before it"),
             show("Requests for a push to the base branch", str(push_requests)),
         ]
     )
@@ -86,9 +87,9 @@ def requests_for_first_report(bot: Bot, jobs: list[Job]) -> tuple[int, int]:
     repo = github.install().repo()
     github_history(repo, jobs, WINDOW)
     for age in range(WINDOW):
-        repo.pull(fork=True).run(jobs, hours_ago=6 + age)
+        new_pull(repo, fork=True).run(jobs, hours_ago=6 + age)
     github.seen.clear()
-    pull = repo.pull(fork=True)
+    pull = new_pull(repo, fork=True)
     bot.handle(pull.run(broken(jobs)))
     assert report(pull).counts == (len(jobs), 1, 0), report(pull).counts
     return charged(github, until=creation_time(github, repo)), charged(github)
@@ -130,9 +131,9 @@ def scale(github: GitHub) -> bool:
     history = f"{longer / base:.2f}× ({longer:.2f} s against {base:.2f} s)"
     return all(
         [
-            show("Time to report with 10× the stored history", history, longer <= 1.5 * base, "≤ 1.5×"),
+            show("Time to comment with 10× the stored history", history, longer <= 1.5 * base, "≤ 1.5×"),
             show(
-                "Time to report with 10× the jobs", f"{wider / base:.1f}× ({wider:.2f} s)", wider <= 12 * base, "≤ 12×"
+                "Time to comment with 10× the jobs", f"{wider / base:.1f}× ({wider:.2f} s)", wider <= 12 * base, "≤ 12×"
             ),
         ]
     )

@@ -15,7 +15,7 @@ from tests import postgres
 from tests.builders import recorded_github_jobs, scaled
 from tests.harness import Bot, environment, wait_for
 from tests.standin.server import GitHub
-from tests.standin.world import Job, Repo, Run
+from tests.standin.world import Job, Pull, Repo, Run
 
 LATENCY = 0.1  # seconds for each request to GitHub, where a benchmark says so
 WINDOW = 60  # the runs that a comparison reads, of the base branch and of other pull requests each
@@ -42,6 +42,13 @@ def matrix(copies: int = 1) -> list[Job]:
 
 def broken(jobs: list[Job]) -> list[Job]:
     return [replace(scaled(job, 2), errors=["undefined symbol frobnicate"]) for job in jobs]
+
+
+def new_pull(repo: Repo, *, fork: bool = False) -> Pull:
+    """All are by one author, since a slowdown that several authors share is nobody's finding."""
+    pull = repo.pull(fork=fork)
+    pull.author = "contributor"
+    return pull
 
 
 @contextlib.contextmanager

@@ -19,11 +19,11 @@ def time_comparison(source: Path, jobs: int) -> float:
     return float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
 
 
-def scaling(_github: object) -> bool:
+def scaling(_github: object, repeats: int = ROUNDS) -> bool:
     today = Path(__file__).parents[1]
     with tempfile.TemporaryDirectory() as folder:
         cases = [(today, 60), (today, 600), (release.unpack(RELEASE, Path(folder)), 600)]
-        rounds = [[time_comparison(*case) for case in cases] for _ in range(ROUNDS)]
+        rounds = [[time_comparison(*case) for case in cases] for _ in range(repeats)]
     few, many, before = map(min, zip(*rounds, strict=True))
 
     def compare_with(name: str, seconds: float, aim: float) -> bool:

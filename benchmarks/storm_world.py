@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from benchmarks.rig import broken
+from benchmarks.rig import broken, new_pull
 from tests.builders import github_history, github_jobs
 from tests.standin.server import Delivery, GitHub
 from tests.standin.world import Job, Pull, Repo
@@ -25,7 +25,7 @@ def build_world(github: GitHub) -> tuple[list[Pull], list[Delivery]]:
         usual = dict(docs=2) if number % 4 < 2 else {}
         events += merge_pulls(github, repo, usual)
         for _ in range(OPEN_PULLS):
-            events += push_twice(github, repo.pull(fork=dice.random() < 0.5), usual, has_reruns, dice)
+            events += push_twice(github, new_pull(repo, fork=dice.random() < 0.5), usual, has_reruns, dice)
         pulls += repo.pulls
     return pulls, events
 
@@ -34,7 +34,7 @@ def merge_pulls(github: GitHub, repo: Repo, lasting_factors: dict[str, float]) -
     """The second merge changes the first workflow's jobs by `lasting_factors`."""
     events = []
     for index in range(MERGES):
-        pull, age = repo.pull(), 28 - 3 * index
+        pull, age = new_pull(repo), 28 - 3 * index
         jobs = github_jobs(**lasting_factors) if index else github_jobs()
         own = pull.run(jobs, workflow=WORKFLOWS[0], hours_ago=age + 1)
         merged = pull.merge(jobs, workflow=WORKFLOWS[0], hours_ago=age)

@@ -1,4 +1,4 @@
-"""`make bench`, or `make bench ONLY="bill storm"`. Everything runs on loopback.
+"""`make bench`, `make bench-quick`, or `make bench ONLY="bill storm"`. Everything runs on loopback.
 
 It prints the table of docs/performance.md, which also has the methods.
 """
@@ -23,22 +23,25 @@ from tests.standin.server import GitHub
 TIMED = (bill, isolation, intake, scale, scaling, pages)  # each has the machine to itself
 COUNTED = (memory, storm)  # they measure no time, so they run side by side
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*TIMED, *COUNTED)}
+QUICK = {"bill": {"repeats": 3}, "isolation": {}, "intake": {"repeats": 1}, "scaling": {"repeats": 1}}
 
 
-def run(name: str) -> bool:
+def run(name: str, **options: int) -> bool:
     began = time.monotonic()
     with contextlib.closing(GitHub()) as github:
-        met = BENCHMARKS[name](github)
+        met = BENCHMARKS[name](github, **options)
     print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
     return met
 
 
-def main(chosen: list[str]) -> int:
+def main(arguments: list[str]) -> int:
+    options = QUICK if arguments == ["--quick"] else {}
+    chosen = list(options or arguments or BENCHMARKS)
     if unknown := set(chosen) - set(BENCHMARKS):
         sys.exit(f"No benchmark is called {min(unknown)}; there are {', '.join(BENCHMARKS)}.")
     began = time.monotonic()
     print("| Measure | Aim | Result |\n|---|---|---|", flush=True)
-    met = [run(name) for name in chosen if BENCHMARKS[name] in TIMED]
+    met = [run(name, **options.get(name, {})) for name in chosen if BENCHMARKS[name] in TIMED]
     with ProcessPoolExecutor(len(COUNTED), multiprocessing.get_context("spawn")) as pool:
         met += pool.map(run, [name for name in chosen if BENCHMARKS[name] in COUNTED])
     machine = f"{os.cpu_count()} cores, Python {platform.python_version()}"
