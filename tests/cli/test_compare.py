@@ -104,12 +104,16 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
         failed_flaky=0,
         running=[],
         not_compared=[],
+        required_artifacts=[],
         settings_problems=[],
         runs=[
             dict(workflow="CI", id=run.id, attempt=1, url=url(run), conclusion="failure", incomplete=[])
             | dict(baseline=ids(baseline), others=[])
             | dict(errors=[dict(message="No module named yaml", origin="new", count=2, jobs=["a", "b"])])
-            | dict(artifacts=[dict(name="wheel", size=2500, usual_size=2400, problem=None)])
+            | dict(
+                artifacts=[dict(name="wheel", size=2500, usual_size=2400, problem=None, new=False, unjudged=None)],
+                single_errors=[],
+            )
         ],
     )
     assert sorted(fetched_runs(github)) == ids([*baseline, run])

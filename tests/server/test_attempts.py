@@ -1,5 +1,6 @@
 """Every attempt of a run is kept, and each execution of a job counts once."""
 
+import re
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -55,7 +56,8 @@ def test_a_cancelled_rerun_keeps_the_result(bot, repo):
     run.artifacts.clear()  # re-running all jobs deletes them
     run.rerun([replace(job, seconds=20, conclusion="cancelled") for job in github_jobs()], conclusion="cancelled")
     bot.handle(run)
-    assert (report(pull).marker["state"], report(pull).comment.body) == ("findings", before)
+    after, changes = re.subn(r"\| expires [^|]+ \|", "| deleted |", before)
+    assert (report(pull).marker["state"], report(pull).comment.body, changes) == ("findings", after, 1)
     assert set(runs_by_job(bot, repo).values()) == {12}  # it still took runner time
 
     run.artifacts.append(Artifact("wheel"))

@@ -209,10 +209,11 @@ def test_an_artifact_that_is_listed_late_is_never_called_missing_and_an_absent_o
     bot.handle(*github_history(repo, github_jobs(), artifacts=[Artifact("installer")]))
     late, lacking = repo.pull(), repo.pull()
     lagging = late.run(github_jobs(), hours_ago=JUST_FINISHED)
-    bot.handle(lagging, lacking.run(github_jobs(), hours_ago=JUST_FINISHED))
+    bot.send(lagging, lacking.run(github_jobs(), hours_ago=JUST_FINISHED))
+    wait_for(lambda: any(f"/runs/{lagging.id}/artifacts" in seen.line for seen in bot.github.seen), "the first look")
     lagging.artifacts.append(Artifact("installer"))
     wait_for(lambda: written(lacking), "the second look")
-    wait_for(lambda: bot.query(repo, "pulls/1")["workflows"][0]["artifacts"], "the late artifact")
+    wait_for(lambda: bot.query(repo, "pulls/1")["workflows"][0]["artifacts"][0]["size"], "the late artifact")
     assert (counts(lacking), written(late)) == ((0, 0, 1), [])
 
 

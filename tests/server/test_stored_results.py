@@ -75,3 +75,22 @@ def test_an_accepted_missing_artifact_stays_accepted_as_the_base_branch_moves_on
     bot.handle(pull.run(github_jobs(), artifacts=[Artifact("docs", expires=now() + timedelta(days=9))]))
     assert report(pull).counts == (0, 0, 0)
     assert [one["accepted_by"] for one in bot.query(repo, f"pulls/{pull.number}")["findings"]] == ["maintainer"]
+
+
+@on_sqlite_only
+def test_an_error_that_workflows_share_stays_open_in_one_and_is_accepted_in_all(bot, repo):
+    def runs(showing, hours_ago):
+        for name in "AB":
+            yield pull.run(
+                [Job("build", 300, errors=[ROUNDING] * (name in showing))], workflow=name, hours_ago=hours_ago
+            )
+
+    pull = repo.pull()
+    bot.handle(*runs("AB", 4))
+    pull.push()
+    bot.handle(*runs("A", 3))
+    assert report(pull).counts == (0, 1, 0)
+    pull.push()
+    bot.handle(*runs("AB", 2))
+    bot.ask(pull, "/ci-compare accept")
+    assert report(pull).counts == (0, 0, 0)
