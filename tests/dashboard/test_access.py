@@ -11,7 +11,7 @@ import pytest
 from tests.browser import Tab
 from tests.builders import github_history
 from tests.dashboard.visitor import Visitor, enable_sign_in
-from tests.harness import on_sqlite_only, sql
+from tests.harness import on_sqlite_only, sql, wait_for
 from tests.standin.payloads import WEB
 from tests.standin.world import Job
 
@@ -98,6 +98,7 @@ def test_sign_out_holds_on_every_replica(new_bot, github, backend):
     github.faults.clear()
     second.start()
     assert copies[1].get(SECRET)[0] == 401
+    wait_for(lambda: token not in github.tokens, "the revocation to be tried again")
 
 
 def test_two_tabs_sign_in_side_by_side_and_each_keeps_its_link(tab, server):
@@ -142,6 +143,8 @@ def test_an_organisation_that_github_refuses_to_list_is_named_until_it_relents(t
 
     visitor = Visitor(server, "maintainer")
     assert "incomplete" in visitor.get("/?csv=repositories")[2]["Content-Disposition"]
+    [left_out] = json.loads(visitor.get("/api/repos")[1])["left_out"]
+    assert left_out["owner"] == "guarded" and "single sign-on" in left_out["reason"]
     guarded.suspended = True
     assert "suspended there" in visitor.get("/")[1]
 
@@ -217,6 +220,15 @@ def test_a_personal_token_gets_every_page_of_its_repositories(server, count):
     copy_history(server, repo, [repo.installation.repo(f"service-{number}") for number in range(count - 1)])
     server.github.tokens[token := f"ghp_{count}"] = "maintainer"
     assert server.api("/repos", token)[1]["total_count"] == count
+
+
+def test_the_front_page_adds_up_5000_repositories(server):
+    repo = install_with_a_run(server)
+    copy_history(server, repo, [repo.installation.repo(f"service-{number}") for number in range(4999)])
+    visitor = Visitor(server, "maintainer")
+    text = wait_for(lambda: (answer := visitor.get("/"))[0] == 200 and answer[1], "the listing", 300)
+    assert "5,000 jobs" in text and "acme/service-4998" in text
+    assert sum("/user/installations/" in seen.line for seen in server.github.seen) == 50
 
 
 @on_sqlite_only

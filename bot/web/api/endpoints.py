@@ -38,14 +38,15 @@ class Endpoint(Generic[P]):
 
 async def list_repositories(caller: Caller, asked: Paged) -> replies.Repositories:
     """The repositories that you have access to and that the bot holds data about."""
-    found = await caller.access.list_repositories(caller.token)
+    listing = await caller.access.list_visible(caller.token)
+    found, left_out = listing.repositories, [replies.LeftOutEntry(**asdict(one)) for one in listing.unlisted]
     entries = [
         replies.RepositoryEntry(
             id=one.scope.repository, full_name=one.full_name, url=one.url, default_branch=one.default_branch
         )
         for one in found[asked.window]
     ]
-    return replies.Repositories(repositories=entries, **_paging(asked, len(found)))
+    return replies.Repositories(repositories=entries, left_out=left_out, **_paging(asked, len(found)))
 
 
 async def list_jobs(caller: Caller, asked: OfHistory) -> replies.Jobs:

@@ -35,8 +35,17 @@ class RepositoryEntry(Reply):
     default_branch: str
 
 
+class LeftOutEntry(Reply):
+    owner: str | None
+    """Null if GitHub listed nobody's."""
+    reason: str
+    """With the remedy."""
+
+
 class Repositories(Page):
     repositories: list[RepositoryEntry]
+    left_out: list[LeftOutEntry]
+    """The owners whose repositories GitHub refused to list."""
 
 
 class JobEntry(Reply):

@@ -51,7 +51,7 @@ from bot.web.dashboard.tables import (
 from bot.web.dashboard.waits import GreenWait, measure_green_waits, percentile
 
 CHARTED_RUNNERS = 5
-MAX_WAITED_RUNS = 3000
+MAX_WAITED_RUNS = 1500
 WAIT_PERCENTILES = {50: "median", 90: "90th percentile"}
 
 Runner = tuple[tuple[str, ...], Usage]

@@ -7,7 +7,7 @@ from bot.model.usage import FAILED
 from bot.web.dashboard.store import Execution, FailedExecution
 from bot.web.dashboard.tables import Cell, Column, Table, count_cell, duration_cell, time_cell
 
-LISTED_EXECUTIONS, LISTED_FAILURES = 2000, 100
+LISTED_EXECUTIONS, LISTED_FAILURES = 1000, 100
 
 _WHICH_RUN: list[Column[Any]] = [
     Column("Started", lambda one: time_cell(one.started, one.url), "label"),
