@@ -28,6 +28,9 @@ from bot.tasks import backfill, collect, installation, publish, redelivery, refr
 from bot.tasks.context import Services
 from bot.tasks.feature import Feature
 from bot.tasks.worker import Worker, run_every
+from bot.test_reports import api as tests_api
+from bot.test_reports import pages as tests_pages
+from bot.test_reports import tasks as test_reports
 from bot.web import application
 
 FEATURES = Feature(
@@ -43,7 +46,12 @@ FEATURES = Feature(
     upkeep.feature,
     # Slash commands
     command.feature,
+    # Test reports
+    test_reports.feature,
 )
+# What features add to the API and to the dashboard
+ENDPOINTS = [*tests_api.ENDPOINTS]
+PAGES = [*tests_pages.PAGES]
 
 WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10
 # A thread gives up Python's lock at every statement and socket call. Beside a comparison it would then wait the
@@ -80,7 +88,7 @@ async def serve(settings: Settings) -> None:
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
         await parts.enter_async_context(_running(run_every(0, dispatcher.dispatch_when_wanted)))
         await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
-        routes = application(settings, database, session, intake, watchdog, FEATURES)
+        routes = application(settings, database, session, intake, watchdog, FEATURES, ENDPOINTS, PAGES)
         await parts.enter_async_context(_listening(routes, settings))
         periodic = [run_every(seconds, job, services) for seconds, job in FEATURES.periodic_jobs]
         await parts.enter_async_context(_running(run_every(60, engine.prune), *periodic))

@@ -1,5 +1,6 @@
 """The features that add evidence to a result, in order. Apart from `app`, so that the terminal loads no server."""
 
 from bot.services.comparisons import Reviewer
+from bot.test_reports.review import review_tests
 
-REVIEWERS: list[Reviewer] = []
+REVIEWERS: list[Reviewer] = [review_tests]

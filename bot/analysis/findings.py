@@ -16,9 +16,11 @@ from bot.model.options import matches_any
 from bot.model.report import Verdicts
 from bot.model.result import Overview
 from bot.model.run import Job, Run
+from bot.model.tests import SlowTest
 from bot.model.timing import Change, JobTiming, Timing
 
 ERROR_TOLERANCE, SIZE_TOLERANCE = 1.5, 1.25
+TEST_TOLERANCE, NEW_TEST_SHARE = 1.5, 0.1
 
 
 def _failures(verdicts: Verdicts) -> Iterator[Finding[FailureGroup]]:
@@ -65,6 +67,23 @@ def _slower_job(timing: JobTiming, step: str | None) -> Subject:
     key, job = timing.key, timing.job
     subject = Subject("job", key.name, job.seconds, labels=key.labels, former_names=tuple(timing.former_names))
     return replace(subject, step=step, step_amount=job.steps[step]) if step and step in job.steps else subject
+
+
+def _slow_tests(verdicts: Verdicts) -> Iterator[Finding[SlowTest]]:
+    """To add a test is routine, so a new one opens a comment only if it is a good part of its job."""
+    for test in verdicts.tests.slow if verdicts.tests else ():
+        yield Finding(
+            kind="slow-test",
+            key=test.name,
+            size=test.extra,
+            reason="test-added" if test.usual is None else "test-slower",
+            evidence=test,
+            counts_as="slow_tests",
+            counted=[test.name],
+            opens_comment=test.usual is not None or test.share >= NEW_TEST_SHARE,
+            subjects=[Subject("test", test.name, test.seconds)],
+            tolerance=TEST_TOLERANCE,
+        )
 
 
 def _added_work(verdicts: Verdicts) -> Iterator[Finding[Timing]]:
@@ -169,7 +188,14 @@ def _identify(run: Run, jobs: Iterable[Job]) -> list[Hashable]:
     return [(run.workflow, run.id, job.execution) for job in jobs]
 
 
-_OF_A_RUN: list[Callable[[Verdicts], Iterable[AnyFinding]]] = [_failures, _slowdowns, _added_work, _errors, _artifacts]
+_OF_A_RUN: list[Callable[[Verdicts], Iterable[AnyFinding]]] = [
+    _failures,
+    _slowdowns,
+    _slow_tests,
+    _added_work,
+    _errors,
+    _artifacts,
+]
 _OF_A_COMMIT: list[Callable[[Overview], Iterable[AnyFinding]]] = [_required_artifacts, _after_merge]
 
 

@@ -7,6 +7,7 @@ from bot.analysis.failures.causes import find_failed_step
 from bot.model.artifacts import ArtifactState
 from bot.model.failures import Error, FailureGroup
 from bot.model.result import Overview, Result
+from bot.model.tests import SuiteResult
 from bot.model.timing import JobTiming
 from bot.render.artifacts import show_artifact_differences
 from bot.render.comment import render_comment
@@ -63,6 +64,7 @@ def as_json(overview: Overview) -> str:
         failed_new=marker.failed_new,
         failed_inherited=marker.failed_inherited,
         failed_flaky=marker.failed_flaky,
+        slow_tests=marker.slow_tests,
         runs=list(map(_run, overview.judged)),
         running=list(overview.caveats.running),
         not_compared=[
@@ -75,7 +77,7 @@ def as_json(overview: Overview) -> str:
 
 
 def _run(result: Result) -> dict[str, object]:
-    run = result.run
+    run, tests = result.run, asdict(result.tests or SuiteResult())
     return dict(
         workflow=workflow_name(run),
         id=run.id,
@@ -90,6 +92,10 @@ def _run(result: Result) -> dict[str, object]:
         single_errors=list(map(_error, result.single_errors)),
         failures=list(map(_failure, result.failures)),
         artifacts=list(map(_artifact, result.artifacts)),
+        tests=tests["tally"],
+        failed_tests=tests["failed"],
+        slow_tests=tests["slow"],
+        unread_reports=tests["unread"],
     )
 
 

@@ -105,9 +105,19 @@ class Config(SettingsGroup):
     sensitivity: Annotated[Sensitivity, BeforeValidator(_lower)] = _DEFAULT.sensitivity
     """Quiet raises fewer false alarms; eager misses fewer slowdowns."""
     logs: bool = True
-    """If false, this repository's job logs are never downloaded."""
+    """If false, this repository's job logs and test reports are never downloaded."""
     after_merge: bool = True
     """If false, a merged pull request is not told that it slowed its base branch."""
+    test_reports: Patterns = (
+        "*junit*",
+        "*test?result*",
+        "*testresult*",
+        "*test?report*",
+        "*surefire*",
+        "*ctrf*",
+        "*.trx",
+    )
+    """The artifacts to read as test reports, as glob patterns in any letter case. An empty list reads none."""
     artifacts: Artifacts = Artifacts()
     ignore: Ignore = Ignore()
     thresholds: Thresholds = Thresholds()

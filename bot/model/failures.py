@@ -23,6 +23,7 @@ class FailureGroup:
     jobs: Sequence[Job]  # by name
     message: str = ""  # the cause's most telling line; empty if there is no cause
     lines: Sequence[str] = ()  # the excerpt of `example`
+    from_reports: bool = False  # its lines name failed tests, from test reports rather than from a log
     example: Job  # one of `jobs`, whose log was read if any was
     gates: Sequence[Job] = ()  # jobs that only passed the failure on; they count as the same kind
     values: Sequence[str] = ()  # the matrix values that single these jobs out, such as "3.13"

@@ -31,7 +31,7 @@ class Source:
 class Subject:
     """A job, an error or an artifact that a finding is about, and how large it is now."""
 
-    kind: str  # "job", "added", "error", or "artifact-" and the artifact's problem
+    kind: str  # "job", "added", "test", "error", or "artifact-" and the artifact's problem
     name: str  # a stable name, or an error's message: fingerprints are free to change, and this gets stored
     amount: float  # seconds, times or bytes
     _: KW_ONLY

@@ -9,6 +9,7 @@ from bot.model.failures import Error, FailureGroup
 from bot.model.finding import AnyFinding
 from bot.model.run import Job, Run
 from bot.model.symptom import Assessment
+from bot.model.tests import SuiteResult
 from bot.model.timing import Change, Timing
 
 
@@ -26,6 +27,7 @@ class Verdicts:
     errors_by_push: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by earlier SHA, its own errors' digests
     rerun_by: datetime | None = None  # jobs failed, and an artifact that a re-run may need expires then
     failures: Sequence[FailureGroup] = ()  # every failed job is in one; new ones first, then the most widespread
+    tests: SuiteResult | None = None  # None without test reports
     ignored_failures: Sequence[str] = ()  # the names of failed jobs that the settings leave out
     assessments: Sequence[Assessment] = ()  # of its symptoms. They are stored apart, and not read back with it
     findings: Sequence[AnyFinding] = ()  # listed from all of the above, and so never stored

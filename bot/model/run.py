@@ -112,6 +112,7 @@ class Artifact:
     expires: datetime | None = None
     created: datetime | None = None
     deleted: bool = False  # it was listed once, and went before its expiry
+    id: int = field(default=0, compare=False)
 
     def retention(self, run: "RunSummary") -> timedelta | None:
         """For how long GitHub keeps it, given the run that uploaded it."""

@@ -119,7 +119,7 @@ def _entry(finding: Finding[FailureGroup], overview: Overview, most_lines: int) 
     if group.message and group.message not in lines:
         lines = [group.message, *lines[:-1]]
     gates = f"Failed only because other jobs did: {name_jobs(group.gates)}." if group.gates else ""
-    notes = [_inference(group), *_log_gaps(group, finding.source), gates]
+    notes = [gates] if group.from_reports else [_inference(group), *_log_gaps(group, finding.source), gates]
     return paragraphs(facts, _without_cause(group), code_block(lines), " ".join(filter(None, notes)))
 
 

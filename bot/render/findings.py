@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.model.finding import AnyFinding
 from bot.model.result import Overview
-from bot.render import artifacts, durations, errors, failures
+from bot.render import artifacts, durations, errors, failures, tests
 from bot.render.text import join_with_dots, paragraphs, show_first
 
 Findings = Sequence[AnyFinding]
@@ -23,6 +23,7 @@ class Wording:
 WORDINGS = {
     "failure": Wording(failures.count_failures, failures.show_failures, failures.advise_on_failures, visible=3),
     "slowdown": Wording(durations.count_slowdowns, durations.show_slowdowns, durations.advise_on_slowdowns, visible=5),
+    "slow-test": Wording(tests.count_slow_tests, tests.show_slow_tests, tests.advise_on_slow_tests, visible=5),
     "added": Wording(durations.count_added_work, durations.show_added_work, durations.advise_on_added_work, visible=2),
     "error": Wording(errors.count_errors, errors.show_errors, errors.advise_on_errors, visible=2),
     "artifact": Wording(artifacts.count_artifacts, artifacts.show_artifacts, artifacts.advise_on_artifacts, visible=8),

@@ -21,6 +21,7 @@ from bot.render.errors import error_notes
 from bot.render.figures import date_and_time, duration
 from bot.render.findings import count_kinds
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link
+from bot.render.tests import unread_reports_note
 from bot.render.text import bullets, code, join_with_and, join_with_dots, pluralise, short_sha
 
 MOST_PROBLEMS = MOST_WORKFLOWS = 3
@@ -56,6 +57,7 @@ def notes(overview: Overview) -> str:
             _unjudged(overview),
             *error_notes(overview),
             *artifact_notes(overview),
+            unread_reports_note(judged),
             _gaps(judged, ["jobs"] if overview.from_files else ["jobs", "annotations", "artifacts"]),
             "Saved jobs hold no errors or artifacts, so only durations were judged" if overview.from_files else "",
             _note("Left out by `ignore.workflows`", _workflows(caveats.ignored) if overview.asked else ""),

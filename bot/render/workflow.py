@@ -19,6 +19,7 @@ from bot.render.figures import dollars, duration
 from bot.render.findings import count_kinds, show_kinds, told_once
 from bot.render.grid import grids
 from bot.render.provenance import WORKFLOW_LIMIT, heading, runs_used, workflow_name
+from bot.render.tests import describe_tally, tests_fold
 from bot.render.text import (
     bullets,
     code,
@@ -47,6 +48,7 @@ def workflow_fold(result: Result, overview: Overview, most_findings: int, most: 
     )
     fixed = () if is_earlier else result.fixed_errors  # what an earlier commit fixed may have come back since
     folds = [
+        tests_fold(result.tests, most),
         _other_changes(result, most),
         ("The matrix", grids(timing, most)),
         (
@@ -93,6 +95,7 @@ def totals(result: Result, overview: Overview) -> str:
         _total("Runner time", timing.runner_time),
         _total("wait for the run", timing.wait),
         _total("longest queue", timing.queue_time),
+        f"tests: {tally}" if (tally := describe_tally(result.tests)) else "",
         f"estimated cost {dollars(cost.dollars)}{scope}{extra}" if cost.priced_jobs else "",
     )
 

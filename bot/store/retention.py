@@ -12,6 +12,7 @@ from bot.store.results import IS_LIVE, runs_in_use
 from bot.store.schema import RUN_TABLES, Scope, results
 from bot.store.schema.history import backfills, job_daily, job_series, runs, workflows
 from bot.store.schema.pulls import acceptances, commands, pulls
+from bot.store.schema.tests import GENERATION_AGE, daily_totals, name_lists, reports
 from bot.store.schema.work import absences, deliveries, tasks
 
 KEPT_RUNS = 100  # of each pool, beyond the retention: the longest baseline that a repository can ask for
@@ -87,3 +88,18 @@ def prune_records(connection: Connection) -> None:
     connection.execute(pulls.delete().where(pulls.c.touched < now - MAX_AGE))
     its_pull = sa.tuple_(acceptances.c.installation, acceptances.c.repository, acceptances.c.pull)
     connection.execute(acceptances.delete().where(its_pull.not_in(sa.select(*pulls.primary_key))))
+    _prune_tests(connection, now)
+
+
+def _prune_tests(connection: Connection, now: datetime) -> None:
+    """Reports go with their runs, and then what was only there for them."""
+
+    def shares(table: sa.Table, other: sa.Table, *more: str) -> sa.Exists:
+        return sa.exists().where(*(table.c[key] == other.c[key] for key in ("installation", "repository", *more)))
+
+    # A report is stored just before its run, which may then never be.
+    has_run = shares(reports, runs).where(runs.c.id == reports.c.run_id)
+    connection.execute(reports.delete().where(reports.c.started < now - MAX_RERUN_DELAY, ~has_run))
+    connection.execute(daily_totals.delete().where(~shares(daily_totals, reports, "day", "workflow_id", "generation")))
+    is_closed = name_lists.c.generation < int((now - GENERATION_AGE - timedelta(days=1)).timestamp())
+    connection.execute(name_lists.delete().where(is_closed, ~shares(name_lists, reports, "workflow_id", "generation")))

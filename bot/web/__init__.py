@@ -1,5 +1,8 @@
 """The HTTP routes."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from aiohttp import ClientSession, web
 
 from bot.github.app import App
@@ -11,6 +14,7 @@ from bot.tasks.feature import Feature
 from bot.web import api, auth, dashboard, pages
 from bot.web.access import Access
 from bot.web.admission import Reader, limit_open_requests
+from bot.web.api.endpoints import Endpoint
 from bot.web.health import Health
 from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
@@ -24,7 +28,10 @@ def application(
     intake: Intake,
     watchdog: Watchdog,
     features: Feature,
+    endpoints: Sequence[Endpoint[Any]] = (),
+    repository_pages: Sequence[dashboard.RepositoryPage] = (),
 ) -> web.Application:
+    """`endpoints` and `repository_pages` are those that features add to the API and to the dashboard."""
     health = Health(database, watchdog, intake)
     app = web.Application(
         client_max_size=MAX_BODY_BYTES,
@@ -45,6 +52,6 @@ def application(
     access = Access(github.client, settings.github_api_url, reader)
     app.on_cleanup.append(lambda _app: access.close())
     auth.setup(app, settings, session, database, reader)
-    api.setup(app, access, reader)
-    dashboard.setup(app, settings, access, reader)
+    api.setup(app, access, reader, endpoints)
+    dashboard.setup(app, settings, access, reader, repository_pages)
     return app

@@ -319,6 +319,14 @@ def artifacts(c: Call) -> Json:
     return c.page(found, lambda pair: c.json.artifact(*pair), "artifacts")
 
 
+@route("GET", f"{REPO}/actions/artifacts/{{id}}/zip")
+def download(c: Call) -> None:
+    _, found = one(pair for pair in visible(c, c.repo.runs) if str(pair[1].id) == c.path["id"])
+    if found.expired or found.content is None:
+        raise Refusal(410, "Artifact has expired")
+    raise Refusal(302, "Found", {"Location": c.github.storage.link(found.content)})
+
+
 @route("GET", f"{REPO}/actions/artifacts/{{id}}")
 def artifact(c: Call) -> Json:
     return c.json.artifact(*one(pair for pair in visible(c, c.repo.runs) if str(pair[1].id) == c.path["id"]))

@@ -1,4 +1,4 @@
-"""The storage that job logs redirect to: another origin, signed links, no credentials and no suffix ranges."""
+"""The storage of logs and artifacts: another origin, signed links, no credentials and no suffix ranges."""
 
 from __future__ import annotations
 

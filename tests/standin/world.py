@@ -82,6 +82,7 @@ class Artifact:
     digest: str | None = field(default_factory=lambda: f"sha256:{new_sha()}{new_sha()[:24]}")
     id: int = field(default_factory=new_id)
     created: datetime | None = None  # by default, when the first attempt finished
+    content: bytes | None = None  # what a download gives
 
     @property
     def expired(self) -> bool:

@@ -1,6 +1,6 @@
-"""The JSON API. docs/api.md describes it, and /api/openapi.json is generated from `ENDPOINTS`."""
+"""The JSON API. docs/api.md describes it, and /api/openapi.json is generated from its endpoints."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from aiohttp import web
@@ -16,8 +16,9 @@ from bot.web.auth import signed_in
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-def setup(app: web.Application, access: Access, reader: Reader) -> None:
-    description = describe_api(ENDPOINTS)
+def setup(app: web.Application, access: Access, reader: Reader, of_features: Sequence[Endpoint[Any]]) -> None:
+    endpoints = [*ENDPOINTS, *of_features]
+    description = describe_api(endpoints)
 
     async def openapi(_request: web.Request) -> web.Response:
         return web.json_response(description)
@@ -25,7 +26,7 @@ def setup(app: web.Application, access: Access, reader: Reader) -> None:
     async def no_such_route(_request: web.Request) -> web.Response:
         return _refuse(404, "there is no such route; /api/openapi.json lists them")
 
-    app.add_routes(web.get(endpoint.path, _handler(endpoint, access, reader)) for endpoint in ENDPOINTS)
+    app.add_routes(web.get(endpoint.path, _handler(endpoint, access, reader)) for endpoint in endpoints)
     app.add_routes([web.get("/api/openapi.json", openapi), web.get("/api/{rest:.*}", no_such_route)])
 
 

@@ -46,7 +46,7 @@ async def list_repositories(caller: Caller, asked: Paged) -> replies.Repositorie
         )
         for one in found[asked.window]
     ]
-    return replies.Repositories(repositories=entries, left_out=left_out, **_paging(asked, len(found)))
+    return replies.Repositories(repositories=entries, left_out=left_out, **paging(asked, len(found)))
 
 
 async def list_jobs(caller: Caller, asked: OfHistory) -> replies.Jobs:
@@ -57,14 +57,14 @@ async def list_jobs(caller: Caller, asked: OfHistory) -> replies.Jobs:
         replies.JobEntry(**asdict(job), **asdict(job.usage), runner_seconds=job.usage.seconds)
         for job in await caller.reader.read(totals.add_usual_seconds, scope, selection, found[asked.window])
     ]
-    return replies.Jobs(jobs=entries, **_paging(asked, len(found)))
+    return replies.Jobs(jobs=entries, **paging(asked, len(found)))
 
 
 async def list_shifts(caller: Caller, asked: OfShifts) -> replies.Shifts:
     """The lasting slowdowns of base branches, newest first."""
     scope = await caller.scope_of(asked)
     found = await caller.reader.read(shifts.in_period, scope, asked.period, branch=asked.branch, kind=asked.kind)
-    return replies.Shifts(shifts=list(map(_shift_entry, found[asked.window])), **_paging(asked, len(found)))
+    return replies.Shifts(shifts=list(map(_shift_entry, found[asked.window])), **paging(asked, len(found)))
 
 
 async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
@@ -83,7 +83,7 @@ async def list_flaky(caller: Caller, asked: OfHistory) -> replies.Flaky:
         )
         for one in found[asked.window]
     ]
-    return replies.Flaky(flaky=entries, **_paging(asked, len(found)))
+    return replies.Flaky(flaky=entries, **paging(asked, len(found)))
 
 
 async def list_incidents(caller: Caller, asked: OfPeriod) -> replies.Incidents:
@@ -97,7 +97,7 @@ async def list_incidents(caller: Caller, asked: OfPeriod) -> replies.Incidents:
         replies.IncidentEntry(**asdict(one) | dict(repositories=sorted(names[id] for id in one.repositories)))
         for one in found[asked.window]
     ]
-    return replies.Incidents(incidents=entries, **_paging(asked, len(found)))
+    return replies.Incidents(incidents=entries, **paging(asked, len(found)))
 
 
 async def get_pull(caller: Caller, asked: OfPull) -> PullEvaluation:
@@ -109,7 +109,7 @@ async def get_pull(caller: Caller, asked: OfPull) -> PullEvaluation:
     return describe_pull(pull, await caller.reader.read(load_overview, scope, pull))
 
 
-def _paging(asked: Paged, count: int) -> dict[str, Any]:
+def paging(asked: Paged, count: int) -> dict[str, Any]:
     fields: dict[str, Any] = dict(total_count=count, next_page=asked.page + 1 if asked.window.stop < count else None)
     if isinstance(asked, OfPeriod):
         fields |= dict(first_day=asked.period.first_day, last_day=asked.period.last_day)
@@ -134,12 +134,12 @@ def _shift_entry(found: BranchShift) -> replies.ShiftEntry:
     )
 
 
-_REPOSITORY = "/api/repos/{owner}/{repo}"
+REPOSITORY = "/api/repos/{owner}/{repo}"
 ENDPOINTS: list[Endpoint[Any]] = [
     Endpoint("/api/repos", Paged, replies.Repositories, list_repositories),
     Endpoint("/api/incidents", OfPeriod, replies.Incidents, list_incidents),
-    Endpoint(_REPOSITORY + "/jobs", OfHistory, replies.Jobs, list_jobs),
-    Endpoint(_REPOSITORY + "/shifts", OfShifts, replies.Shifts, list_shifts),
-    Endpoint(_REPOSITORY + "/flaky", OfHistory, replies.Flaky, list_flaky),
-    Endpoint(_REPOSITORY + "/pulls/{number}", OfPull, PullEvaluation, get_pull),
+    Endpoint(REPOSITORY + "/jobs", OfHistory, replies.Jobs, list_jobs),
+    Endpoint(REPOSITORY + "/shifts", OfShifts, replies.Shifts, list_shifts),
+    Endpoint(REPOSITORY + "/flaky", OfHistory, replies.Flaky, list_flaky),
+    Endpoint(REPOSITORY + "/pulls/{number}", OfPull, PullEvaluation, get_pull),
 ]

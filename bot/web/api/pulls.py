@@ -9,6 +9,7 @@ from bot.model.artifacts import ArtifactState
 from bot.model.failures import FailureGroup
 from bot.model.finding import AnyFinding, Finding
 from bot.model.result import Overview, Problem, Result
+from bot.model.tests import FailedTest, SlowTest, SuiteResult, Tally, Unread
 from bot.render.failures import failed_step_url
 from bot.render.headline import explain, headline
 from bot.store.pulls import PullState
@@ -78,6 +79,11 @@ class WorkflowEntry(Reply):
     failures: list[FailureEntry]
     errors: list[ErrorEntry]
     artifacts: list[ArtifactEntry]
+    tests: Tally | None
+    """Null without a test report."""
+    failed_tests: list[FailedTest]
+    slow_tests: list[SlowTest]
+    unread_reports: list[Unread]
 
 
 class PullEvaluation(Reply):
@@ -127,6 +133,7 @@ def _finding(finding: AnyFinding) -> FindingEntry:
 
 def _workflow(result: Result) -> WorkflowEntry:
     run, accepted = result.run, [finding.evidence for finding in result.findings if finding.accepted]
+    tests = result.tests or SuiteResult()
     return WorkflowEntry(
         workflow=run.workflow,
         workflow_id=run.workflow_id,
@@ -145,6 +152,10 @@ def _workflow(result: Result) -> WorkflowEntry:
             for error in result.errors
         ],
         artifacts=[_artifact(state, accepted=state in accepted) for state in result.artifacts],
+        tests=tests.tally,
+        failed_tests=list(tests.failed),
+        slow_tests=list(tests.slow),
+        unread_reports=list(tests.unread),
     )
 
 

@@ -1,12 +1,15 @@
 """The dashboard's routes. docs/dashboard.md describes the pages."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from aiohttp import web
 
 from bot.settings import Settings
 from bot.web.access import Access
 from bot.web.admission import Reader
 from bot.web.dashboard import handlers
-from bot.web.dashboard.serving import PageServer
+from bot.web.dashboard.serving import PageHandler, PageServer
 
 _ORGANISATION = "/orgs/{owner}"
 _REPOSITORY = "/repos/{owner}/{repo}"
@@ -30,8 +33,19 @@ PAGES = {
 }
 
 
-def setup(app: web.Application, settings: Settings, access: Access, reader: Reader) -> None:
-    server = PageServer(settings, access, reader)
-    for path, handler in PAGES.items():
+@dataclass(frozen=True, slots=True)
+class RepositoryPage:
+    """A page that a feature adds."""
+
+    path: str  # after the repository's
+    handler: PageHandler
+    tab: str = ""
+
+
+def setup(
+    app: web.Application, settings: Settings, access: Access, reader: Reader, of_features: Sequence[RepositoryPage]
+) -> None:
+    server = PageServer(settings, access, reader, tuple((page.path, page.tab) for page in of_features if page.tab))
+    for path, handler in (PAGES | {_REPOSITORY + page.path: page.handler for page in of_features}).items():
         for spelling in dict.fromkeys([path, f"{path.rstrip('/')}/"]):
             app.router.add_get(spelling, server.make_handler(handler))

@@ -15,6 +15,8 @@ from bot.web.dashboard.tables import Cell, Table
 DEFAULT_DAYS = 30
 MAX_FILE_NAME = 200
 
+Tabs = tuple[tuple[str, str], ...]  # each one's path and label
+
 PERIOD_CHOICES = {7: "7d", 30: "30d", 90: "90d", 365: "1y"}
 ORGANISATION_TABS = {"": "Repositories", "/shifts": "Shifts", "/flaky": "Flaky causes"}
 REPOSITORY_TABS = {
@@ -35,17 +37,19 @@ class Location:
     days: int = DEFAULT_DAYS
     branch: str = ""  # as in the address: empty for all runs
     heat: str = ""  # what heat maps show, if not the default
+    search: str = ""  # on a page with more to list than it can hold
+    more_tabs: Tabs = ()  # those that features add to a repository's
 
     def url(self, *, csv: str = "") -> str:
         if self.repo:
             path = f"/repos/{self.owner}/{self.repo}{self.page}"
         else:
             path = f"/orgs/{self.owner}{self.page}" if self.owner else self.page or "/"
-        query = dict(days=self.days, branch=self.branch, heat=self.heat, csv=csv)
+        query = dict(days=self.days, branch=self.branch, heat=self.heat, search=self.search, csv=csv)
         return f"{quote(path)}?{urlencode({name: value for name, value in query.items() if value}, safe=':/')}"
 
     def to_page(self, page: str) -> "Location":
-        return replace(self, page=page, heat="")
+        return replace(self, page=page, heat="", search="")
 
     def to_owner(self, owner: str) -> "Location":
         return Location(owner=owner, days=self.days, branch=self.branch)
@@ -96,6 +100,14 @@ class Prose:
 
 
 @dataclass(frozen=True, slots=True)
+class Search:
+    """It asks the server, unlike a table's own search."""
+
+    macro: ClassVar[str] = "search"
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     """It stands alone on its page, in place of data."""
 
@@ -126,7 +138,7 @@ class SideBySide:
     blocks: Sequence["Block"]
 
 
-Block = Figures | Notice | Prose | Message | HeatMaps | SideBySide | Chart | Table[Any]
+Block = Figures | Notice | Prose | Search | Message | HeatMaps | SideBySide | Chart | Table[Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,7 +179,7 @@ def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = 
         breadcrumbs=_list_breadcrumbs(at),
         tabs=[
             Link(label, at.to_page(path).url(), is_current=at.page.split("/")[1:2] == path.split("/")[1:])
-            for path, label in (REPOSITORY_TABS if at.repo else ORGANISATION_TABS).items()
+            for path, label in (REPOSITORY_TABS | dict(at.more_tabs) if at.repo else ORGANISATION_TABS).items()
         ],
         periods=[
             Link(label, replace(at, days=days).url(), is_current=days == at.days)

@@ -24,7 +24,7 @@ from bot.web.access import (
 )
 from bot.web.admission import Reader
 from bot.web.auth import Person, ask_to_sign_in, signed_in
-from bot.web.dashboard.layout import Location, Message, Notice, Page, name_csv_file, render_page
+from bot.web.dashboard.layout import Location, Message, Notice, Page, Tabs, name_csv_file, render_page
 from bot.web.dashboard.pages import states
 from bot.web.dashboard.pages.usage import LISTED_BRANCHES, list_branches
 from bot.web.dashboard.visit import Parameters, Visit, locate, select
@@ -39,8 +39,8 @@ class NoSuchPage(Exception):
 
 
 class PageServer:
-    def __init__(self, settings: Settings, access: Access, reader: Reader) -> None:
-        self._settings, self._access, self._reader = settings, access, reader
+    def __init__(self, settings: Settings, access: Access, reader: Reader, more_tabs: Tabs) -> None:
+        self._settings, self._access, self._reader, self._more_tabs = settings, access, reader, more_tabs
         self._rendering = asyncio.Lock()  # one thread at a time, so that visitors cannot crowd out webhooks
 
     def make_handler(self, handler: PageHandler) -> Handler:
@@ -62,7 +62,7 @@ class PageServer:
     async def _serve_or_explain(
         self, request: web.Request, person: Person, handler: PageHandler, parameters: Parameters
     ) -> web.Response:
-        at, retry = locate(request, parameters), ("Try again", request.path_qs)
+        at, retry = replace(locate(request, parameters), more_tabs=self._more_tabs), ("Try again", request.path_qs)
         try:
             listing = await self._list_repositories(person, at)
             visit = Visit(at, request.match_info, select(at), listing.repositories, self._reader, parameters.csv)

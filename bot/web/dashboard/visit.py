@@ -31,6 +31,7 @@ class Parameters(BaseModel):
     heat: str = Field(
         "", pattern=f"^({'|'.join(MEASURES)})$", description=f"one of {', '.join(filter(None, MEASURES))}"
     )
+    search: str = Field("", max_length=500, description="at most 500 characters")
     csv: str = ""
 
 
