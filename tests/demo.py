@@ -11,6 +11,7 @@ from rich.markdown import Markdown
 
 from tests.builders import github_history, recorded, recorded_github_jobs
 from tests.harness import Bot, report
+from tests.log_profiles.logs import build, suites
 from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Job, now
 
@@ -32,7 +33,7 @@ FAILED tests/test_quantize.py::test_rounding - assert 10.01 == 10.0
 BROKEN_LINK = "docs/install.rst:41: ERROR: Unknown target name: 'cuda setup'."
 
 
-def tests_workflow(broken_python=None):
+def tests_workflow(broken_python=None, ledger_seconds=40):
     """The docs fail on `main` too."""
 
     def job(name, step, failure):
@@ -44,7 +45,11 @@ def tests_workflow(broken_python=None):
         job(f"test ({python}, {system})", "Run pytest", ROUNDING * (python == broken_python))
         for python, system in cells
     ]
-    return [*tests, job("docs", "Build the docs", BROKEN_LINK)]
+    return [
+        *tests,
+        build("integration", tests=suites(ledger=ledger_seconds)),
+        job("docs", "Build the docs", BROKEN_LINK),
+    ]
 
 
 def play(bot):
@@ -64,7 +69,7 @@ def play(bot):
     expired = now() - timedelta(minutes=30)
     bot.handle(
         pull.run(recorded_github_jobs("cuda-7565"), workflow=cuda["workflow"]),
-        pull.run(tests_workflow(broken_python="3.13"), workflow="Tests"),
+        pull.run(tests_workflow(broken_python="3.13", ledger_seconds=400), workflow="Tests"),
         pull.run(
             [Job(name, 400, errors=benchmark["errors"].get(name, [])) for name in machines],
             artifacts=[Artifact(a["name"], a["size_in_bytes"], expired, a["digest"]) for a in benchmark["artifacts"]],

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.model.explanation import Explanation
 from bot.model.result import Result
 from bot.model.run import Job
 from bot.model.timing import JobTiming, Threshold
@@ -27,6 +28,7 @@ class JobVerdict:
     first_threshold: Threshold | None = None  # the one that it would reach first: its total's, or a step's
     step: str | None = None  # the step that accounts for most of its own change
     step_change_seconds: float | None = None
+    explanation: Explanation | None = None  # where its log shows the time to have gone
 
 
 def list_job_verdicts(result: Result) -> list[JobVerdict]:
@@ -65,6 +67,7 @@ def list_job_verdicts(result: Result) -> list[JobVerdict]:
             first_threshold=timing.threshold if timing else None,
             step=timing.step if timing else None,
             step_change_seconds=timing.step_seconds if timing and timing.step else None,
+            explanation=timing.explanation if timing else None,
         )
 
     return list(map(verdict, result.run.jobs))

@@ -1,7 +1,7 @@
 """A job's log, or its start or end. GitHub redirects to a signed link on its storage, which gets no credentials."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -45,6 +45,18 @@ async def fetch_log_head(repo: RepositoryClient, job_id: int) -> str:
         while response.ok and (chunk := await response.content.read(HEAD_BYTES - len(head))):
             head += chunk
     return head.decode(errors="replace")
+
+
+async def stream_log(repo: RepositoryClient, job_id: int, size: int, *, limit: int) -> AsyncGenerator[bytes]:
+    """From its start, in pieces of about `size` bytes. Only the first `limit` are asked for."""
+    async with _open_log(repo, job_id) as link, _request(repo.client.session, link, 0, limit) as response:
+        piece = bytearray()
+        while response.ok and (chunk := await response.content.readany()):
+            piece += chunk
+            if len(piece) >= size:
+                yield bytes(piece)
+                piece.clear()
+        yield bytes(piece)
 
 
 @asynccontextmanager

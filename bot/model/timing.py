@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.model.explanation import Explanation
 from bot.model.identity import JobKey
 from bot.model.run import Job
 from bot.model.symptom import Elsewhere
@@ -17,6 +18,7 @@ Reason = Literal[
     "group-slower",
     "timed-out",
     "inherited",
+    "cache-miss",
     "slow-elsewhere",
     "above-range",
     "faster",
@@ -60,6 +62,7 @@ class JobTiming:
     reason: Reason = "new-job"
     key: JobKey = JobKey(0, "")  # noqa: RUF009 (it is frozen)
     former_names: Sequence[str] = ()  # before a value in its name was bumped, or the name was cut elsewhere
+    explanation: Explanation | None = None  # if it was slower, and its log was read and had something to say
 
     @property
     def judged(self) -> bool:
@@ -95,6 +98,10 @@ class Change:
     evidence: Evidence | None = None
     excuse: Reason | None = None  # it would be a finding, but for this
     elsewhere: Elsewhere | None = None
+
+    @property
+    def explanation(self) -> Explanation | None:
+        return next((timing.explanation for timing in self.jobs if timing.explanation), None)
 
     @property
     def usual(self) -> float:

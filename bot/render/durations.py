@@ -8,14 +8,16 @@ from bot.model.finding import Finding
 from bot.model.result import Overview
 from bot.model.run import Job
 from bot.model.timing import Change, Evidence, JobTiming, Level, Reason, Timing
+from bot.render.explanation import show_explanation
 from bot.render.figures import duration, percent_change, signed_duration, sparkline
 from bot.render.provenance import describe_elsewhere, job_link, name_workflow_among, offer_accept
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, show_first, table
 
 FIGURES = ("Usually", "Now", "Change")
 CHANGE_COLUMNS = (*FIGURES, "Where", "Evidence", "History")
-LONG_NAME = 48
+LONG_NAME, MAX_EXPLANATIONS = 48, 3
 VERDICTS: dict[Level, str] = {"slower": "slower", "above": "above its usual range", "faster": "faster"}
+EXCUSES: dict[Reason, str] = {"slow-elsewhere": "slow for others too", "cache-miss": "a cache was cold"}
 NO_VERDICT: dict[Reason, str] = {
     "ambiguous-name": "shares its name",
     "resharded": "split into other shards",
@@ -30,13 +32,19 @@ def count_slowdowns(findings: Sequence[Finding[Change]]) -> str:
 
 def show_slowdowns(findings: Sequence[Finding[Change]], overview: Overview) -> str:
     rows = ([*_change_row(one.evidence), name_workflow_among(one, overview)] for one in findings)
-    return table(["Slower", *CHANGE_COLUMNS, "Workflow"], rows, figures=FIGURES)
+    explanations = [found for one in findings if (found := one.evidence.explanation)][:MAX_EXPLANATIONS]
+    slower = table(["Slower", *CHANGE_COLUMNS, "Workflow"], rows, figures=FIGURES)
+    return paragraphs(slower, *map(show_explanation, explanations))
 
 
 def advise_on_slowdowns(findings: Sequence[Finding[Change]], overview: Overview) -> str:
     change = findings[0].evidence
     if not findings[0].is_open:
         return ""
+    if (found := change.explanation) and any(cache.pushes > 1 for cache in found.caches):
+        return f"check why no push of this pull request finds its cache.{offer_accept(overview)}"
+    if found and found.stretches:
+        return f"look at {link('that place in the log', found.stretches[0].url)}.{offer_accept(overview)}"
     what = f"the step {code(change.step, 50)}" if change.step else "which step takes longer"
     return f"look at {what} in {link('the log', change.jobs[0].job.url)}.{offer_accept(overview)}"
 
@@ -201,7 +209,9 @@ def _evidence(evidence: Evidence) -> str:
 
 
 def _excuse(change: Change) -> str:
-    return describe_elsewhere("as slow", change.elsewhere) if change.elsewhere else ""
+    if change.elsewhere:
+        return describe_elsewhere("as slow", change.elsewhere)
+    return EXCUSES[change.excuse] if change.excuse else ""
 
 
 def _family(job: Job) -> str:
@@ -226,8 +236,8 @@ def _name_jobs(jobs: Sequence[Job], *, linked: bool = True) -> str:
 def _verdict(timing: JobTiming) -> str:
     if timing.job.timed_out:
         return "timed out"
-    if timing.reason == "slow-elsewhere":
-        return "slow for others too"
+    if timing.reason in EXCUSES:
+        return EXCUSES[timing.reason]
     if timing.level:
         return VERDICTS[timing.level]
     if timing.judged:

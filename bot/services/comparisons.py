@@ -12,6 +12,7 @@ from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
 from bot.analysis.comparison import compare
 from bot.analysis.excuses import apply_assessments
 from bot.analysis.failures.flaky import FLAKY_MEMORY as FLAKY_MEMORY
+from bot.analysis.jobs.matching import PriorRuns
 from bot.analysis.overview import to_result
 from bot.analysis.symptoms import list_symptoms
 from bot.config import Config
@@ -50,6 +51,18 @@ class Comparison:
         """Runs from before the workflow's file was moved count as its own."""
         loaded = await self.run_repository.load(summaries)
         return [replace(past, workflow_id=self.review.run.workflow_id) for past in loaded]
+
+    async def load_stacked_on(self) -> Sequence[Run]:
+        below = self.history.stacked_on
+        return next(iter(await load_runs_per_commit(self.run_repository, below, "") if below else []), ())
+
+    async def load_prior_runs(self, result: Result) -> PriorRuns[Sequence[Run]]:
+        """Those that the result's durations were judged against."""
+        baseline, others = await self.load(result.baseline), await self.load(result.others)
+        stacked_on, earlier = (
+            [run for run in runs if run.has_result] for runs in (await self.load_stacked_on(), self.review.earlier)
+        )
+        return PriorRuns(baseline, others, stacked_on, earlier)
 
 
 # A feature's step between comparing and storing. It may fetch more evidence, add it to the result and change verdicts.
@@ -107,14 +120,13 @@ async def _compare(comparison: Comparison, run: Run) -> Report:
     async with turn_to_compare(run_repository.scope.installation):
         baseline = await comparison.load([*history.baseline, *history.cancelled])
         others = await comparison.load(history.others)
-        stacked_on = await load_runs_per_commit(run_repository, history.stacked_on, "") if history.stacked_on else []
         report = await asyncio.to_thread(
             compare,
             run,
             baseline,
             others=others,
             earlier=review.earlier,
-            stacked_on=next(iter(stacked_on), ()),
+            stacked_on=await comparison.load_stacked_on(),
             flaky=flaky,
             options=comparison.config.options,
             now=datetime.now(UTC),

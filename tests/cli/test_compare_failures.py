@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.builders import github_history, github_jobs
+from tests.log_profiles.logs import build, suites
 
 
 @pytest.fixture
@@ -30,3 +31,11 @@ def test_the_terminal_tells_a_new_failure_from_an_inherited_one(terminal, github
         ("inherited", ["docs"]),
     ]
     assert github.storage.credentials_seen == 0
+
+
+def test_the_terminal_says_where_a_slower_jobs_time_went(terminal, github, repo):
+    github_history(repo, [build()])
+    repo.pull().run([build(tests=suites(ledger=400))])
+    assert "shop/ledger" in terminal("compare", "acme/engine#1").words
+    [job] = terminal("compare", "acme/engine#1", "--format", "json").json["runs"][0]["jobs"]
+    assert job["explanation"]["stretches"][0]["step"] == "Test"

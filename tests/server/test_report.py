@@ -13,7 +13,8 @@ from tests.standin.world import BOT_LOGIN, Artifact, Job, now
 
 def test_the_demo_shows_every_kind_of_finding(bot):
     posted = demo.play(bot)
-    assert posted.counts == (30, 2, 4)
+    assert posted.counts == (31, 2, 4)
+    assert "shop/ledger" in posted.text
     assert (posted.marker["failed_new"], posted.marker["failed_inherited"]) == (2, 1)
     assert "InsertIntoAutoLoadingState" in posted.text and "sha256:af7e65f1ffd9" in posted.text
 

@@ -148,3 +148,11 @@ failures = repository_table(
     Index("failures_by_series", "installation", "repository", "series", "started"),
     Index("failures_by_cure", "installation", "repository", "cured", "started"),
 )
+
+log_profiles = repository_table(
+    "log_profiles",
+    Column("run_id", BigInteger, primary_key=True),
+    Column("job_id", BigInteger, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("profile", LargeBinary, nullable=False),
+)

@@ -1,10 +1,12 @@
-"""Charts with a value for each day."""
+"""Charts with a value for each day, and that of where a slower job's time went."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from bot.model.explanation import Explanation
 from bot.model.period import Period
+from bot.render.figures import duration
 from bot.render.html.charts import (
     DAY_MILLISECONDS,
     Chart,
@@ -81,3 +83,34 @@ def chart_stacked_time(
     series.append(DailySeries(f"{len(ranked) - len(named)} others", rest, "grey"))
     longest = max((seconds for one in series for seconds in one.values.values()), default=0)
     return chart_days(title, series, period, choose_time_unit(longest), stacked=True, note=note)
+
+
+def chart_explanation(found: Explanation) -> Chart:
+    """Two bars, the usual run's and the slower one's, with a part for each step."""
+    unit = choose_time_unit(sum(step.seconds for step in found.steps))
+    ranked = sorted(found.steps, key=lambda step: -max(step.seconds, step.usual_seconds))
+    colours = {step.name: colour for step, colour in zip(ranked, PALETTE[:-1], strict=False)}
+    traces = []
+    for step in (step for step in found.steps if step.seconds or step.usual_seconds):
+        name, colour = (
+            shortened(plain(step.name or found.job), LEGEND_LIMIT),
+            f"var(--{colours.get(step.name, 'grey')})",
+        )
+        seconds = [step.seconds, step.usual_seconds]
+        bar = {
+            "type": "bar",
+            "orientation": "h",
+            "y": ["now", "usual"],
+            "x": [round(each / unit.size, 3) for each in seconds],
+            "text": list(map(duration, seconds)),
+            "textposition": "inside",
+            "insidetextanchor": "middle",
+            "marker": {"color": colour, "opacity": 0.85},
+            "hovertext": [f"{escape_label(name)}: {duration(each)}" for each in seconds],
+            "hoverinfo": "text",
+        }
+        traces.append(bar | ({"meta": legend_entry(name, colour)} if step.name in colours else {}))
+    layout = lay_out_axes([], unit.axis(), "closest")
+    layout |= {"xaxis": layout["yaxis"], "yaxis": {"automargin": True, "fixedrange": True, "ticklabelstandoff": 6}}
+    layout |= {"barmode": "stack", "uniformtext": {"mode": "hide", "minsize": 11}}
+    return Chart(f"Where the time went in {shortened(plain(found.job), 2 * LEGEND_LIMIT)}", traces, layout)

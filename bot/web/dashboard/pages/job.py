@@ -11,6 +11,8 @@ from bot.analysis.timing import estimate_usual_range
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
 from bot.model.usage import FAILED, JobUsage, Selection, sum_usage
+from bot.render import figures
+from bot.render.explanation import show_explanation
 from bot.render.figures import duration, percent_change
 from bot.render.html.charts import Chart, RunKind, RunPoint, ShiftMark, UsualRange, chart_runs
 from bot.render.html.labels import link_commits
@@ -21,8 +23,8 @@ from bot.store.history import series_id
 from bot.store.repositories import StoredRepository
 from bot.store.schema import Scope
 from bot.web.dashboard import store
-from bot.web.dashboard.charts import chart_stacked_time
-from bot.web.dashboard.layout import Block, Figure, Figures, Location, Message, Notice, Page
+from bot.web.dashboard.charts import chart_explanation, chart_stacked_time
+from bot.web.dashboard.layout import Block, Figure, Figures, Location, Message, Notice, Page, Prose
 from bot.web.dashboard.pages.runs import (
     LISTED_EXECUTIONS,
     LISTED_FAILURES,
@@ -126,11 +128,20 @@ def build_job_page(details: JobDetails, period: Period, at: Location) -> Page:
         Figures([usual, *list_usage_figures(job.usage, noun="run"), queued]),
         _chart_executions(details, period, at),
         *([tabulate_shifts("Shifts", details.shifts, at, of_one_job=True)] if details.shifts else []),
+        *_explain_latest_slowdown(details),
         _chart_steps(details, period),
         tabulate_failures(details.failures, of_one_job=True),
         tabulate_executions(details.executions),
     ]
     return Page(job.name, blocks, subtitle)
+
+
+def _explain_latest_slowdown(details: JobDetails) -> list[Block]:
+    for found in sorted((listed.found for listed in details.shifts), key=lambda found: found.began, reverse=True):
+        if found.explanation:
+            text = f"## Why it became slower on {figures.day(found.began)}\n\n{show_explanation(found.explanation)}"
+            return [Prose("explanation", text), chart_explanation(found.explanation)]
+    return []
 
 
 def _note_gaps(details: JobDetails) -> list[Notice]:

@@ -10,12 +10,14 @@ from typing import Any
 from bot.analysis.failures.causes import find_failed_step
 from bot.analysis.overview import count_judged_jobs, failed_without_jobs
 from bot.model.artifacts import ArtifactState
+from bot.model.branch_shift import BranchShift
 from bot.model.failures import FailureGroup
 from bot.model.finding import Finding
 from bot.model.identity import JobKey
 from bot.model.period import Period
 from bot.model.result import Overview, Result
 from bot.model.run import Job
+from bot.model.timing import Change
 from bot.model.usage import Selection
 from bot.render.after_merge import after_merge_notice
 from bot.render.artifacts import by_urgency
@@ -34,6 +36,7 @@ from bot.store.history import series_id
 from bot.store.pulls import PullState
 from bot.store.repositories import StoredRepository
 from bot.web.dashboard import store
+from bot.web.dashboard.charts import chart_explanation
 from bot.web.dashboard.layout import Block, Link, Location, Page, Prose
 from bot.web.dashboard.pages.shifts import ListedShift, describe_shift, tabulate_shifts
 from bot.web.dashboard.pages.usage import describe_period
@@ -46,6 +49,7 @@ NOT_EVALUATED = (
 )
 GROUP_NOTE = "The figures of a row with several jobs are their mean. The tables below have each job's own."
 STATES = WITHOUT_RESULT | {"success": "succeeded", "failure": "failed", "timed_out": "timed out"}
+MOST_CHARTS = 3
 MOST_FINDINGS = 300  # of a kind
 
 ListedPull = tuple[PullState, str]  # with why the bot spoke or was silent
@@ -129,6 +133,11 @@ def build_pull_page(details: PullDetails, repository_url: str, at: Location) -> 
         blocks.append(failures)
     if findings := _show_other_findings(overview):
         blocks.append(Prose("findings", findings))
+    slowdowns: list[Change | BranchShift] = [
+        one for one in overview.after_merge if isinstance(one, BranchShift) and one.pull
+    ]
+    slowdowns += [finding.evidence for finding in overview.findings if finding.kind == "slowdown"]
+    blocks += [chart_explanation(one.explanation) for one in slowdowns if one.explanation][:MOST_CHARTS]
     tables: list[Table[Any]] = [_tabulate_runs(overview)]
     for result in overview.on_head:
         tables += [tabulate_verdicts(result, details.series, at), _tabulate_artifacts(result)]

@@ -32,6 +32,7 @@ REASONS = {
     "timed-out": "it timed out",
     "inherited": "as slow without this change",
     "slow-elsewhere": "as slow in other runs at the time",
+    "cache-miss": "a cache was cold",
     "above-range": "above its usual range, but no finding",
     "faster": "below its usual range",
     "usual": "",
