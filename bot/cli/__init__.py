@@ -66,6 +66,22 @@ def _compare(
         raise typer.Exit(1)
 
 
+@program.command("why")
+def _why(
+    pull: Annotated[
+        str, typer.Argument(metavar="[PULL]", help="A number, URL or OWNER/REPO#123. By default, the current branch's.")
+    ] = "",
+    format: Annotated[Literal["text", "json"], typer.Option(help="JSON suits scripts.")] = "text",
+) -> None:
+    """Tell whose each failure of a pull request is, and what to do about it. Writes nothing to GitHub.
+
+    The exit status is 0 if no failure is yours, 1 if one is, and 3 if CI has no full result yet.
+    """
+    from bot.cli.why import run_why
+
+    raise typer.Exit(run_why(pull.strip(), format))
+
+
 @program.command("backtest")
 def _backtest(
     repository: Annotated[str, typer.Argument(metavar="OWNER/REPO", help="The repository, or its URL.")],

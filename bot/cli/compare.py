@@ -54,7 +54,7 @@ async def _compare_online(address: Address, ref: str) -> Overview:
             overview = await _compare_run(github, await _header(github, address.run, address.attempt), ref)
         else:
             overview = await compare_on_demand(
-                github.run_repository, await _pull(github, address.pull or 0), ref, github.config
+                github.run_repository, await get_pull(github, address.pull or 0), ref, github.config
             )
         return overview.with_problems(github.problems)
 
@@ -67,7 +67,7 @@ async def _earlier_pushes(run_repository: RunRepository, run: Run, pull: Pull) -
     return [past for commits in by_workflow for past in commits if past.sha != run.sha]
 
 
-async def _pull(github: Connection, number: int) -> Pull:
+async def get_pull(github: Connection, number: int) -> Pull:
     try:
         return await pulls.get(github.run_repository.repo, number)
     except NotFound:

@@ -90,7 +90,7 @@ def _run(result: Result) -> dict[str, object]:
         jobs=list(map(_job, result.timing.jobs)),
         errors=list(map(_error, result.errors)),
         single_errors=list(map(_error, result.single_errors)),
-        failures=list(map(_failure, result.failures)),
+        failures=list(map(describe_failure, result.failures)),
         artifacts=list(map(_artifact, result.artifacts)),
         tests=tests["tally"],
         failed_tests=tests["failed"],
@@ -115,7 +115,7 @@ def _error(error: Error) -> dict[str, object]:
     return dict(message=error.message, origin=error.origin, count=error.count, jobs=[job.name for job, _ in error.jobs])
 
 
-def _failure(group: FailureGroup) -> dict[str, object]:
+def describe_failure(group: FailureGroup) -> dict[str, object]:
     step = find_failed_step(group.example)
     return dict(
         kind=group.kind,

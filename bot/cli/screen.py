@@ -89,3 +89,8 @@ def show(markdown: str) -> None:
     with console.capture() as captured:
         console.print(_Page(markdown))
     write("\n".join(line.rstrip() for line in captured.get().splitlines()), has_colour=True)
+
+
+def to_text(markdown: str) -> str:
+    """One line's words, without their links and markup."""
+    return "".join(token.content for block in _Page(markdown).parsed for token in block.children or ())

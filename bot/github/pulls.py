@@ -111,6 +111,11 @@ async def list_from_branch(
     return from_head(await list_recent(repo, state=state)) if expected and not found else found
 
 
+async def list_by_label(repo: RepositoryClient, label: str) -> list[Pull]:
+    """The open ones from `OWNER:BRANCH`."""
+    return [pull async for pull in _listing(repo, state="open", head=label)]
+
+
 async def list_for_commit(repo: RepositoryClient, sha: str) -> list[Pull]:
     return await repo.client.get(list[Pull], repo.path + "/commits/{sha}/pulls", sha=sha)
 
