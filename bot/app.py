@@ -22,6 +22,7 @@ from bot.queue.watchdog import HEARTBEAT_SECONDS, Watchdog
 from bot.reviewers import REVIEWERS
 from bot.services.settings_files import SettingsFiles
 from bot.settings import Settings
+from bot.status import tasks as status
 from bot.store.database import Database, DatabaseError
 from bot.store.migrations import migrate
 from bot.tasks import backfill, collect, installation, publish, redelivery, refresh, revise, shifts, upkeep
@@ -48,6 +49,8 @@ FEATURES = Feature(
     command.feature,
     # Test reports
     test_reports.feature,
+    # The commit status
+    status.feature,
 )
 # What features add to the API and to the dashboard
 ENDPOINTS = [*tests_api.ENDPOINTS]

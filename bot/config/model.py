@@ -95,6 +95,15 @@ class Baseline(SettingsGroup):
     """Runs older than this are not used."""
 
 
+class Budget(SettingsGroup):
+    """What a pull request's slowdowns and new jobs may add to each push."""
+
+    runner_minutes: float = Field(30, ge=0, le=1_000_000)
+    """Summed over all jobs."""
+    wait_minutes: float = Field(10, ge=0, le=1_000_000)
+    """Until the last workflow has finished."""
+
+
 class Config(SettingsGroup):
     """The settings in force for a repository."""
 
@@ -118,6 +127,11 @@ class Config(SettingsGroup):
         "*.trx",
     )
     """The artifacts to read as test reports, as glob patterns in any letter case. An empty list reads none."""
+    status: Annotated[
+        Literal["never", "inform", "enforce"], BeforeValidator(_off_is_never), BeforeValidator(_lower)
+    ] = "never"
+    """The commit status: none, one that always passes, or one that fails over the budget."""
+    budget: Budget = Budget()
     artifacts: Artifacts = Artifacts()
     ignore: Ignore = Ignore()
     thresholds: Thresholds = Thresholds()

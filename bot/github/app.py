@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from datetime import datetime
 
 import aiohttp
@@ -63,7 +64,7 @@ class _InstallationCredentials:
         self._app = app
         self._header, self._renew_at = "", 0.0
         self._minting = asyncio.Lock()
-        self._permissions: dict[str, str] = {}
+        self.permissions: dict[str, str] = {}
         self.permissions_changed: datetime | None = None
         self.refusals = Refusals()
 
@@ -92,8 +93,8 @@ class _InstallationCredentials:
             if "suspended" in str(error):
                 raise Suspended(str(error)) from None
             raise Refused(str(error)) from None  # it says nothing about the request that needed the token
-        if minted.permissions != self._permissions:
-            self._permissions = minted.permissions
+        if minted.permissions != self.permissions:
+            self.permissions = minted.permissions
             self.refusals.clear()
         self.refusals.record_new_token()
         return minted.token
@@ -124,6 +125,12 @@ class App:
 
     def installation(self, installation: int) -> Client:
         return self._entry(installation)[0]
+
+    async def permissions(self, installation: int) -> Mapping[str, str]:
+        """What its owner has granted, as the reply that minted the token says."""
+        credentials = self._entry(installation)[1]
+        await credentials.header()
+        return credentials.permissions
 
     async def renew_token(self, installation: int) -> None:
         """Raises `Suspended` or `Uninstalled` if that is how things stand now."""

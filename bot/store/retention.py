@@ -11,7 +11,7 @@ from bot.store.database import Connection
 from bot.store.results import IS_LIVE, runs_in_use
 from bot.store.schema import RUN_TABLES, Scope, results
 from bot.store.schema.history import backfills, job_daily, job_series, runs, workflows
-from bot.store.schema.pulls import acceptances, commands, pulls
+from bot.store.schema.pulls import acceptances, commands, pulls, statuses
 from bot.store.schema.tests import GENERATION_AGE, daily_totals, name_lists, reports
 from bot.store.schema.work import absences, deliveries, tasks
 
@@ -86,6 +86,7 @@ def prune_records(connection: Connection) -> None:
     connection.execute(absences.delete().where(absences.c.forget_after < now - GIVEN_UP))
     connection.execute(backfills.delete().where(backfills.c.expires < now))
     connection.execute(pulls.delete().where(pulls.c.touched < now - MAX_AGE))
+    connection.execute(statuses.delete().where(statuses.c.written < now - MAX_AGE))
     its_pull = sa.tuple_(acceptances.c.installation, acceptances.c.repository, acceptances.c.pull)
     connection.execute(acceptances.delete().where(its_pull.not_in(sa.select(*pulls.primary_key))))
     _prune_tests(connection, now)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
@@ -106,7 +106,9 @@ class TaskContext:
         in_force = combine(files)
         if stored is not None and files != stored:
             await self.write(repositories.set_settings, self.scope, files, in_force.config)
-        return in_force
+        checks = self.services.features.settings_checks
+        unmet = [problem for check in checks for problem in await check(self, in_force.config)]
+        return replace(in_force, problems=[*unmet, *in_force.problems])
 
     async def read_config(self) -> Config:
         return (await self.read_settings()).config
@@ -123,6 +125,11 @@ class TaskContext:
         trigger = Trigger(self.stored.delivery, due or self.stored.created)
         self.services.engine.add(connection, [task.stored(trigger) for task in following])
         self._followed = True
+
+    def notify(self, connection: Connection, event: object) -> None:
+        for kind, listener in self.services.features.listeners:
+            if isinstance(event, kind):
+                listener(connection, self, event)
 
     async def wait_for_write_slot(self, *, creates: bool = False, reserve: float = 0) -> None:
         """GitHub asks for a second between writes, and limits creations by the hour. Raises `WriteSlotTooFar`."""

@@ -1,15 +1,17 @@
 """How a module brings its tasks, its routes from events to tasks, and its periodic jobs. `bot/app.py` lists them."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import ValidationError
 
+from bot.config import Config, Problem
 from bot.failure import Failure
 from bot.github import events
 from bot.model.run import Run
 from bot.queue.task import Task
+from bot.store.database import Connection
 from bot.store.tasks import StoredTask
 
 if TYPE_CHECKING:
@@ -18,9 +20,11 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound=Task)
 E = TypeVar("E")
 Handler = Callable[["TaskContext", T], Awaitable[None]]
+SettingsCheck = Callable[["TaskContext", Config], Awaitable[Sequence[Problem]]]
 Router = Callable[[E], Iterable[Task]]
 PeriodicJob = Callable[["Services"], Awaitable[object]]
 Collector = Callable[["TaskContext", Run], Awaitable[None]]
+Listener = Callable[[Connection, "TaskContext", E], None]
 Decorator = Callable[[E], E]
 
 
@@ -39,9 +43,11 @@ class Route:
 class Feature:
     def __init__(self, *parts: "Feature") -> None:
         self.handlers: dict[str, tuple[type[Task], Handler[Any]]] = {}
+        self.settings_checks: list[SettingsCheck] = [check for part in parts for check in part.settings_checks]
         self.routes: list[Route] = [route for part in parts for route in part.routes]
         self.periodic_jobs: list[tuple[float, PeriodicJob]] = [job for part in parts for job in part.periodic_jobs]
         self.collectors: list[Collector] = [collector for part in parts for collector in part.collectors]
+        self.listeners: list[tuple[type, Listener[Any]]] = [entry for part in parts for entry in part.listeners]
         for part in parts:
             for task, handler in part.handlers.values():
                 self.handles(task)(handler)
@@ -72,10 +78,24 @@ class Feature:
 
         return register
 
+    def checks_settings(self, check: SettingsCheck) -> SettingsCheck:
+        """It names the settings that cannot apply on this server or installation."""
+        self.settings_checks.append(check)
+        return check
+
     def collects(self, collector: Collector) -> Collector:
         """It stores more about an attempt that has finished, before anything is compared. It may run twice for one."""
         self.collectors.append(collector)
         return collector
+
+    def listens(self, *events: type[E]) -> Decorator[Listener[E]]:
+        """For the bot's own events. A listener runs in the transaction that raises one, so it only queues tasks."""
+
+        def register(listener: Listener[E]) -> Listener[E]:
+            self.listeners += [(event, listener) for event in events]
+            return listener
+
+        return register
 
     def routes_for(self, event: object) -> list[Route]:
         return [route for route in self.routes if isinstance(event, route.event)]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import structlog
 
@@ -31,6 +31,14 @@ from bot.tasks.revise import reassess_after
 
 feature = Feature()
 log = structlog.get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class HeadEvaluated:
+    """The results of an open pull request's head are stored, for other destinations than the comment."""
+
+    sha: str
+    config: Config | None  # None for a branch without any run, whose settings are not read
 
 
 @feature.on(events.PullChanged)
@@ -75,6 +83,8 @@ def _record_no_runs(connection: Connection, context: TaskContext, task: Refresh)
         pulls.set_silent_because(
             connection, context.scope, task.pull, None if state.digest else "muted" if state.muted else "pending"
         )
+        if state.head:
+            context.notify(connection, HeadEvaluated(state.head, None))
 
 
 async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) -> list[Pull]:
@@ -158,6 +168,8 @@ def _record(connection: Connection, context: TaskContext, pull: Pull, config: Co
     save_evaluation(connection, context.scope, pull, evaluation)
     for result, *_ in evaluation.computed:
         reassess_after(connection, context, result.run)
+    if pull.state == "open":
+        context.notify(connection, HeadEvaluated(pull.sha, config))
     for request in evaluation.awaited:
         await_backfill(connection, context, pull.number, request, config)
     for run in evaluation.lagging_listings:

@@ -146,7 +146,9 @@ def mint_token(c: Call) -> Json:
         raise Refusal(403, "This installation has been suspended")
     token = f"ghs_4242_{secrets.token_urlsafe(190)}.{secrets.token_urlsafe(190)}"
     c.github.tokens[token], c.status = installation, 201
-    return dict(token=token, expires_at=stamp(now() + timedelta(hours=1)), permissions=PERMISSIONS)
+    return dict(
+        token=token, expires_at=stamp(now() + timedelta(hours=1)), permissions=PERMISSIONS | installation.granted
+    )
 
 
 @route("GET", "/app/hook/deliveries")
@@ -401,6 +403,17 @@ def edit_comment(c: Call) -> Json:
 @route("DELETE", f"{REPO}/issues/comments/{{comment}}")
 def delete_comment(c: Call) -> None:
     c.comment.pull.comments.remove(c.comment)
+
+
+@route("POST", f"{REPO}/statuses/{{sha}}")
+def create_status(c: Call) -> Json:
+    if c.installation.granted.get("statuses") != "write":
+        raise Refusal(403, "Resource not accessible by integration")
+    if c.body["state"] not in ("error", "failure", "pending", "success") or len(c.body["description"]) > 140:
+        raise Refusal(422, "Validation Failed")
+    c.repo.statuses.setdefault(c.path["sha"], []).append(c.body)
+    c.status = 201
+    return c.body | ids("SC", new_id())
 
 
 @route("POST", f"{REPO}/issues/comments/{{comment}}/reactions")

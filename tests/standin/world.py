@@ -208,6 +208,7 @@ class Repo:
     config: str | None = None  # .github/ci-compare.yml on the default branch
     permissions: dict[str, str] = field(default_factory=lambda: {"maintainer": "write"})
     workflows: dict[str, int] = field(default_factory=dict)
+    statuses: dict[str, list[dict]] = field(default_factory=dict)  # by commit, oldest first
     required_workflows: set[str] = field(default_factory=set)  # by a ruleset: they run here, but live elsewhere
     runs: list[Run] = field(default_factory=list, repr=False)  # in the order of their ids
     runs_by_job: dict[int, Run] = field(default_factory=dict, repr=False)
@@ -266,6 +267,7 @@ class Installation:
     account: str
     repos: list[Repo] = field(default_factory=list)
     suspended: bool = False
+    granted: dict[str, str] = field(default_factory=dict)  # permissions beyond the manifest's
     remaining: int | None = None  # REST requests left in the hour; None for as many as it takes
     id: int = field(default_factory=new_id)
 

@@ -11,6 +11,7 @@ from bot.github.errors import GitHubError
 from bot.settings import Settings
 
 OPTIONAL_PERMISSION = "contents"
+FOR_THE_STATUS = {"statuses": "write"}  # not in the manifest, since the status is off by default
 LOW_ALLOWANCE = 0.1
 
 _WHERE = "in the App's settings on GitHub, under Permissions & events"
@@ -21,7 +22,7 @@ def check_registration(registration: Registration) -> Iterator[CheckResult]:
     results = list(
         _check_grant("App", registration, wanted.default_permissions, wanted.default_events, f"Change this {_WHERE}.")
     )
-    if surplus := uncovered_permissions(registration.permissions, wanted.default_permissions):
+    if surplus := uncovered_permissions(registration.permissions, {**wanted.default_permissions, **FOR_THE_STATUS}):
         results.append(
             CheckResult("warning", "App", f"does not need {_format_permissions(surplus)}", f"Lower this {_WHERE}.")
         )

@@ -57,3 +57,12 @@ commands = repository_table(
     Column("reacted", Boolean, nullable=False, server_default=sa.false()),
     Column("answered", Boolean, nullable=False, server_default=sa.false()),
 )
+
+statuses = repository_table(
+    "statuses",
+    Column("sha", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("written", UtcDateTime, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""The commit status: whether a pull request's open slowdowns fit the repository's budget."""
