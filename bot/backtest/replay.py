@@ -1,5 +1,6 @@
 """Fetches recent runs, and judges them in the order in which they finished, each against only what came before."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from functools import partial
 from bot.analysis.baseline import pool_of
 from bot.analysis.commit_runs import select_runs_per_commit
 from bot.analysis.comparison import compare
+from bot.analysis.failures.flaky import FLAKY_MEMORY
 from bot.analysis.overview import to_result
 from bot.backtest.summary import SENSITIVITIES, Backtest, ReplayedRun
 from bot.config import Config
@@ -18,9 +20,11 @@ from bot.github.errors import Postponed, Unavailable
 from bot.github.pulls import pull_of
 from bot.github.runs import RunHeader, list_runs
 from bot.model.options import Sensitivity
+from bot.model.report import Report
 from bot.model.result import Result
 from bot.model.run import Run, RunSummary
-from bot.services.comparisons import FLAKY_MEMORY, RunUnderReview, load_runs_per_commit
+from bot.services.comparisons import RunUnderReview, load_runs_per_commit
+from bot.services.evidence import compare_with_evidence
 from bot.services.on_demand import fetch_default_history
 from bot.services.run_repository import PartlyFetched, RunRepository
 from bot.store import failures, runs
@@ -155,8 +159,10 @@ class _Comparer:
         self.context = context
         self.runs: dict[int, Run] = {}
 
-    async def load(self, summaries: Sequence[RunSummary]) -> list[Run]:
-        lacking = [summary for summary in summaries if summary.id not in self.runs]
+    async def load(self, summaries: Sequence[RunSummary], *, failed_again: bool = False) -> list[Run]:
+        lacking = [
+            one for one in summaries if one.id not in self.runs or (failed_again and one.conclusion != "success")
+        ]
         self.runs |= {run.id: run for run in await self.context.run_repository.load(lacking)}
         return [self.runs[summary.id] for summary in summaries if summary.id in self.runs]
 
@@ -167,7 +173,6 @@ class _Comparer:
         history = await run_repository.storage.read(
             run_repository.history, run, target, default_branch, self.context.config, finished_by=run.ended
         )
-        baseline, others = await self.load(history.baseline), await self.load(history.others)
         stacked_on = next(iter(await load_runs_per_commit(run_repository, history.stacked_on, "")), ())
         flaky = await run_repository.storage.read(
             failures.flaky_causes,
@@ -176,8 +181,22 @@ class _Comparer:
             until=run.started,
             workflow_id=run.workflow_id,
         )
-        compare_with = partial(
-            compare, run, baseline, others=others, earlier=earlier, stacked_on=stacked_on, flaky=flaky, now=run.ended
-        )
-        options = (replace(self.context.config.options, sensitivity=level) for level in sensitivities)
-        return {one.sensitivity: to_result(compare_with(options=one), history.source) for one in options}
+
+        async def compare_at(level: Sensitivity, reviewed: Run) -> Report:
+            past, logs_were_read = [*history.baseline, *history.cancelled], reviewed is not run
+            baseline = await self.load(past, failed_again=logs_were_read)
+            others = await self.load(history.others, failed_again=logs_were_read)
+            options = replace(self.context.config.options, sensitivity=level)
+            compare_with = partial(compare, earlier=earlier, stacked_on=stacked_on, flaky=flaky, now=run.ended)
+            return compare_with(reviewed, baseline, others=others, options=options)
+
+        reports, reviewed = {}, run
+        if len(sensitivities) > 1:  # a pull request's run
+            level = sensitivities[0]
+            with contextlib.suppress(Postponed):  # without the allowance for more logs, fewer failures are excused
+                reports[level] = await compare_with_evidence(run_repository, run, partial(compare_at, level))
+                reviewed = reports[level].run
+        return {
+            level: to_result(reports.get(level) or await compare_at(level, reviewed), history.source)
+            for level in sensitivities
+        }

@@ -11,7 +11,7 @@ from bot.analysis.baseline import History
 from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
 from bot.analysis.comparison import compare
 from bot.analysis.excuses import apply_assessments
-from bot.analysis.failures.flaky import FLAKY_MEMORY as FLAKY_MEMORY
+from bot.analysis.failures.flaky import FLAKY_MEMORY
 from bot.analysis.jobs.matching import PriorRuns
 from bot.analysis.overview import to_result
 from bot.analysis.symptoms import list_symptoms

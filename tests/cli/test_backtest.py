@@ -98,6 +98,16 @@ def test_a_run_is_judged_only_by_what_had_finished(terminal, repo):
     assert "1 pull request had too little history" in result.words
 
 
+def test_an_error_that_the_base_branch_has_too_opens_no_comment(terminal, repo):
+    def failing(message):
+        return [Job(f"test ({n})", 60, conclusion="failure", output=f"error: {message}") for n in range(12)]
+
+    github_history(repo, failing("no such page"), 2)
+    for message in "no such page", "undefined symbol":
+        repo.pull().run(failing(message))
+    assert commented(terminal("backtest", "acme/engine")) == [2]
+
+
 def test_what_it_could_not_judge_is_named(terminal, github, repo):
     github_history(repo, github_jobs(), 8)
     pull = repo.pull()
