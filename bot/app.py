@@ -6,15 +6,21 @@ import gc
 import signal
 import sys
 from collections.abc import AsyncIterator, Coroutine
+from typing import Any
 
 import structlog
 from aiohttp import web
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
+from bot.alerts import tasks as alerts
+from bot.broken import api as broken_api
+from bot.broken import pages as broken_pages
+from bot.broken import tasks as broken
 from bot.commands import command
 from bot.failure import Failure
 from bot.github.app import App
 from bot.github.client import new_session
+from bot.log_profiles import shifts as log_profiles
 from bot.queue.dispatcher import Dispatcher
 from bot.queue.engine import Engine
 from bot.queue.intake import Intake
@@ -33,6 +39,7 @@ from bot.test_reports import api as tests_api
 from bot.test_reports import pages as tests_pages
 from bot.test_reports import tasks as test_reports
 from bot.web import application
+from bot.web.api.endpoints import Endpoint
 
 FEATURES = Feature(
     # The core, from a webhook to the comment
@@ -45,16 +52,17 @@ FEATURES = Feature(
     installation.feature,
     redelivery.feature,
     upkeep.feature,
-    # Slash commands
+    # The optional features, each a folder
     command.feature,
-    # Test reports
     test_reports.feature,
-    # The commit status
+    log_profiles.feature,
     status.feature,
+    broken.feature,
+    alerts.feature,
 )
 # What features add to the API and to the dashboard
-ENDPOINTS = [*tests_api.ENDPOINTS]
-PAGES = [*tests_pages.PAGES]
+ENDPOINTS: list[Endpoint[Any]] = [*tests_api.ENDPOINTS, *broken_api.ENDPOINTS]
+PAGES = [*tests_pages.PAGES, *broken_pages.PAGES]
 
 WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10
 # A thread gives up Python's lock at every statement and socket call. Beside a comparison it would then wait the

@@ -4,6 +4,7 @@ The `.env` in the working directory may be a stranger's, in a repository that wa
 below, never reads the environment's variables, and cannot choose a host for a secret that it does not hold itself.
 """
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -14,7 +15,17 @@ from urllib.parse import urlsplit
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from dotenv import dotenv_values
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from yarl import URL
 
@@ -26,6 +37,7 @@ PUBLIC_API = "https://api.github.com"
 
 # Without one, PostgreSQL's client takes a password from the environment. A query could set it to nothing again.
 _HAS_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:[^@]+@[^?]*(\?sslmode=[\w-]+)?")
+_SIGNING_SECRET = re.compile(r"(?:whsec_)?(?:[A-Za-z\d+/]{4}){8,}(?:[A-Za-z\d+/]{2,3}={0,2})?")
 
 
 class SettingsError(Failure):
@@ -61,6 +73,40 @@ class DatabaseSettings(GitHubSettings):
         raise ValueError("must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME")
 
 
+class Channel(BaseModel):
+    """Where an account's alerts go."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    account: Annotated[str, StringConstraints(to_lower=True, min_length=1)]
+    format: Literal["slack", "teams", "discord", "json"]
+    url: SecretStr
+    secret: SecretStr | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _is_web_address(cls, url: SecretStr) -> SecretStr:
+        if not re.fullmatch(r"https?://[\w.\[][!-~]*", url.get_secret_value(), re.ASCII) or not _has_host(url):
+            raise ValueError("must be like https://HOST/PATH")
+        return url
+
+    @field_validator("secret")
+    @classmethod
+    def _can_sign(cls, secret: SecretStr | None, known: ValidationInfo) -> SecretStr | None:
+        if secret and known.data.get("format", "json") != "json":
+            raise ValueError("is only for the format json")
+        if secret is not None and not _SIGNING_SECRET.fullmatch(secret.get_secret_value()):
+            raise ValueError("must be whsec_ and then the base64 of at least 24 bytes")
+        return secret
+
+
+def _has_host(url: SecretStr) -> bool:
+    try:
+        return bool(URL(url.get_secret_value()).host)
+    except ValueError:  # whose message may repeat the address
+        return False
+
+
 class Settings(DatabaseSettings):
     """All that `serve` needs."""
 
@@ -76,12 +122,19 @@ class Settings(DatabaseSettings):
     public_url: str | None = None  # an origin: scheme, host and port, with no slash at the end
     client_id: str | None = None
     client_secret: SecretStr | None = None
+    channels: Annotated[dict[str, Channel], NoDecode] = {}
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     @property
     def pem(self) -> str:
         assert self.private_key
         return self.private_key.get_secret_value()
+
+    @property
+    def secrets(self) -> list[str]:
+        """What no log may show."""
+        of_channels = (secret for channel in self.channels.values() for secret in (channel.url, channel.secret))
+        return [one.get_secret_value() for one in (self.webhook_secret, self.client_secret, *of_channels) if one]
 
     @property
     def missing_for_sign_in(self) -> list[str]:
@@ -131,6 +184,14 @@ class Settings(DatabaseSettings):
         if not accounts or not all(name.replace("-", "").replace("_", "").isalnum() for name in accounts):
             raise ValueError("must be account names, separated by commas")
         return accounts
+
+    @field_validator("channels", mode="before")
+    @classmethod
+    def _parse_channels(cls, value: object) -> object:
+        try:
+            return json.loads(value) if isinstance(value, str) else value
+        except ValueError as error:
+            raise ValueError(f"is not JSON: {error}") from None
 
     @field_validator("private_key_file")
     @classmethod
@@ -225,6 +286,7 @@ def _addresses_from_file(loaded: GitHubSettings, from_file: Mapping[str, str]) -
     leads_elsewhere = {
         "github_api_url": loaded.github_api_url != PUBLIC_API,
         "database_url": isinstance(loaded, DatabaseSettings) and not loaded.database_url.startswith("sqlite:"),
+        "channels": isinstance(loaded, Settings) and bool(loaded.channels),
     }
     return [_variable(name) for name in from_file if leads_elsewhere.get(name)]
 
@@ -252,7 +314,7 @@ def _validate(kind: type[S], values: Mapping[str, Any]) -> S:
     except ValidationError as error:
         lines = []
         for fault in error.errors():
-            name = _variable(str(fault["loc"][0]))
+            name = ".".join([_variable(str(fault["loc"][0])), *map(str, fault["loc"][1:])])
             message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
             lines.append(f"{name} {'is not set' if fault['type'] == 'missing' else message}")
         raise SettingsError("\n".join(lines)) from None

@@ -363,7 +363,7 @@ def test_curly_quotes_are_dropped_around_an_apostrophe():
 
 
 def test_the_published_schema_is_the_models():
-    """To renew it: python -m tests.test_config > docs/ci-compare.schema.json"""
+    """To renew it: python -m tests.test_config"""
     assert FileModel.model_json_schema() == SCHEMA
 
 
@@ -378,4 +378,4 @@ def test_the_first_example_shows_every_default():
 
 
 if __name__ == "__main__":
-    print(json.dumps(FileModel.model_json_schema(), indent=2))
+    (DOCS / "ci-compare.schema.json").write_text(json.dumps(FileModel.model_json_schema(), indent=2) + "\n")

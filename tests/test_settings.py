@@ -58,6 +58,14 @@ def test_addresses_are_normalised(configure):
         ("GITHUB_API_URL", "https://host:port"),
         ("ALLOWED_ACCOUNTS", '["acme"]'),
         ("RETENTION_DAYS", "0"),
+        ("CHANNELS", "team=https://chat.example/hunter2"),
+        ("CHANNELS", '{"team": {"format": "slack", "url": "https://chat.example/hunter2"}}'),
+        ("CHANNELS", '{"team": {"account": "acme", "format": "irc", "url": "https://chat.example/hunter2"}}'),
+        ("CHANNELS", '{"team": {"account": "acme", "format": "slack", "url": "https://chat.example:hunter2"}}'),
+        (
+            "CHANNELS",
+            '{"team": {"account": "acme", "format": "json", "url": "https://a.example", "secret": "hunter2"}}',
+        ),
         ("LOG_LEVEL", "loud"),
         ("READ_LOGS", "never"),
         ("PUBLIC_URL", "ci.example.com"),
@@ -90,3 +98,11 @@ def test_everything_that_is_missing_is_named_at_once(configure):
     with pytest.raises(SettingsError) as raised:
         configure(APP_ID="", PRIVATE_KEY="", WEBHOOK_SECRET="")
     assert all(name in str(raised.value) for name in ("APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET"))
+
+
+def test_a_strangers_env_file_cannot_add_a_channel(configure, tmp_path):
+    channels = '{"team": {"account": "acme", "format": "slack", "url": "https://chat.example/hook"}}'
+    (tmp_path / ".env").write_text(f"CI_COMPARE_CHANNELS='{channels}'\n")
+    with pytest.raises(SettingsError, match="chooses CI_COMPARE_CHANNELS"):
+        configure()
+    assert "https://chat.example/hook" in configure(CHANNELS=channels).secrets

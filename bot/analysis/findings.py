@@ -14,7 +14,7 @@ from bot.model.finding import AnyFinding, Finding, Source, Subject
 from bot.model.identity import job_keys
 from bot.model.options import matches_any
 from bot.model.report import Verdicts
-from bot.model.result import Overview
+from bot.model.result import Notice, Overview
 from bot.model.run import Job, Run
 from bot.model.tests import SlowTest
 from bot.model.timing import Change, JobTiming, Timing
@@ -184,6 +184,19 @@ def _after_merge(overview: Overview) -> Iterator[Finding[AnyChange]]:
             yield replace(finding, counts_as="artifacts", counted=list({(found.workflow_id, found.key)} - missing))
 
 
+def _notices(overview: Overview) -> Iterator[Finding[Notice]]:
+    for notice in (one for one in overview.notices if one.counts_as):
+        yield Finding(
+            kind="after-merge",
+            key=notice.headline,
+            size=len(notice.counted),
+            reason=notice.counts_as,
+            evidence=notice,
+            counts_as=notice.counts_as,
+            counted=notice.counted,
+        )
+
+
 def _identify(run: Run, jobs: Iterable[Job]) -> list[Hashable]:
     return [(run.workflow, run.id, job.execution) for job in jobs]
 
@@ -196,7 +209,7 @@ _OF_A_RUN: list[Callable[[Verdicts], Iterable[AnyFinding]]] = [
     _errors,
     _artifacts,
 ]
-_OF_A_COMMIT: list[Callable[[Overview], Iterable[AnyFinding]]] = [_required_artifacts, _after_merge]
+_OF_A_COMMIT: list[Callable[[Overview], Iterable[AnyFinding]]] = [_required_artifacts, _after_merge, _notices]
 
 
 def list_findings(verdicts: Verdicts, source: Source | None = None) -> list[AnyFinding]:

@@ -55,6 +55,11 @@ def list_symptoms(verdicts: Verdicts) -> list[Symptom]:
     return [*_list_failures(verdicts), *_list_slowdowns(verdicts)]
 
 
+def is_external(cause: str) -> bool:
+    """Whether it names something outside the repository, such as a registry or a runner."""
+    return bool(_EXTERNAL.search(cause) and not _LOCAL.search(cause))
+
+
 def _list_failures(verdicts: Verdicts) -> Iterator[Symptom]:
     """With those whose logs are yet to be read whole, which is worth doing if others had the same."""
     for group in (group for group in verdicts.failures if group.kind == "new"):
@@ -75,7 +80,7 @@ def _list_failures(verdicts: Verdicts) -> Iterator[Symptom]:
                 seen=_first_start(verdicts.run, jobs),
                 jobs=jobs,
                 faults=faults,
-                is_external=bool(_EXTERNAL.search(text) and not _LOCAL.search(text)),
+                is_external=is_external(text),
                 is_about_pull=bool(_ABOUT_PULL.search(lines[leading])),
             )
 

@@ -126,8 +126,7 @@ def _serve() -> None:
 
     from bot import app, logs
 
-    secrets = [secret.get_secret_value() for secret in (chosen.webhook_secret, chosen.client_secret) if secret]
-    logs.configure(chosen.log_level, secrets=secrets)
+    logs.configure(chosen.log_level, secrets=chosen.secrets)
     asyncio.run(app.serve(chosen))
 
 

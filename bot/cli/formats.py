@@ -108,6 +108,8 @@ def _job(timing: JobTiming) -> dict[str, object]:
         usual=_whole(timing.usual),
         slower_from=_whole(timing.slower_from),
         verdict=timing.level or ("usual" if timing.judged else None),
+        reason=timing.reason,
+        explanation=asdict(timing.explanation) if timing.explanation else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -44,6 +44,7 @@ def _check_size(size: object) -> object:
 When = Annotated[
     Literal["findings", "failures", "always", "never"], BeforeValidator(_off_is_never), BeforeValidator(_lower)
 ]
+AlertKind = Literal["broken", "slower", "incident", "digest"]
 Patterns = Annotated[tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=list[str | float] | str | float)]
 
 
@@ -104,6 +105,17 @@ class Budget(SettingsGroup):
     """Until the last workflow has finished."""
 
 
+class Alerts(SettingsGroup):
+    """Messages to a chat channel or a webhook."""
+
+    channel: str | None = None
+    """The name of a channel that the server's operator has set up for this account."""
+    about: Annotated[
+        tuple[AlertKind, ...], BeforeValidator(_as_list, json_schema_input_type=list[AlertKind] | AlertKind)
+    ] = get_args(AlertKind)
+    """A broken base branch, a slower one, an incident, and the weekly digest."""
+
+
 class Config(SettingsGroup):
     """The settings in force for a repository."""
 
@@ -116,7 +128,7 @@ class Config(SettingsGroup):
     logs: bool = True
     """If false, this repository's job logs and test reports are never downloaded."""
     after_merge: bool = True
-    """If false, a merged pull request is not told that it slowed its base branch."""
+    """If false, a merged pull request is not told that its base branch became slower or red, or lost an artifact."""
     test_reports: Patterns = (
         "*junit*",
         "*test?result*",
@@ -133,6 +145,7 @@ class Config(SettingsGroup):
     """The commit status: none, one that always passes, or one that fails over the budget."""
     budget: Budget = Budget()
     artifacts: Artifacts = Artifacts()
+    alerts: Alerts = Alerts()
     ignore: Ignore = Ignore()
     thresholds: Thresholds = Thresholds()
     baseline: Baseline = Baseline()

@@ -40,10 +40,8 @@ _RESTORES = [
     (r"Cache hit for restore-key: (?P<key>.+)", PARTLY),
     (r'Restored from cache key "(?P<key>.+)" full match: false', PARTLY),
     (r'Restored from cache key "(?P<key>.+)" full match: true', 1),
-    (
-        r"(?:Cache hit for|Cache restored from key|.{0,20}cache restored from GitHub Actions cache with key): (?P<key>.+)",
-        1,
-    ),
+    (r"(?:Cache hit for|Cache restored from key): (?P<key>.+)", 1),
+    (r".{0,20}cache restored from GitHub Actions cache with key: (?P<key>.+)", 1),
     (r"(?:##\[warning\])?Cache not found for (?:input )?keys: (?P<key>[^,]+)", 0),
     (r"No GitHub Actions cache found for key: (?P<key>.+)", 0),
     (r"(?:(?P<tool>\w+) c|C)ache is not found$|No cache found\.$", 0),
@@ -89,7 +87,8 @@ def read_cache_use(text: str, line: int, section: int) -> CacheUse | None:
 
 def merge_uses(by_section: Iterable[Sequence[CacheUse]]) -> list[CacheUse]:
     """An action says the same in several lines, of which the worst counts. Of a tool's summaries, the last does."""
-    restores, summaries = [], {}
+    restores = []
+    summaries: dict[str, CacheUse] = {}
     for uses in by_section:
         if own := [use for use in uses if not use.is_summary]:
             restores.append(min(own, key=lambda use: (use.hits, not use.key)))

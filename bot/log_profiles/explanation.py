@@ -64,7 +64,7 @@ def _find_steps(now: ProfiledJob) -> Indices:
     sections = np.searchsorted(now.profile.headings, np.arange(len(seconds)))
     lengths = np.bincount(sections, seconds)
     ends = np.cumsum(list(now.steps.values()))
-    return np.searchsorted(ends[:-1], lengths.cumsum() - lengths / 2, side="right")[sections]
+    return np.asarray(np.searchsorted(ends[:-1], lengths.cumsum() - lengths / 2, side="right")[sections])
 
 
 def _mark_cacheable(profile: Profile, cold: Sequence[CacheUse]) -> Mask:

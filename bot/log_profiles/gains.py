@@ -76,7 +76,7 @@ def _last_where(chosen: Mask) -> Indices:
 
 
 def _match_lines(usual: Profile, now: Profile) -> Indices:
-    """For each line, its partner in the usual log, or -1. The surest keys go first, and order counts only among equals."""
+    """For each line, its partner in the usual log, or -1. The surest keys go first. Order counts only among equals."""
     partners, is_free = np.full(len(now.lines), -1), np.ones(len(usual.lines), dtype=bool)
     for old_keys, new_keys in zip(_list_keys(usual), _list_keys(now), strict=True):
         old, new = np.flatnonzero(is_free), np.flatnonzero(partners < 0)

@@ -19,7 +19,7 @@ from bot.analysis.shifts.runner_images import read_runner_image
 from bot.log_profiles import caches
 from bot.log_profiles.caches import CacheUse, Work
 
-# `text` hashes a line as it is, and `shape` without its numbers and hashes. `seconds` have passed since the line before.
+# `text` hashes a line as it is, and `shape` without its numbers and hashes. `seconds` are since the line before.
 LINE = np.dtype([("text", "<u4"), ("shape", "<u4"), ("seconds", "<f4"), ("work", "u1")])
 
 CHUNK_BYTES = 2**20

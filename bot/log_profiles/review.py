@@ -56,7 +56,7 @@ async def _explain_samples(
 ) -> dict[ExecutionId, Explanation]:
     """The member that gained most. If its cache was cold, the one that gained least too."""
     known = [timing for timing in members if pasts[timing.job.execution].usual]
-    found = {}
+    found: dict[ExecutionId, Explanation] = {}
     for timing in [*known[:1], *known[1:][-1:]]:
         if not (explanation := await _explain_job(reader, run, timing, pasts[timing.job.execution], first=not found)):
             break

@@ -39,7 +39,8 @@ def encode(profile: Profile, quoted: Sequence[int] = ()) -> bytes:
 
 def decode(encoded: bytes) -> Profile:
     stored = _Stored.model_validate_json(zlib.decompress(encoded))
-    return Profile(**vars(stored) | {"lines": np.frombuffer(b64decode(stored.lines), LINE)}, is_stored=True)
+    facts = {name: value for name, value in stored if name != "lines"}
+    return Profile(**facts, lines=np.frombuffer(b64decode(stored.lines), LINE), is_stored=True)
 
 
 def save(connection: Connection, scope: Scope, run_id: int, job_id: int, encoded: bytes) -> None:
@@ -51,4 +52,5 @@ def save(connection: Connection, scope: Scope, run_id: int, job_id: int, encoded
 def load(connection: Connection, scope: Scope, run_id: int, job_id: int) -> bytes | None:
     table = log_profiles.c
     of_job = scope.owns(log_profiles) & (table.run_id == run_id) & (table.job_id == job_id)
-    return connection.scalar(sa.select(table.profile).where(of_job, table.version == VERSION))
+    encoded: bytes | None = connection.scalar(sa.select(table.profile).where(of_job, table.version == VERSION))
+    return encoded

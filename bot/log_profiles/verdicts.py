@@ -43,7 +43,8 @@ class Past(NamedTuple):
 
 def rank_by_likeness(executions: Sequence[Execution], seconds: float) -> list[Execution]:
     """The latest of those that took about `seconds` goes first."""
-    return sorted(executions[::-1], key=lambda one: abs(one.job.seconds - seconds) // (LIKE_USUAL * seconds + 1))
+    newest_first = executions[::-1]
+    return sorted(newest_first, key=lambda one: abs(one.job.seconds - seconds) // (LIKE_USUAL * seconds + 1))
 
 
 def find_pasts(run: Run, runs: PriorRuns[Sequence[Run]]) -> dict[ExecutionId, Past]:

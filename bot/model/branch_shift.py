@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, Self
 
+from bot.model.explanation import Explanation
 from bot.model.shift import Shift, ShiftedJob
 
 ShiftKind = Literal["slowdown", "speedup", "recovery"]
@@ -22,11 +23,15 @@ Blame = Literal[
     "older-commit-too",
     "new-image",
     "other-merge",
+    "several-commits",
+    "same-commit",
+    "outside",
+    "no-history",
 ]
 
 BLAME_SENTENCES: dict[Blame, str] = {
     "pull": "The merged pull request's own runs already showed it.",
-    "only-commit": "That merge was the only commit between the last run that had the artifact and the first without.",
+    "only-commit": "That merge was the only commit that reached the branch when it began.",
     "no-merge": "No pull request was merged when it began.",
     "not-slow-before": "The pull requests that merged then did not show it in their own runs.",
     "no-runs": "The pull requests that merged then have no runs that could show it.",
@@ -38,6 +43,10 @@ BLAME_SENTENCES: dict[Blame, str] = {
     "older-commit-too": "A commit from before the merge was run again and showed it too, so the code is not the cause.",
     "new-image": "The runner image changed at the same time, and only runs on the new image were slow.",
     "other-merge": "Later runs traced it to another merge.",
+    "several-commits": "Several commits reached the branch when it began, and nothing tells them apart.",
+    "same-commit": "The same commit also passed, so the code is not the cause.",
+    "outside": "The failure names something outside the repository, such as a registry or a runner.",
+    "no-history": "No earlier run of these jobs is known, so it is not known when it began.",
 }
 
 
@@ -110,6 +119,7 @@ class BranchShift(BranchChange):
     shift: Shift
     weekly_seconds: float = 0  # runner time gained in a week, at the present rate of runs
     is_fading: bool = False  # the latest runs are back at the old level, but too few to prove a recovery
+    explanation: Explanation | None = None  # of the job that gained most
 
     @property
     def runs_after(self) -> int:

@@ -64,6 +64,16 @@ class Caveats:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Notice:
+    """What a feature tells a merged pull request, in Markdown. It is stored, so a new field needs a default."""
+
+    headline: str
+    body: str
+    counts_as: str = ""  # the marker's key, for as long as it is an open finding
+    counted: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Overview:
     """All that the comment, the marker, the API, the dashboard and the terminal say about a commit."""
 
@@ -72,6 +82,7 @@ class Overview:
     findings: Sequence[AnyFinding] = ()  # those of the head, over all workflows
     caveats: Caveats = Caveats()
     after_merge: Sequence[AnyChange] = ()  # changes of the base branch that this pull request's merge was blamed for
+    notices: Sequence[Notice] = ()  # the open ones first
     muted: bool = False
     muted_by: str = ""
     repository_url: str = ""
@@ -86,6 +97,10 @@ class Overview:
 
     def with_problems(self, problems: Sequence[Problem]) -> "Overview":
         return replace(self, caveats=replace(self.caveats, problems=problems))
+
+    @property
+    def tells_of_merge(self) -> bool:
+        return bool(self.after_merge or self.notices)
 
     @property
     def on_head(self) -> list[Result]:

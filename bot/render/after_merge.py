@@ -4,16 +4,26 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from bot.analysis.cost import price_per_minute
-from bot.model.branch_shift import AnyChange, BranchShift, LostArtifact
+from bot.model.branch_shift import AnyChange, BranchChange, BranchShift, LostArtifact
+from bot.model.result import Overview
 from bot.model.shift import ShiftedJob
+from bot.render.explanation import show_explanation
 from bot.render.figures import day, dollars, duration, percent_change, signed_duration, size
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, show_first, table
 
-MAX_CHANGES, MAX_SHIFTS, MAX_JOBS, MAX_NAME_LENGTH = 5, 3, 8, 60
+MAX_CHANGES, MAX_NOTICES, MAX_SHIFTS, MAX_JOBS, MAX_NAME_LENGTH = 5, 3, 3, 8, 60
 
 
-def after_merge_headline(changes: Sequence[AnyChange]) -> str:
+def after_merge_headline(overview: Overview) -> str:
     """What still lasts. If nothing does, how it ended."""
+    notices, changes = overview.notices, overview.after_merge
+    lasts = any(found.is_open for found in changes)
+    if notices and notices[0].counts_as:
+        return join_with_dots(notices[0].headline, _sum_up(changes) if lasts else "")
+    return _sum_up(changes) if lasts or not notices else notices[0].headline
+
+
+def _sum_up(changes: Sequence[AnyChange]) -> str:
     branch = code(changes[0].branch, MAX_NAME_LENGTH)
     slowdowns = [found for found in changes if found.is_open and isinstance(found, BranchShift)]
     lost = sum(found.is_open for found in changes) - len(slowdowns)
@@ -29,7 +39,7 @@ def after_merge_headline(changes: Sequence[AnyChange]) -> str:
     return f"Correction: this merge is not to blame for the change on {branch}"
 
 
-def after_merge_notice(changes: Sequence[AnyChange], repository_url: str, prices: Mapping[str, float]) -> str:
+def after_merge_notice(overview: Overview) -> str:
     def notices(shown: Sequence[AnyChange]) -> str:
         return paragraphs(*map(notice, shown))
 
@@ -37,13 +47,16 @@ def after_merge_notice(changes: Sequence[AnyChange], repository_url: str, prices
         if not found.pull:
             return _retraction(found)
         if isinstance(found, LostArtifact):
-            return _loss(found, repository_url)
-        return _slowdown(found, repository_url, prices)
+            return _loss(found, overview.repository_url)
+        return _slowdown(found, overview.repository_url, overview.prices)
 
     def urgency(found: AnyChange) -> tuple[bool, float, str]:
         return not found.is_open, -found.weekly_seconds if isinstance(found, BranchShift) else 0, found.id
 
-    return show_first(sorted(changes, key=urgency), notices, MAX_CHANGES)
+    return paragraphs(
+        show_first([one.body for one in overview.notices], lambda bodies: paragraphs(*bodies), MAX_NOTICES),
+        show_first(sorted(overview.after_merge, key=urgency), notices, MAX_CHANGES),
+    )
 
 
 def inherited_shifts_note(shifts: Sequence[BranchShift], repository_url: str) -> str:
@@ -58,7 +71,7 @@ def inherited_shifts_note(shifts: Sequence[BranchShift], repository_url: str) ->
 
 
 def _slowdown(found: BranchShift, repository_url: str, prices: Mapping[str, float]) -> str:
-    opening = _place(found)
+    opening = describe_place(found)
     if found.recovered:
         opening += f" is back to its earlier speed since {day(found.recovered)}. This is what it had been:"
     largest_first = sorted(found.shift.jobs, key=lambda job: (job.before - job.after, job.name))
@@ -66,6 +79,7 @@ def _slowdown(found: BranchShift, repository_url: str, prices: Mapping[str, floa
         opening,
         show_first(largest_first, _jobs_table, MAX_JOBS),
         "" if found.recovered else _weekly_cost(found, prices),
+        show_explanation(found.explanation) if found.explanation and not found.recovered else "",
         f"Evidence: {_runs_since(found, repository_url)}, against {found.shift.runs_before:,} before. "
         f"{_own_run(found)} was already that slow.",
     )
@@ -74,20 +88,22 @@ def _slowdown(found: BranchShift, repository_url: str, prices: Mapping[str, floa
 def _loss(found: LostArtifact, repository_url: str) -> str:
     artifact = f"{code(found.name)} (usually {size(found.usual_size)})"
     if found.recovered:
-        return f"{_place(found)} uploads {artifact} again since {day(found.recovered)}."
+        return f"{describe_place(found)} uploads {artifact} again since {day(found.recovered)}."
     why = f"{_own_run(found)} lacked it too." if found.suspect_run_url else found.reason
     return (
-        f"{_place(found)} no longer uploads {artifact}. It is missing from {_runs_since(found, repository_url)}, "
-        f"and the {found.runs_before:,} before all had it. {why}"
+        f"{describe_place(found)} no longer uploads {artifact}. It is missing from "
+        f"{_runs_since(found, repository_url)}, and the {found.runs_before:,} before all had it. {why}"
     )
 
 
 def _retraction(found: AnyChange) -> str:
     change = f"the loss of {code(found.name)}" if isinstance(found, LostArtifact) else f"slowing {_job_names(found)}"
-    return f"{_place(found)}: this comment had blamed the merge for {change}, and takes that back. {found.reason}"
+    return (
+        f"{describe_place(found)}: this comment had blamed the merge for {change}, and takes that back. {found.reason}"
+    )
 
 
-def _place(found: AnyChange) -> str:
+def describe_place(found: BranchChange) -> str:
     return f"**{code(found.workflow, MAX_NAME_LENGTH)}** on {code(found.branch, MAX_NAME_LENGTH)}"
 
 

@@ -55,7 +55,7 @@ def _split_findings(overview: Overview) -> tuple[list[AnyFinding], list[AnyFindi
     """The open findings that show at once, and the rest. After a merge, the notice has the screen to itself."""
     visible, overflow = [], []
     for wording, found in by_kind(told_once(overview.open_findings)):
-        room = 0 if overview.after_merge else wording.visible
+        room = 0 if overview.tells_of_merge else wording.visible
         visible += found[:room]
         overflow += found[room:]
     return visible, overflow
@@ -67,7 +67,7 @@ def _unfolded(overview: Overview, visible: Sequence[AnyFinding]) -> str:
     return paragraphs(
         f"### {headline(overview)}",
         muted_notice(overview),
-        after_merge_notice(overview.after_merge, overview.repository_url, overview.prices),
+        after_merge_notice(overview),
         show_kinds(visible, overview, len(visible), advise=True),
         *(differences(result, overview, DIFFERENCES[len(with_figures)]) for result in with_figures),
         show_artifact_differences(overview, ASKED_ARTIFACTS) if overview.asked else "",
@@ -102,7 +102,7 @@ def _folded(overview: Overview, overflow: Sequence[AnyFinding], limits: FoldedLi
         workflows[MAX_WORKFLOW_FOLDS:] = [fold(pluralise(len(rest), "more workflow"), paragraphs(*rest))]
     excused = [finding for finding in told if finding.owner != "author"]
     return paragraphs(
-        fold_findings("Before the merge" if overview.after_merge else "More findings", overflow, limits.findings),
+        fold_findings("Before the merge" if overview.tells_of_merge else "More findings", overflow, limits.findings),
         fold_findings("In the failed jobs", unquoted, limits.findings),
         fold_findings("Not from this pull request", excused, limits.evidence, advise=True),
         fold_findings("Accepted", [finding for finding in told if finding.accepted], limits.evidence),

@@ -32,8 +32,8 @@ SILENCES: dict[Silence, str] = {
 
 def headline(overview: Overview) -> str:
     """The author's open findings, counted. Without any, how much could be checked."""
-    if overview.after_merge:
-        return after_merge_headline(overview.after_merge)
+    if overview.tells_of_merge:
+        return after_merge_headline(overview)
     if overview.open_findings:
         return count_kinds(told_once(overview.open_findings))
     if not overview.judged:

@@ -25,6 +25,7 @@ class Marker:
     failed_inherited: int = 0
     failed_flaky: int = 0
     slow_tests: int = 0
+    broke_base: int = 0
 
     def line(self) -> str:
         facts = json.dumps({name: value for name, value in asdict(self).items() if value is not None})

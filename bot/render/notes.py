@@ -106,7 +106,7 @@ def _removed_jobs(overview: Overview) -> list[str]:
     return [
         join_with_dots(removed, workflow_link(result.run))
         for result in overview.judged
-        if not overview.after_merge and (removed := describe_removed_jobs(result.timing))
+        if not overview.tells_of_merge and (removed := describe_removed_jobs(result.timing))
     ][:MOST_WORKFLOWS]
 
 

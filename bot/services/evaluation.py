@@ -27,7 +27,7 @@ from bot.services.required_artifacts import check_required_artifacts
 from bot.services.run_repository import RunRepository
 from bot.services.shared_branches import is_for_another_target, other_targets
 from bot.services.shifts import inherited_shifts
-from bot.store import backfills, pulls, repositories, results, runs, shifts, symptoms
+from bot.store import backfills, notices, pulls, repositories, results, runs, shifts, symptoms
 from bot.store.database import Connection
 from bot.store.pulls import PullState
 from bot.store.schema import Scope
@@ -89,6 +89,7 @@ def load_overview(connection: Connection, scope: Scope, pull: PullState) -> Over
         results=results.load_current(connection, scope, pull.number),
         caveats=pull.caveats,
         after_merge=shifts.told_to(connection, scope, pull.number) if tells_of_merge else (),
+        notices=notices.of_pull(connection, scope, pull.number) if tells_of_merge else (),
         muted=pull.muted,
         muted_by=pull.muted_by,
         repository_url=repository.url,

@@ -51,14 +51,14 @@ class Tracer:
         if not found.shift.slower:
             in_range, merges = await self._find_commits(found, ask_github=False)
             return [replace(found, commits=commits_in_range(in_range, merges))]
-        found, commits = await self._with_commits(found, replaced)
+        found, commits = await self.with_commits(found, replaced)
         if not commits:
             return [found]
         parts = await asyncio.to_thread(blame_slowdown, found, commits)
         return [await self._rule_out_new_image(part, commits, replaced) for part in parts]
 
     async def trace_loss(self, found: LostArtifact, last: LastUpload) -> LostArtifact:
-        found, commits = await self._with_commits(found, ())
+        found, commits = await self.with_commits(found, ())
         return await asyncio.to_thread(blame_loss, found, last, commits) if commits else found
 
     async def load_other_pulls(self, found: BranchChange, merge: Merge) -> list[Run]:
@@ -66,7 +66,7 @@ class Tracer:
         _, merges = await self._find_commits(found, ask_github=False)
         return await self._load_other_pulls(found, merge, merges)
 
-    async def _with_commits(self, found: C, replaced: Sequence[C]) -> tuple[C, CommitRange | None]:
+    async def with_commits(self, found: C, replaced: Sequence[C]) -> tuple[C, CommitRange | None]:
         """GitHub is asked about a range once. There is no `CommitRange` if it holds too many merges."""
         span = found.last_unchanged, found.began
         if span not in self._ranges:

@@ -43,11 +43,15 @@ RUNS_TO_RULE_OUT_COMMON_CAUSE = 7
 MAX_COMMON_CAUSE_GAP = timedelta(days=7)
 INHERITED_FOR = timedelta(days=14)  # after that, a slowdown is just how long the job takes
 
+# A feature's step between finding a new shift in these runs and storing it.
+ShiftReviewer = Callable[[RunRepository, BranchShift, Sequence[Run]], Awaitable[BranchShift]]
+
 
 @dataclass(frozen=True)
 class BranchUpdate:
     """What follows from saving a branch's changes."""
 
+    has_changed: bool
     notices: dict[Merge, bool]  # the merges whose comments have to change, and whether they are newly blamed
     new_slowdowns: list[BranchShift]
     # Other repositories' changes that began with a new one, and may have been blamed on a merge too soon.
@@ -71,6 +75,7 @@ async def find_branch_changes(
     workflow_id: int,
     branch: str,
     read_config: Callable[[], Awaitable[Config]],
+    reviewers: Sequence[ShiftReviewer],
     *,
     insist: bool,
 ) -> list[AnyChange]:
@@ -92,10 +97,10 @@ async def find_branch_changes(
         await storage.write(repositories.set_config, scope, config)
         look = await asyncio.to_thread(_Look, runs, branch, known, config)
     tracer = Tracer(run_repository, runs, config, insist)
-    return [*await _judge_shifts(look, tracer), *await _judge_losses(look, tracer)]
+    return [*await _judge_shifts(look, tracer, reviewers), *await _judge_losses(look, tracer)]
 
 
-async def _judge_shifts(look: _Look, tracer: Tracer) -> list[BranchShift]:
+async def _judge_shifts(look: _Look, tracer: Tracer, reviewers: Sequence[ShiftReviewer]) -> list[BranchShift]:
     judged = []
     for one in look.shifts:
         if one.suspect and one.is_open and one.last_unchanged >= tracer.window[0].started:
@@ -103,7 +108,10 @@ async def _judge_shifts(look: _Look, tracer: Tracer) -> list[BranchShift]:
             one = await asyncio.to_thread(reconsider, one, SlowerJobs(one.shift.jobs), tracer.window, others)
         judged.append(one)
     for one, replaced in look.new_shifts:
-        judged += carry_over(await tracer.trace_shift(one, replaced), replaced, tracer.window)
+        for part in carry_over(await tracer.trace_shift(one, replaced), replaced, tracer.window):
+            for reviewer in reviewers:
+                part = await reviewer(tracer.run_repository, part, tracer.window)
+            judged.append(part)
     return pair_recoveries(judged)
 
 
@@ -143,6 +151,7 @@ def save_branch_changes(
     old, new = _list_claims(known.values()), _list_claims(saved)
     blamed = {merge for merge, _, state in new - old if state == "open"} - {merge for merge, _, _ in old}
     return BranchUpdate(
+        has_changed=any(one != known.get(one.id) for one in saved),
         notices={merge: merge in blamed for merge, _, _ in old ^ new},
         new_slowdowns=[one for one in saved if one.kind == "slowdown" and one.id not in known],
         coinciding=coinciding,
@@ -184,11 +193,11 @@ def _decide(connection: Connection, scope: Scope, found: AnyChange, affected_els
     if found.announced or not (found.is_open and found.suspect and is_proven) or is_fading:
         return found
     config = repositories.get(connection, scope).config
-    wanted = config.after_merge and not _was_accepted(connection, scope, found, found.suspect)
+    wanted = config.after_merge and not was_accepted(connection, scope, found, found.suspect)
     return replace(found, announced=wanted and _is_timely(connection, scope, found, found.suspect))
 
 
-def _was_accepted(connection: Connection, scope: Scope, found: AnyChange, merge: Merge) -> bool:
+def was_accepted(connection: Connection, scope: Scope, found: AnyChange, merge: Merge) -> bool:
     """Whether a maintainer called the loss intended, or the slowdown of most of the jobs."""
     accepted = pulls.accepted(connection, scope, merge.pull).get(found.workflow_id, ())
     if isinstance(found, LostArtifact):

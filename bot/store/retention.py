@@ -11,6 +11,7 @@ from bot.store.database import Connection
 from bot.store.results import IS_LIVE, runs_in_use
 from bot.store.schema import RUN_TABLES, Scope, results
 from bot.store.schema.history import backfills, job_daily, job_series, runs, workflows
+from bot.store.schema.notices import alerts, breakages, notices
 from bot.store.schema.pulls import acceptances, commands, pulls, statuses
 from bot.store.schema.tests import GENERATION_AGE, daily_totals, name_lists, reports
 from bot.store.schema.work import absences, deliveries, tasks
@@ -19,6 +20,7 @@ KEPT_RUNS = 100  # of each pool, beyond the retention: the longest baseline that
 LONG_LIVED_RUNS = 20
 MAX_AGE = timedelta(days=730)
 DELIVERIES = timedelta(days=8)  # Enterprise Server redelivers for seven
+ALERTS = timedelta(days=365)  # each prevents a repeat for as long as it is kept
 GIVEN_UP = timedelta(days=30)
 MAX_RERUN_DELAY = timedelta(days=31)
 PRUNED_AT_ONCE = 50
@@ -73,6 +75,11 @@ def prune_results(connection: Connection, retention: timedelta, totals_retention
     for table in (job_series, workflows):
         connection.execute(table.delete().where(table.c.last_run < min(totals_since, now - MAX_AGE) - MAX_RERUN_DELAY))
     connection.execute(results.change_points.delete().where(results.change_points.c.began < totals_since))
+    connection.execute(
+        breakages.delete().where(sa.func.coalesce(breakages.c.recovered, breakages.c.began) < totals_since)
+    )
+    connection.execute(notices.delete().where(notices.c.written < totals_since))
+    connection.execute(alerts.delete().where(alerts.c.created < now - ALERTS))
     connection.execute(results.merges.delete().where(results.merges.c.merged < totals_since))
 
     connection.execute(results.results.delete().where(results.results.c.evaluated < now - retention, ~IS_LIVE))

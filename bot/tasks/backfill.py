@@ -21,7 +21,7 @@ from bot.store.database import Connection
 from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Refresh, revise_pulls_into
 from bot.tasks.feature import Feature
-from bot.tasks.shifts import FindShifts
+from bot.tasks.shifts import BranchBuilt
 
 # A few runs that GitHub never manages to list must not hold the reports back.
 MAX_PARTIAL_RETRIES, MAX_MISSING_SHARE = 5, 0.25
@@ -146,8 +146,6 @@ async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
                 connection, context, task.pool.branch, task.run.workflow_id, seen_since=context.stored.created
             )
         if task.pool.kind != "pulls":
-            context.enqueue(
-                connection, context.task(FindShifts, workflow_id=task.run.workflow_id, branch=task.pool.branch)
-            )
+            context.notify(connection, BranchBuilt(task.run.workflow_id, task.pool.branch))
 
     await context.write(carry_on)

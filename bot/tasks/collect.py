@@ -22,7 +22,7 @@ from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Refresh, revise_pulls_into
 from bot.tasks.feature import Feature, place_of
 from bot.tasks.revise import revise_after_branch_run
-from bot.tasks.shifts import FindShifts
+from bot.tasks.shifts import BranchBuilt
 
 MAX_LAG_RETRIES = 6  # about a minute; after that the run is stored as incomplete
 RECENT_RUNS = 5
@@ -107,7 +107,7 @@ def _after_branch_run(connection: Connection, context: TaskContext, run: Run, po
         return
     request = PoolRequest(pool, run.summary(), repository.config.baseline.runs)
     start_extension(connection, context, request, repository.config)
-    context.enqueue(connection, context.task(FindShifts, workflow_id=run.workflow_id, branch=pool.branch))
+    context.notify(connection, BranchBuilt(run.workflow_id, pool.branch, run))
 
     # In a baseline, a listing that lagged would make a usual artifact look optional.
     if run.conclusion == "success" and listing_may_lag(run):

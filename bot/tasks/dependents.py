@@ -6,6 +6,7 @@ A refresh starts other tasks, which ask for a refresh when they end. So `Refresh
 from datetime import datetime
 
 from bot.github.pulls import SourceBranch
+from bot.model.branch_shift import Merge
 from bot.queue.task import Task, one_of
 from bot.store import pulls
 from bot.store.database import Connection
@@ -59,6 +60,11 @@ class Announce(Refresh):
     """Refresh the report of a merged pull request, for news of what the merge did to its base branch."""
 
     kind = "announce"
+
+    @classmethod
+    def to(cls, context: TaskContext, merge: Merge, *, may_create: bool) -> Task:
+        head = SourceBranch(merge.fork, merge.owner, merge.branch)
+        return context.task(cls, head=head, pull=merge.pull, may_create=may_create)
 
 
 def revise_pulls_into(

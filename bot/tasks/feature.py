@@ -11,6 +11,7 @@ from bot.failure import Failure
 from bot.github import events
 from bot.model.run import Run
 from bot.queue.task import Task
+from bot.services.shifts import ShiftReviewer
 from bot.store.database import Connection
 from bot.store.tasks import StoredTask
 
@@ -47,6 +48,7 @@ class Feature:
         self.routes: list[Route] = [route for part in parts for route in part.routes]
         self.periodic_jobs: list[tuple[float, PeriodicJob]] = [job for part in parts for job in part.periodic_jobs]
         self.collectors: list[Collector] = [collector for part in parts for collector in part.collectors]
+        self.shift_reviewers: list[ShiftReviewer] = [one for part in parts for one in part.shift_reviewers]
         self.listeners: list[tuple[type, Listener[Any]]] = [entry for part in parts for entry in part.listeners]
         for part in parts:
             for task, handler in part.handlers.values():
@@ -87,6 +89,10 @@ class Feature:
         """It stores more about an attempt that has finished, before anything is compared. It may run twice for one."""
         self.collectors.append(collector)
         return collector
+
+    def reviews_shifts(self, reviewer: ShiftReviewer) -> ShiftReviewer:
+        self.shift_reviewers.append(reviewer)
+        return reviewer
 
     def listens(self, *events: type[E]) -> Decorator[Listener[E]]:
         """For the bot's own events. A listener runs in the transaction that raises one, so it only queues tasks."""

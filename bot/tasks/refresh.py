@@ -18,7 +18,7 @@ from bot.model.branch_shift import Merge
 from bot.model.result import Caveats, Overview, Silence
 from bot.render.comment import render_comment
 from bot.services.evaluation import Evaluation, evaluate_pull, load_overview, save_evaluation, save_pull
-from bot.store import pulls, runs, shifts
+from bot.store import notices, pulls, runs, shifts
 from bot.store.database import Connection
 from bot.store.pulls import PullState, RenderedReport
 from bot.tasks.backfill import await_backfill, start_extension
@@ -99,7 +99,10 @@ async def _find_pulls(context: TaskContext, task: Refresh, *, expected: bool) ->
 
 
 async def _has_notice(context: TaskContext, pull: int) -> bool:
-    return bool(pull and await context.read(shifts.told_to, context.scope, pull))
+    def find(connection: Connection) -> bool:
+        return bool(shifts.told_to(connection, context.scope, pull) or notices.of_pull(connection, context.scope, pull))
+
+    return bool(pull) and await context.read(find)
 
 
 def _save_pulls(connection: Connection, context: TaskContext, task: Refresh, found: list[Pull]) -> list[PullState]:
@@ -127,7 +130,7 @@ async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullS
     # A muted comment is written once more, to say that it is muted.
     may_write = not silence or (silence == "muted" and config.comment != "never" and task.after_mute)
     try:
-        if may_write and (overview.results or overview.after_merge or state.digest or state.posts):
+        if may_write and (overview.results or overview.tells_of_merge or state.digest or state.posts):
             outcome = None if await _publish(context, pull, state, overview, create=create) else outcome
         elif state.digest:
             outcome = None

@@ -17,6 +17,10 @@ from bot.tasks.feature import Feature
 feature = Feature()
 
 
+class SymptomsShared:
+    """An event: several authors have one symptom, so there may be a new incident."""
+
+
 class Reassess(Task):
     """Assess again the symptoms that a run bears on."""
 
@@ -69,6 +73,8 @@ async def reassess(context: TaskContext, task: Reassess) -> None:
     changes = [(before, now) for before in doubtful if (now := await assessor.reassess(before)) != before]
     if changes:
         await context.write(_record, context, changes)
+    if any(one.elsewhere for one in (*(own for own in nearby if own.run == run.id), *(now for _, now in changes))):
+        await context.write(context.notify, SymptomsShared())
 
 
 def _record(connection: Connection, context: TaskContext, changes: list[tuple[StoredSymptom, StoredSymptom]]) -> None:

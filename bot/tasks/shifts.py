@@ -1,8 +1,10 @@
 """After a run of a base branch: looks for lasting shifts, and queues what follows from them."""
 
+from dataclasses import dataclass
+
 import structlog
 
-from bot.github.pulls import SourceBranch
+from bot.model.run import RunSummary
 from bot.queue.task import Task
 from bot.services.shifts import find_branch_changes, save_branch_changes
 from bot.store import shifts
@@ -15,6 +17,19 @@ MAX_LOG_RETRIES = 4  # then a slowdown is judged without knowing the runner imag
 
 feature = Feature()
 log = structlog.get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class BranchBuilt:
+    """An event: a run of a base branch was stored or, without a `run`, its history was fetched."""
+
+    workflow_id: int
+    branch: str
+    run: RunSummary | None = None
+
+
+class BranchChanged:
+    """An event: what is on record about a base branch has changed."""
 
 
 class FindShifts(Task):
@@ -37,19 +52,25 @@ class FindShifts(Task):
         return super().subject | {"workflow": self.workflow_id, "branch": self.branch}
 
 
+@feature.listens(BranchBuilt)
+def look_again(connection: Connection, context: TaskContext, built: BranchBuilt) -> None:
+    context.enqueue(connection, context.task(FindShifts, workflow_id=built.workflow_id, branch=built.branch))
+
+
 @feature.handles(FindShifts)
 async def look_for_shifts(context: TaskContext, task: FindShifts) -> None:
-    insist = context.stored.failures < MAX_LOG_RETRIES
+    insist, reviewers = context.stored.failures < MAX_LOG_RETRIES, context.services.features.shift_reviewers
     found = await find_branch_changes(
-        context.run_repository, task.workflow_id, task.branch, context.read_config, insist=insist
+        context.run_repository, task.workflow_id, task.branch, context.read_config, reviewers, insist=insist
     )
 
     def record(connection: Connection) -> None:
         """A shift and the task that announces it are stored together, so that no kill can part them."""
         update = save_branch_changes(connection, context.scope, task.workflow_id, task.branch, found)
         for merge, is_new in update.notices.items():
-            head = SourceBranch(merge.fork, merge.owner, merge.branch)
-            context.enqueue(connection, context.task(Announce, head=head, pull=merge.pull, may_create=is_new))
+            context.enqueue(connection, Announce.to(context, merge, may_create=is_new))
+        if update.has_changed:
+            context.notify(connection, BranchChanged())
         for slowdown in update.new_slowdowns:
             log.info("slowdown found", began=slowdown.began.isoformat(), blame=slowdown.blame)
             revise_pulls_into(

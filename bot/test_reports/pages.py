@@ -15,7 +15,7 @@ from bot.store.database import Connection
 from bot.store.repositories import StoredRepository
 from bot.test_reports.report import FAILED, FLAKY, PASSED, SKIPPED
 from bot.test_reports.totals import HISTORY_RUNS, Execution, Suites, Totals, find_history
-from bot.web.dashboard import RepositoryPage
+from bot.web.dashboard import PageRoute
 from bot.web.dashboard.layout import Block, Figure, Figures, Location, Message, Page, Search
 from bot.web.dashboard.pages.usage import describe_period
 from bot.web.dashboard.serving import NoSuchPage
@@ -149,6 +149,6 @@ def _url_of(execution: Execution) -> str:
 
 
 PAGES = [
-    RepositoryPage("/tests", show_tests, tab="Tests"),
-    RepositoryPage("/tests/{workflow:[0-9]{1,18}}/{test:[0-9a-f]{16}}", show_test),
+    PageRoute("/tests", show_tests, tab="Tests"),
+    PageRoute("/tests/{workflow:[0-9]{1,18}}/{test:[0-9a-f]{16}}", show_test),
 ]

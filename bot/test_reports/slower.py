@@ -37,7 +37,7 @@ def median_of_columns(rows: Seconds) -> Seconds:
     if not len(rows):
         return np.full(rows.shape[1], np.nan)
     ordered, count, columns = np.sort(rows, axis=0), np.isfinite(rows).sum(axis=0), np.arange(rows.shape[1])
-    return np.asarray(ordered[(count - 1) // 2, columns] + ordered[count // 2, columns]) / 2
+    return np.asarray((ordered[(count - 1) // 2, columns] + ordered[count // 2, columns]) / 2)
 
 
 def _estimate_speeds(runs: Seconds, usual: Seconds) -> Seconds:

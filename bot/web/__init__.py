@@ -29,9 +29,9 @@ def application(
     watchdog: Watchdog,
     features: Feature,
     endpoints: Sequence[Endpoint[Any]] = (),
-    repository_pages: Sequence[dashboard.RepositoryPage] = (),
+    page_routes: Sequence[dashboard.PageRoute] = (),
 ) -> web.Application:
-    """`endpoints` and `repository_pages` are those that features add to the API and to the dashboard."""
+    """`endpoints` and `page_routes` are those that features add to the API and to the dashboard."""
     health = Health(database, watchdog, intake)
     app = web.Application(
         client_max_size=MAX_BODY_BYTES,
@@ -53,5 +53,5 @@ def application(
     app.on_cleanup.append(lambda _app: access.close())
     auth.setup(app, settings, session, database, reader)
     api.setup(app, access, reader, endpoints)
-    dashboard.setup(app, settings, access, reader, repository_pages)
+    dashboard.setup(app, settings, access, reader, page_routes)
     return app

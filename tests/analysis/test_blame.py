@@ -140,7 +140,7 @@ def test_which_artifacts_are_lost(stretches, lost):
         ("", "wheel", "1", "pull"),
         ("wheel", "wheel", "1", "not-slow-before"),
         ("", "", "1", "only-commit"),
-        ("", "", "12", "no-runs"),
+        ("", "", "12", "several-commits"),
     ],
 )
 def test_who_is_to_blame_for_a_lost_artifact(own, others, commits, blame):

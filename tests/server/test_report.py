@@ -20,7 +20,15 @@ def test_the_demo_shows_every_kind_of_finding(bot):
 
 
 NO_COUNTS = dict(
-    slow=0, errors=0, artifacts=0, added=0, after_merge=0, failed_new=0, failed_inherited=0, failed_flaky=0
+    slow=0,
+    errors=0,
+    artifacts=0,
+    added=0,
+    after_merge=0,
+    broke_base=0,
+    failed_new=0,
+    failed_inherited=0,
+    failed_flaky=0,
 )
 
 

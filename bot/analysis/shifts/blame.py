@@ -67,6 +67,13 @@ def assign_blame(found: C, symptom: Symptom, commits: CommitRange) -> C:
     return reconsider(blamed, symptom, commits.branch_runs, culprit.others)
 
 
+def blame_only_commit(found: C, commits: CommitRange) -> C:
+    """For a change that no pull request's run showed: a merge is blamed if no other commit came with it."""
+    if len(commits.suspects) == 1 and list(found.commits) == [commits.suspects[0].merge.sha]:
+        return replace(found, blame="only-commit", suspect=commits.suspects[0].merge)
+    return replace(found, blame="several-commits" if commits.suspects else "no-merge")
+
+
 def reconsider(found: C, symptom: Symptom, branch_runs: Sequence[Run], other_pulls: Sequence[Run]) -> C:
     """Clears the blamed merge if code that lacks it shows the change too. Such runs can come at any time."""
     if _others_show_it(found, symptom, other_pulls):

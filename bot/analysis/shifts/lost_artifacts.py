@@ -8,7 +8,7 @@ from zlib import crc32
 from bot.analysis.artifact_names import artifact_keys, pair_artifacts
 from bot.analysis.artifacts import RECENT_RUNS, review_artifacts
 from bot.analysis.jobs.comparable import select_like_runs
-from bot.analysis.shifts.blame import CommitRange, assign_blame, reconsider
+from bot.analysis.shifts.blame import CommitRange, assign_blame, blame_only_commit, reconsider
 from bot.model.artifacts import ArtifactState
 from bot.model.branch_shift import LostArtifact
 from bot.model.options import Options, matches_any
@@ -92,12 +92,8 @@ def blame_loss(found: LostArtifact, last: LastUpload, commits: CommitRange) -> L
     of_pulls = [run for one in commits.suspects for run in (*one.pushes, *one.others)]
     if any(found.name in last.kept_in(run) for run in of_pulls):
         return assign_blame(found, symptom, commits)
-    if len(commits.suspects) != 1 or len(found.commits) > 1:
-        return replace(found, blame="no-runs" if commits.suspects else "no-merge")
-    [only] = commits.suspects
-    return reconsider_loss(
-        replace(found, blame="only-commit", suspect=only.merge), last, commits.branch_runs, only.others
-    )
+    found = blame_only_commit(found, commits)
+    return reconsider_loss(found, last, commits.branch_runs, commits.suspects[0].others) if found.pull else found
 
 
 def reconsider_loss(found: LostArtifact, last: LastUpload, runs: Sequence[Run], others: Sequence[Run]) -> LostArtifact:

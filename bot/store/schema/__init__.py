@@ -1,9 +1,20 @@
 """The tables as the latest migration leaves them."""
 
-from bot.store.schema import history, pulls, results, tests, work
+from bot.store.schema import history, notices, pulls, results, tests, work
 from bot.store.schema.base import Scope, metadata
 
-__all__ = ["REPOSITORY_TABLES", "RUN_TABLES", "Scope", "history", "metadata", "pulls", "results", "tests", "work"]
+__all__ = [
+    "REPOSITORY_TABLES",
+    "RUN_TABLES",
+    "Scope",
+    "history",
+    "metadata",
+    "notices",
+    "pulls",
+    "results",
+    "tests",
+    "work",
+]
 
 # Taken from the metadata, so that no new table can escape an uninstall or the retention.
 REPOSITORY_TABLES = [

@@ -131,6 +131,7 @@ def _shift_entry(found: BranchShift) -> replies.ShiftEntry:
         pull=found.pull,
         reason=BLAME_SENTENCES[found.blame] if found.blame else None,
         recovered=found.recovered,
+        explanation=found.explanation,
     )
 
 

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from pydantic import BaseModel, ConfigDict
 
 from bot.model.branch_shift import ShiftKind
+from bot.model.explanation import Explanation
 
 
 class Reply(BaseModel):
@@ -86,6 +87,8 @@ class ShiftEntry(Reply):
     reason: str | None
     """For a slowdown: why that pull request is to blame, or why none is."""
     recovered: datetime | None
+    explanation: Explanation | None
+    """Where the time went in the job that gained most, if its logs were read."""
 
 
 class Shifts(PageOfPeriod):

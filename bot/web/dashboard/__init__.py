@@ -9,43 +9,45 @@ from bot.settings import Settings
 from bot.web.access import Access
 from bot.web.admission import Reader
 from bot.web.dashboard import handlers
+from bot.web.dashboard.layout import Tab
 from bot.web.dashboard.serving import PageHandler, PageServer
 
 _ORGANISATION = "/orgs/{owner}"
 _REPOSITORY = "/repos/{owner}/{repo}"
-PAGES = {
-    "/": handlers.show_organisation,
-    "/shifts": handlers.show_shifts,
-    "/flaky": handlers.show_flakes,
-    _ORGANISATION: handlers.show_organisation,
-    _ORGANISATION + "/shifts": handlers.show_shifts,
-    _ORGANISATION + "/flaky": handlers.show_flakes,
-    "/repos/{owner}": handlers.show_organisation,
-    _REPOSITORY: handlers.show_repository,
-    _REPOSITORY + "/fix-first": handlers.show_opportunities,
-    _REPOSITORY + "/shifts": handlers.show_shifts,
-    _REPOSITORY + "/flaky": handlers.show_flakes,
-    _REPOSITORY + "/flaky/{fingerprint}": handlers.show_flake,
-    _REPOSITORY + "/jobs/{series:[0-9]{1,19}}": handlers.show_job,
-    _REPOSITORY + "/pulls": handlers.show_pulls,
-    _REPOSITORY + "/pulls/{number:[0-9]{1,9}}": handlers.show_pull,
-    _REPOSITORY + "/settings": handlers.show_settings,
-}
 
 
 @dataclass(frozen=True, slots=True)
-class RepositoryPage:
-    """A page that a feature adds."""
-
-    path: str  # after the repository's
+class PageRoute:
+    path: str  # after a repository's
     handler: PageHandler
     tab: str = ""
+    spans_repositories: bool = False  # then it is also served for an organisation, and for all that a person may see
+
+
+_FIRST = [
+    PageRoute("/fix-first", handlers.show_opportunities, tab="What to fix first"),
+    PageRoute("/pulls", handlers.show_pulls, tab="Pull requests"),
+    PageRoute("/pulls/{number:[0-9]{1,9}}", handlers.show_pull),
+    PageRoute("/jobs/{series:[0-9]{1,19}}", handlers.show_job),
+    PageRoute("/shifts", handlers.show_shifts, tab="Shifts", spans_repositories=True),
+    PageRoute("/flaky", handlers.show_flakes, tab="Flaky causes", spans_repositories=True),
+    PageRoute("/flaky/{fingerprint}", handlers.show_flake),
+]
+_LAST = PageRoute("/settings", handlers.show_settings, tab="Settings")
 
 
 def setup(
-    app: web.Application, settings: Settings, access: Access, reader: Reader, of_features: Sequence[RepositoryPage]
+    app: web.Application, settings: Settings, access: Access, reader: Reader, of_features: Sequence[PageRoute]
 ) -> None:
-    server = PageServer(settings, access, reader, tuple((page.path, page.tab) for page in of_features if page.tab))
-    for path, handler in (PAGES | {_REPOSITORY + page.path: page.handler for page in of_features}).items():
+    pages = [*_FIRST, *of_features, _LAST]
+    tabs = tuple(Tab(page.path, page.tab, page.spans_repositories) for page in pages if page.tab)
+    routes: dict[str, PageHandler] = dict.fromkeys(["/", _ORGANISATION, "/repos/{owner}"], handlers.show_organisation)
+    routes[_REPOSITORY] = handlers.show_repository
+    for page in pages:
+        places = [_REPOSITORY, _ORGANISATION, ""] if page.spans_repositories else [_REPOSITORY]
+        routes |= {place + page.path: page.handler for place in places}
+
+    server = PageServer(settings, access, reader, tabs)
+    for path, handler in routes.items():
         for spelling in dict.fromkeys([path, f"{path.rstrip('/')}/"]):
             app.router.add_get(spelling, server.make_handler(handler))

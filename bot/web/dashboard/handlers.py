@@ -37,14 +37,14 @@ async def show_opportunities(visit: Visit) -> Callable[[], Page]:
 
 
 async def show_shifts(visit: Visit) -> Callable[[], Page]:
-    if not (shifts := await visit.read_all(list_shifts)) and (no_runs := await _explain_if_no_runs(visit, "Shifts")):
+    if not (shifts := await visit.read_all(list_shifts)) and (no_runs := await explain_if_no_runs(visit, "Shifts")):
         return no_runs
     return partial(build_shifts_page, shifts, visit.period, visit.at)
 
 
 async def show_flakes(visit: Visit) -> Callable[[], Page]:
     if not (flakes := await visit.read_all(list_flakes)) and (
-        no_runs := await _explain_if_no_runs(visit, "Flaky causes")
+        no_runs := await explain_if_no_runs(visit, "Flaky causes")
     ):
         return no_runs
     return partial(build_flakes_page, flakes, visit.period, visit.at)
@@ -87,7 +87,7 @@ async def show_settings(visit: Visit) -> Callable[[], Page]:
     return partial(build_settings_page, await visit.reader.read(describe_settings, visit.repository))
 
 
-async def _explain_if_no_runs(visit: Visit, title: str) -> Callable[[], Page] | None:
+async def explain_if_no_runs(visit: Visit, title: str) -> Callable[[], Page] | None:
     """Without runs, "none found" would pass missing data off as healthy."""
     repositories = await visit.read_all(summarise_usage)
     if any(repository.total.runs for repository in repositories):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 from urllib.parse import quote, urlencode
 
 from bot.model.period import Period
@@ -15,18 +15,13 @@ from bot.web.dashboard.tables import Cell, Table
 DEFAULT_DAYS = 30
 MAX_FILE_NAME = 200
 
-Tabs = tuple[tuple[str, str], ...]  # each one's path and label
-
 PERIOD_CHOICES = {7: "7d", 30: "30d", 90: "90d", 365: "1y"}
-ORGANISATION_TABS = {"": "Repositories", "/shifts": "Shifts", "/flaky": "Flaky causes"}
-REPOSITORY_TABS = {
-    "": "Overview",
-    "/fix-first": "What to fix first",
-    "/shifts": "Shifts",
-    "/flaky": "Flaky causes",
-    "/pulls": "Pull requests",
-    "/settings": "Settings",
-}
+
+
+class Tab(NamedTuple):
+    path: str
+    label: str
+    spans_repositories: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,7 +33,6 @@ class Location:
     branch: str = ""  # as in the address: empty for all runs
     heat: str = ""  # what heat maps show, if not the default
     search: str = ""  # on a page with more to list than it can hold
-    more_tabs: Tabs = ()  # those that features add to a repository's
 
     def url(self, *, csv: str = "") -> str:
         if self.repo:
@@ -166,7 +160,7 @@ def name_csv_file(page: Page, table: Table[Any], at: Location, period: Period) -
     return "-".join(filter(None, ["-".join(words)[:MAX_FILE_NAME], days]))
 
 
-def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = ()) -> str:
+def render_page(page: Page, at: Location, login: str, tabs: Sequence[Tab], branches: Sequence[str] = ()) -> str:
     has_charts = any(isinstance(block, Chart) and block.traces for block in page.list_blocks())
     return render_template(
         "page.html",
@@ -177,10 +171,7 @@ def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = 
         scripts=["private.js", "tables.js", *(["plotly.min.js", "charts.js"] if has_charts else [])],
         home=at.to_owner("").url(),
         breadcrumbs=_list_breadcrumbs(at),
-        tabs=[
-            Link(label, at.to_page(path).url(), is_current=at.page.split("/")[1:2] == path.split("/")[1:])
-            for path, label in (REPOSITORY_TABS | dict(at.more_tabs) if at.repo else ORGANISATION_TABS).items()
-        ],
+        tabs=_list_tabs(at, tabs),
         periods=[
             Link(label, replace(at, days=days).url(), is_current=days == at.days)
             for days, label in sorted(({at.days: f"{at.days}d"} | PERIOD_CHOICES).items())
@@ -192,6 +183,15 @@ def render_page(page: Page, at: Location, login: str, branches: Sequence[str] = 
 def _list_breadcrumbs(at: Location) -> list[Link]:
     crumbs = [Link(at.owner, at.to_owner(at.owner).url()), Link(at.repo, at.to_page("").url())]
     return [crumb for crumb in crumbs if crumb.label]
+
+
+def _list_tabs(at: Location, tabs: Sequence[Tab]) -> list[Link]:
+    labels = {"": "Overview" if at.repo else "Repositories"}
+    labels |= {tab.path: tab.label for tab in tabs if at.repo or tab.spans_repositories}
+    return [
+        Link(label, at.to_page(path).url(), is_current=at.page.split("/")[1:2] == path.split("/")[1:])
+        for path, label in labels.items()
+    ]
 
 
 def _list_branch_choices(at: Location, branches: Sequence[str]) -> list[Link]:

@@ -24,7 +24,7 @@ from bot.web.access import (
 )
 from bot.web.admission import Reader
 from bot.web.auth import Person, ask_to_sign_in, signed_in
-from bot.web.dashboard.layout import Location, Message, Notice, Page, Tabs, name_csv_file, render_page
+from bot.web.dashboard.layout import Location, Message, Notice, Page, Tab, name_csv_file, render_page
 from bot.web.dashboard.pages import states
 from bot.web.dashboard.pages.usage import LISTED_BRANCHES, list_branches
 from bot.web.dashboard.visit import Parameters, Visit, locate, select
@@ -39,8 +39,8 @@ class NoSuchPage(Exception):
 
 
 class PageServer:
-    def __init__(self, settings: Settings, access: Access, reader: Reader, more_tabs: Tabs) -> None:
-        self._settings, self._access, self._reader, self._more_tabs = settings, access, reader, more_tabs
+    def __init__(self, settings: Settings, access: Access, reader: Reader, tabs: Sequence[Tab]) -> None:
+        self._settings, self._access, self._reader, self._tabs = settings, access, reader, tabs
         self._rendering = asyncio.Lock()  # one thread at a time, so that visitors cannot crowd out webhooks
 
     def make_handler(self, handler: PageHandler) -> Handler:
@@ -54,7 +54,7 @@ class PageServer:
             except ValidationError as error:
                 faults = " ".join(_explain_parameter(str(fault["loc"][0])) for fault in error.errors())
                 afresh = "Start afresh", request.rel_url.raw_path
-                return _refuse(400, person, Location(), Message("This address is not valid", faults, afresh))
+                return self._refuse(400, person, Location(), Message("This address is not valid", faults, afresh))
             return await self._serve_or_explain(request, person, handler, parameters)
 
         return serve
@@ -62,7 +62,7 @@ class PageServer:
     async def _serve_or_explain(
         self, request: web.Request, person: Person, handler: PageHandler, parameters: Parameters
     ) -> web.Response:
-        at, retry = replace(locate(request, parameters), more_tabs=self._more_tabs), ("Try again", request.path_qs)
+        at, retry = locate(request, parameters), ("Try again", request.path_qs)
         try:
             listing = await self._list_repositories(person, at)
             visit = Visit(at, request.match_info, select(at), listing.repositories, self._reader, parameters.csv)
@@ -76,12 +76,14 @@ class PageServer:
                 "There is no such repository, or GitHub does not show it to you, or the App is not installed on it. "
                 "Under SAML single sign-on, sign in to the organisation on GitHub, and then sign out and in again here."
             )
-            return _refuse(404, person, at.to_owner(""), Message("Not found", text, ("See your repositories", "/")))
+            return self._refuse(
+                404, person, at.to_owner(""), Message("Not found", text, ("See your repositories", "/"))
+            )
         except NoSuchPage as error:
-            return _refuse(404, person, at, Message("Not found", str(error), HOME))
+            return self._refuse(404, person, at, Message("Not found", str(error), HOME))
         except StillListing:
             text = "GitHub takes a while to list this many. The page will reload by itself."
-            response = _refuse(503, person, at, Message("Listing your repositories", text, retry))
+            response = self._refuse(503, person, at, Message("Listing your repositories", text, retry))
             response.headers["Refresh"] = "1"
             return response
         except GitHubUnreachable:
@@ -89,7 +91,7 @@ class PageServer:
                 "GitHub decides what you may see, so nothing is shown until it answers. It may be down, "
                 f"or your rate limit may be used up. Nothing that the bot has recorded is lost. {ASK_THE_ADMIN}"
             )
-            return _refuse(503, person, at, Message("GitHub is not answering", text, retry))
+            return self._refuse(503, person, at, Message("GitHub is not answering", text, retry))
 
     async def _list_repositories(self, person: Person, at: Location) -> Listing:
         if at.repo:
@@ -117,10 +119,13 @@ class PageServer:
                 return _download_table(page, visit, is_incomplete=bool(unlisted))
             page = replace(page, blocks=[*(Notice(one.reason) for one in unlisted), *page.blocks])
             names = [name for name, _ in branches.most_common(LISTED_BRANCHES)]
-            return page_response(render_page(page, visit.at, person.login, names))
+            return page_response(render_page(page, visit.at, person.login, self._tabs, names))
 
         async with self._rendering:
             return await asyncio.to_thread(respond)
+
+    def _refuse(self, status: int, person: Person, at: Location, message: Message) -> web.Response:
+        return page_response(render_page(states.build_message_page(message), at, person.login, self._tabs), status)
 
 
 def _explain_parameter(name: str) -> str:
@@ -136,10 +141,6 @@ def _download_table(page: Page, visit: Visit, *, is_incomplete: bool) -> web.Res
     return web.Response(
         body=table.to_csv().encode("utf-8-sig"), content_type="text/csv", charset="utf-8", headers=headers
     )
-
-
-def _refuse(status: int, person: Person, at: Location, message: Message) -> web.Response:
-    return page_response(render_page(states.build_message_page(message), at, person.login), status)
 
 
 def _explain_missing_settings(request: web.Request, missing: Sequence[str]) -> web.Response:

@@ -150,7 +150,7 @@ def _sum_up(pull: PullState, overview: Overview) -> str:
     return paragraphs(
         f"### {headline(overview)}" if overview.head else "",
         explain(overview, pull.silent_because),
-        after_merge_notice(overview.after_merge, overview.repository_url, overview.prices),
+        after_merge_notice(overview),
         notes(overview),
         settings_problems(overview.caveats.problems),
     )

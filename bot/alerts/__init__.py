@@ -1,0 +1,1 @@
+"""Alerts to chat channels and signed webhooks."""
