@@ -30,7 +30,7 @@ bench-quick: .venv/dev
 	$(BIN)/python -m benchmarks --quick
 
 # Run after changing the dependencies in pyproject.toml. Needs uv.
-COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+COMPILE := uv pip compile pyproject.toml --all-extras --quiet --universal --python-version 3.11 --no-header --no-annotate
 pins:
 	$(COMPILE) --output-file requirements.txt
 	$(COMPILE) --group dev --constraint requirements.txt --output-file requirements-dev.txt

@@ -6,12 +6,14 @@ import gc
 import signal
 import sys
 from collections.abc import AsyncIterator, Coroutine
-from typing import Any
 
 import structlog
 from aiohttp import web
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
+from bot import mcp_server
+from bot.advice import api as advice_api
+from bot.advice import pages as advice_pages
 from bot.alerts import tasks as alerts
 from bot.broken import api as broken_api
 from bot.broken import pages as broken_pages
@@ -39,7 +41,6 @@ from bot.test_reports import api as tests_api
 from bot.test_reports import pages as tests_pages
 from bot.test_reports import tasks as test_reports
 from bot.web import application
-from bot.web.api.endpoints import Endpoint
 
 FEATURES = Feature(
     # The core, from a webhook to the comment
@@ -60,9 +61,11 @@ FEATURES = Feature(
     broken.feature,
     alerts.feature,
 )
-# What features add to the API and to the dashboard
-ENDPOINTS: list[Endpoint[Any]] = [*tests_api.ENDPOINTS, *broken_api.ENDPOINTS]
-PAGES = [*tests_pages.PAGES, *broken_pages.PAGES]
+WEB = WebFeatures(
+    endpoints=[*advice_api.ENDPOINTS, *tests_api.ENDPOINTS, *broken_api.ENDPOINTS],
+    pages=[*advice_pages.PAGES, *tests_pages.PAGES, *broken_pages.PAGES],
+    protocols=[mcp_server.setup],
+)
 
 WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10
 # A thread gives up Python's lock at every statement and socket call. Beside a comparison it would then wait the
@@ -99,7 +102,9 @@ async def serve(settings: Settings) -> None:
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
         await parts.enter_async_context(_running(run_every(0, dispatcher.dispatch_when_wanted)))
         await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
-        routes = application(settings, database, session, intake, watchdog, FEATURES, ENDPOINTS, PAGES)
+        routes = application(
+            settings, database, session, intake, watchdog, FEATURES, ENDPOINTS, PAGES, [mcp_server.setup]
+        )
         await parts.enter_async_context(_listening(routes, settings))
         periodic = [run_every(seconds, job, services) for seconds, job in FEATURES.periodic_jobs]
         await parts.enter_async_context(_running(run_every(60, engine.prune), *periodic))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
+from bot.advice.model import TITLES, Advice
 from bot.analysis.overview import lacks_history
 from bot.backtest.summary import SENSITIVITIES, Backtest, ReplayedShift, WorkflowProfile
 from bot.config import Problem
@@ -16,7 +17,7 @@ from bot.render.notes import settings_problems
 from bot.render.provenance import WORKFLOW_LIMIT, job_link, workflow_link, workflow_name
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, table
 
-NOISIEST = 5
+NOISIEST, LISTED_ADVICE = 5, 10
 NOISY_FROM_SECONDS = 60  # a shorter job varies much, and matters little
 LONG_SECONDS = 300
 
@@ -51,6 +52,7 @@ def render_overview(view: BacktestView) -> str:
         _tabulate_sensitivities(view.backtest, view.sensitivity),
         _section("Which pull requests", _tabulate_commented_pulls(view)),
         _section("Shifts on the default branch", _tabulate_shifts(view)),
+        _section("What to change", paragraphs(*map(_describe_advice, view.backtest.advice[:LISTED_ADVICE]))),
     )
 
 
@@ -156,6 +158,18 @@ def _tabulate_shifts(view: BacktestView) -> str:
     shifts.sort(key=lambda pair: pair[1].began, reverse=True)
     figures = ("Before", "After", "Change")
     return table(["Began", "Jobs", *figures], starmap(row, shifts), figures=figures)
+
+
+def _describe_advice(advice: Advice) -> str:
+    savings = {"waiting": advice.wait_seconds, "runner time": advice.runner_seconds}
+    saved = " and ".join(f"{duration(seconds)} of {what}" for what, seconds in savings.items() if seconds)
+    commits = link(pluralise(len(advice.evidence), "commit"), advice.evidence[0].run.url)
+    return paragraphs(
+        f"**{TITLES[advice.kind]}:** {code(name_jobs(advice.jobs))} · would have saved {saved} on {commits}",
+        advice.problem,
+        advice.change,
+        advice.fenced_snippet,
+    )
 
 
 def _tabulate_noisiest_jobs(backtest: Backtest) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from bot.advice.history import History
+from bot.advice.ranking import advise
 from bot.analysis.baseline import pool_of
 from bot.analysis.commit_runs import select_runs_per_commit
 from bot.analysis.comparison import compare
@@ -149,7 +151,8 @@ async def replay_runs(context: BacktestContext, listed_runs: Sequence[ListedRun]
             results = await comparer.compare(run, listed.target, (), [sensitivity])
             replayed.append(ReplayedRun(results[sensitivity]))
         context.report_progress("Replaying", done, len(stored))
-    return Backtest(replayed, context.config.options)
+    history = History(replace(comparer.runs[one.run.id], target=one.run.target) for one in stored)
+    return Backtest(replayed, context.config.options, advise(history))
 
 
 class _Comparer:

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import get_args
 
+from bot.advice.model import Advice
 from bot.analysis.overview import count_judged_jobs
 from bot.analysis.shifts.detection import find_shifts
 from bot.model.identity import JobKey, job_keys
@@ -71,6 +72,7 @@ class WorkflowProfile:
 class Backtest:
     runs: Sequence[ReplayedRun]  # oldest first
     options: Options
+    advice: Sequence[Advice] = ()
 
     @cached_property
     def period(self) -> tuple[datetime, datetime]:

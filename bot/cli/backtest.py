@@ -7,10 +7,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
-from bot.backtest.advice import suggest_settings
 from bot.backtest.markdown import BacktestView, render_details, render_overview
 from bot.backtest.page import render_backtest_page
 from bot.backtest.replay import BacktestContext, fetch_recent_runs, replay_runs
+from bot.backtest.suggestion import suggest_settings
 from bot.cli import screen
 from bot.cli.address import Address, quoted
 from bot.cli.connection import connect, when_to_return

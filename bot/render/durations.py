@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
 from bot.analysis.matrix import parse_with_numbers
+from bot.analysis.waits import measure_added_wait
 from bot.model.finding import Finding
 from bot.model.result import Overview
 from bot.model.run import Job
@@ -16,6 +17,7 @@ from bot.render.text import code, join_with_and, join_with_dots, link, paragraph
 FIGURES = ("Usually", "Now", "Change")
 CHANGE_COLUMNS = (*FIGURES, "Where", "Evidence", "History")
 LONG_NAME, MAX_EXPLANATIONS = 48, 3
+NOTICEABLE_WAIT = 10  # seconds
 VERDICTS: dict[Level, str] = {"slower": "slower", "above": "above its usual range", "faster": "faster"}
 EXCUSES: dict[Reason, str] = {"slow-elsewhere": "slow for others too", "cache-miss": "a cache was cold"}
 NO_VERDICT: dict[Reason, str] = {
@@ -33,8 +35,20 @@ def count_slowdowns(findings: Sequence[Finding[Change]]) -> str:
 def show_slowdowns(findings: Sequence[Finding[Change]], overview: Overview) -> str:
     rows = ([*_change_row(one.evidence), name_workflow_among(one, overview)] for one in findings)
     explanations = [found for one in findings if (found := one.evidence.explanation)][:MAX_EXPLANATIONS]
+    is_current = any(findings[0] is finding for finding in overview.open_findings)
     slower = table(["Slower", *CHANGE_COLUMNS, "Workflow"], rows, figures=FIGURES)
-    return paragraphs(slower, *map(show_explanation, explanations))
+    return paragraphs(slower, _describe_wait(overview) if is_current else "", *map(show_explanation, explanations))
+
+
+def _describe_wait(overview: Overview) -> str:
+    """Of all the head's slowdowns together, since each may hide behind another."""
+    slowdowns = [finding for finding in overview.open_findings if finding.kind == "slowdown"]
+    added = measure_added_wait(overview.judged, slowdowns)
+    if added is None or not slowdowns:
+        return ""
+    if added < NOTICEABLE_WAIT:
+        return "This only costs runner time: other jobs end later anyway."
+    return f"This lengthens the wait for CI by {duration(added)}."
 
 
 def advise_on_slowdowns(findings: Sequence[Finding[Change]], overview: Overview) -> str:

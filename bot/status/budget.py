@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.analysis.overview import count_judged_jobs
+from bot.analysis.waits import measure_added_wait
 from bot.config import Config
 from bot.model.finding import AnyFinding
-from bot.model.result import Overview, Result
-from bot.model.timing import Timing
+from bot.model.result import Overview
 from bot.render.figures import duration, signed_duration
 from bot.render.text import plain, shortened
 
@@ -31,7 +31,7 @@ def judge(overview: Overview, config: Config) -> Status:
         return Status("success", _explain_pass(overview))
     measures = [
         ("runner time", sum(finding.size for finding in findings), 60 * config.budget.runner_minutes),
-        ("wait", _added_wait(overview.judged), 60 * config.budget.wait_minutes),
+        ("wait", measure_added_wait(overview.judged, findings) or 0, 60 * config.budget.wait_minutes),
     ]
     exceeded = [(what, added, budget) for what, added, budget in measures if added > budget]
     what, added, budget = (exceeded or measures)[0]
@@ -45,30 +45,6 @@ def judge(overview: Overview, config: Config) -> Status:
 
 def _costly(findings: Sequence[AnyFinding]) -> list[AnyFinding]:
     return [finding for finding in findings if finding.is_open and finding.kind in ("slowdown", "added")]
-
-
-def _added_wait(results: Sequence[Result]) -> float:
-    """Workflows run side by side, so the author waits only for the longest."""
-    waits = [_waits(result) for result in results]
-    return max(now for now, _ in waits) - max(without for _, without in waits)
-
-
-def _waits(result: Result) -> tuple[float, float]:
-    """With its open findings, and without. A queue for runners is not theirs, nor is a job off the critical path."""
-    now, usual = _wait_and_usual(result.timing)
-    most = sum(
-        result.timing.added_wait if finding.kind == "added" else finding.size / len(finding.subjects)
-        for finding in _costly(result.findings)
-    )
-    return now, now - min(most, max(now - usual, 0))
-
-
-def _wait_and_usual(timing: Timing) -> tuple[float, float]:
-    if timing.wait and timing.wait.usual is not None:
-        return timing.wait.now, timing.wait.usual
-    # A re-run has no wait of its own, so its longest job stands in.
-    now = max((one.job.seconds for one in timing.jobs), default=0)
-    return now, max((one.usual or 0 for one in timing.jobs), default=0)
 
 
 def _name(findings: Sequence[AnyFinding]) -> str:

@@ -1,6 +1,6 @@
 """The HTTP routes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from aiohttp import ClientSession, web
@@ -20,6 +20,8 @@ from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
 MAX_HEADER_BYTES = 2**16  # other sites under the same domain add their cookies, which can pass the default 8 KB
 
+ApiSetup = Callable[[web.Application, Access, Reader, Sequence[Endpoint[Any]]], None]
+
 
 def application(
     settings: Settings,
@@ -30,8 +32,9 @@ def application(
     features: Feature,
     endpoints: Sequence[Endpoint[Any]] = (),
     page_routes: Sequence[dashboard.PageRoute] = (),
+    api_protocols: Sequence[ApiSetup] = (),
 ) -> web.Application:
-    """`endpoints` and `page_routes` are those that features add to the API and to the dashboard."""
+    """The last three are what features add: to the API, to the dashboard, and as further ways to ask the API."""
     health = Health(database, watchdog, intake)
     app = web.Application(
         client_max_size=MAX_BODY_BYTES,
@@ -52,6 +55,7 @@ def application(
     access = Access(github.client, settings.github_api_url, reader)
     app.on_cleanup.append(lambda _app: access.close())
     auth.setup(app, settings, session, database, reader)
-    api.setup(app, access, reader, endpoints)
+    for serve_api in (api.setup, *api_protocols):
+        serve_api(app, access, reader, endpoints)
     dashboard.setup(app, settings, access, reader, page_routes)
     return app

@@ -99,6 +99,13 @@ class Access:
         nothing_stored = StoredRepository(Scope(NO_INSTALLATION, repository.id), "", "")
         return _as_named(stored.get(repository.id, nothing_stored), repository)
 
+    async def check_token(self, token: str) -> None:
+        with self._asking_with(token) as (person, token_hash), contextlib.suppress(Refused):  # an App's is no person's
+            if (token_hash, "") not in self._answers:
+                async with self._quick_question():
+                    await person.get(object, "/user")
+                self._answers[token_hash, ""] = []
+
     async def list_repositories(self, token: str) -> Sequence[StoredRepository]:
         return (await self.list_visible(token)).repositories
 

@@ -45,7 +45,7 @@ def message_response(status: int, title: str, text: str, link: tuple[str, str] |
 
 def error_response(request: web.Request, status: int, title: str, text: str) -> web.Response:
     """JSON in the API, and elsewhere a page with a way home."""
-    if request.path.startswith("/api/"):
+    if request.path.startswith(("/api/", "/mcp")):
         return web.json_response({"error": f"{title}. {text}"}, status=status, headers=PRIVATE_HEADERS)
     return message_response(status, title, text, HOME)
 

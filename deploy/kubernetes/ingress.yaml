@@ -19,9 +19,12 @@ spec:
           - { path: /webhook, pathType: Exact, backend: &bot { service: { name: ci-compare, port: { name: http } } } }
           # The dashboard and the JSON API. Delete the rest of the file to expose /webhook alone.
           - { path: /, pathType: Exact, backend: *bot }
+          - { path: /advice, pathType: Prefix, backend: *bot }
           - { path: /api, pathType: Prefix, backend: *bot }
           - { path: /auth, pathType: Prefix, backend: *bot }
+          - { path: /broken, pathType: Prefix, backend: *bot }
           - { path: /flaky, pathType: Prefix, backend: *bot }
+          - { path: /mcp, pathType: Exact, backend: *bot }
           - { path: /orgs, pathType: Prefix, backend: *bot }
           - { path: /repos, pathType: Prefix, backend: *bot }
           - { path: /shifts, pathType: Prefix, backend: *bot }

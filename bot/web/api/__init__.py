@@ -13,7 +13,7 @@ from bot.web.api.openapi import describe_api
 from bot.web.api.replies import Refusal
 from bot.web.auth import signed_in
 
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 def setup(app: web.Application, access: Access, reader: Reader, of_features: Sequence[Endpoint[Any]]) -> None:
@@ -24,7 +24,7 @@ def setup(app: web.Application, access: Access, reader: Reader, of_features: Seq
         return web.json_response(description)
 
     async def no_such_route(_request: web.Request) -> web.Response:
-        return _refuse(404, "there is no such route; /api/openapi.json lists them")
+        return refuse(404, "there is no such route; /api/openapi.json lists them")
 
     app.add_routes(web.get(endpoint.path, _handler(endpoint, access, reader)) for endpoint in endpoints)
     app.add_routes([web.get("/api/openapi.json", openapi), web.get("/api/{rest:.*}", no_such_route)])
@@ -35,23 +35,23 @@ def _handler(
 ) -> Callable[[web.Request], Awaitable[web.Response]]:
     async def handle(request: web.Request) -> web.Response:
         if not (token := await _token(request)):
-            return _refuse(401, "send a GitHub token, as in `Authorization: Bearer TOKEN`")
+            return refuse(401, "send a GitHub token, as in `Authorization: Bearer TOKEN`")
         given = [*request.query.items(), *request.match_info.items()]
         if len(dict(given)) < len(given):
-            return _refuse(400, "a parameter is given twice")
+            return refuse(400, "a parameter is given twice")
         try:
             parameters = endpoint.parameters.model_validate(dict(given))
         except ValidationError as error:
-            return _refuse(400, "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
+            return refuse(400, explain_faults(error))
         try:
             reply = await endpoint.answer(Caller(token, access, reader), parameters)
         except NotSignedIn as error:
-            return _refuse(401, str(error))
+            return refuse(401, str(error))
         except NotVisible as error:
-            return _refuse(404, str(error))
+            return refuse(404, str(error))
         except GitHubUnreachable as error:
-            return _refuse(503, str(error))
-        return web.json_response(text=reply.model_dump_json(), headers=_HEADERS)
+            return refuse(503, str(error))
+        return web.json_response(text=reply.model_dump_json(), headers=HEADERS)
 
     return handle
 
@@ -59,10 +59,18 @@ def _handler(
 async def _token(request: web.Request) -> str | None:
     if "Authorization" not in request.headers:
         return person.token if (person := await signed_in(request)) else None
-    scheme, _, token = request.headers["Authorization"].partition(" ")
+    return bearer_token(request)
+
+
+def explain_faults(error: ValidationError) -> str:
+    return "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+
+
+def bearer_token(request: web.Request) -> str | None:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() in ("bearer", "token") else None
 
 
-def _refuse(status: int, cause: str) -> web.Response:
+def refuse(status: int, cause: str) -> web.Response:
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return web.json_response(Refusal(error=cause).model_dump(), status=status, headers=_HEADERS | challenge)
+    return web.json_response(Refusal(error=cause).model_dump(), status=status, headers=HEADERS | challenge)

@@ -100,8 +100,8 @@ async def list_incidents(caller: Caller, asked: OfPeriod) -> replies.Incidents:
     return replies.Incidents(incidents=entries, **paging(asked, len(found)))
 
 
-async def get_pull(caller: Caller, asked: OfPull) -> PullEvaluation:
-    """A pull request's latest evaluation: each job's verdict, and why the bot spoke or was silent."""
+async def get_pull_request(caller: Caller, asked: OfPull) -> PullEvaluation:
+    """A pull request's latest result: each failure with its cause and whose it is, and each job's verdict."""
     scope = await caller.scope_of(asked)
     pull = await caller.reader.read(pulls.get, scope, asked.number)
     if not pull:
@@ -142,5 +142,5 @@ ENDPOINTS: list[Endpoint[Any]] = [
     Endpoint(REPOSITORY + "/jobs", OfHistory, replies.Jobs, list_jobs),
     Endpoint(REPOSITORY + "/shifts", OfShifts, replies.Shifts, list_shifts),
     Endpoint(REPOSITORY + "/flaky", OfHistory, replies.Flaky, list_flaky),
-    Endpoint(REPOSITORY + "/pulls/{number}", OfPull, PullEvaluation, get_pull),
+    Endpoint(REPOSITORY + "/pulls/{number}", OfPull, PullEvaluation, get_pull_request),
 ]

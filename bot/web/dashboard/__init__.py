@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from aiohttp import web
 
@@ -22,10 +23,10 @@ class PageRoute:
     handler: PageHandler
     tab: str = ""
     spans_repositories: bool = False  # then it is also served for an organisation, and for all that a person may see
+    in_overview: handlers.Summary | None = None  # what it adds to the repository's own page
 
 
 _FIRST = [
-    PageRoute("/fix-first", handlers.show_opportunities, tab="What to fix first"),
     PageRoute("/pulls", handlers.show_pulls, tab="Pull requests"),
     PageRoute("/pulls/{number:[0-9]{1,9}}", handlers.show_pull),
     PageRoute("/jobs/{series:[0-9]{1,19}}", handlers.show_job),
@@ -42,7 +43,7 @@ def setup(
     pages = [*_FIRST, *of_features, _LAST]
     tabs = tuple(Tab(page.path, page.tab, page.spans_repositories) for page in pages if page.tab)
     routes: dict[str, PageHandler] = dict.fromkeys(["/", _ORGANISATION, "/repos/{owner}"], handlers.show_organisation)
-    routes[_REPOSITORY] = handlers.show_repository
+    routes[_REPOSITORY] = partial(handlers.show_repository, [page.in_overview for page in pages if page.in_overview])
     for page in pages:
         places = [_REPOSITORY, _ORGANISATION, ""] if page.spans_repositories else [_REPOSITORY]
         routes |= {place + page.path: page.handler for place in places}

@@ -1,4 +1,4 @@
-"""Charts with a value for each day, and that of where a slower job's time went."""
+"""The dashboard's own charts: a value for each day, a timeline, and where a slower job's time went."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ from datetime import date, timedelta
 from bot.model.explanation import Explanation
 from bot.model.period import Period
 from bot.render.figures import duration
+from bot.render.html import safe_url
 from bot.render.html.charts import (
     DAY_MILLISECONDS,
     Chart,
+    Json,
     Unit,
     choose_time_unit,
     escape_label,
@@ -21,6 +23,7 @@ from bot.render.text import plain, shortened
 from bot.web.dashboard.tables import format_dollars, format_share
 
 PALETTE = ("blue", "amber", "teal", "purple", "pink", "green", "grey")
+ROW_LABEL_LIMIT = 26
 LEGEND_LIMIT = 40
 DOLLARS, PERCENT = Unit(prefix="$", describe=format_dollars), Unit(0.01, suffix="%", describe=format_share)
 
@@ -110,7 +113,51 @@ def chart_explanation(found: Explanation) -> Chart:
             "hoverinfo": "text",
         }
         traces.append(bar | ({"meta": legend_entry(name, colour)} if step.name in colours else {}))
-    layout = lay_out_axes([], unit.axis(), "closest")
-    layout |= {"xaxis": layout["yaxis"], "yaxis": {"automargin": True, "fixedrange": True, "ticklabelstandoff": 6}}
-    layout |= {"barmode": "stack", "uniformtext": {"mode": "hide", "minsize": 11}}
+    layout = _lay_out_rows(unit, {}) | {"barmode": "stack", "uniformtext": {"mode": "hide", "minsize": 11}}
     return Chart(f"Where the time went in {shortened(plain(found.job), 2 * LEGEND_LIMIT)}", traces, layout)
+
+
+@dataclass(frozen=True, slots=True)
+class TimelineBar:
+    label: str
+    start: float  # seconds since the push
+    queued: float
+    running: float
+    url: str = ""
+    is_critical: bool = True
+
+
+def chart_timeline(title: str, bars: Sequence[TimelineBar], note: str = "") -> Chart:
+    """A row for each bar, from the top."""
+    unit = choose_time_unit(max((bar.start + bar.queued + bar.running for bar in bars), default=0))
+    kinds = {
+        ("queued", "amber"): [(n, bar.start, bar.queued) for n, bar in enumerate(bars)],
+        ("running", "blue"): [(n, b.start + b.queued, b.running) for n, b in enumerate(bars) if b.is_critical],
+        ("ended sooner", "grey"): [(n, b.start + b.queued, b.running) for n, b in enumerate(bars) if not b.is_critical],
+    }
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "y": [row for row, _, _ in parts],
+            "base": [round(start / unit.size, 3) for _, start, _ in parts],
+            "x": [round(seconds / unit.size, 3) for _, _, seconds in parts],
+            "customdata": [safe_url(bars[row].url) for row, _, _ in parts],
+            "hovertext": [f"{escape_label(bars[row].label)}<br>{name}: {duration(took)}" for row, _, took in parts],
+            "hoverinfo": "text",
+            "marker": {"color": f"var(--{colour})"},
+            "meta": legend_entry(name, f"var(--{colour})"),
+        }
+        for (name, colour), parts in kinds.items()
+        if parts
+    ]
+    labels = [escape_label(shortened(plain(bar.label), ROW_LABEL_LIMIT)) for bar in bars]
+    rows = {"tickvals": list(range(len(bars))), "ticktext": labels, "range": [max(len(bars), 3) - 0.5, -0.5]}
+    return Chart(title, traces, _lay_out_rows(unit, rows) | {"barmode": "overlay"}, note, is_tall=len(bars) > 8)
+
+
+def _lay_out_rows(unit: Unit, rows: Json) -> Json:
+    """For horizontal bars."""
+    layout = lay_out_axes([], unit.axis(), "closest")
+    y_axis = {"automargin": True, "fixedrange": True, "showgrid": False, "zeroline": False, "ticklabelstandoff": 6}
+    return layout | {"xaxis": layout["yaxis"] | {"rangemode": "tozero"}, "yaxis": y_axis | rows}

@@ -1,12 +1,11 @@
 """One handler for each page. It reads what the page needs, and returns the function that lays it out."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from bot.web.dashboard.layout import Page
+from bot.web.dashboard.layout import Block, Page
 from bot.web.dashboard.pages.flaky import build_flake_page, build_flakes_page, describe_flake, list_flakes
 from bot.web.dashboard.pages.job import build_job_page, describe_job
-from bot.web.dashboard.pages.opportunities import build_opportunities_page, rank_opportunities
 from bot.web.dashboard.pages.organisation import build_organisation_page
 from bot.web.dashboard.pages.pulls import build_pull_page, build_pulls_page, describe_pull, list_pulls
 from bot.web.dashboard.pages.repository import build_repository_page, describe_repository
@@ -19,6 +18,8 @@ from bot.web.dashboard.visit import Visit
 
 MAX_SERIES_ID = 2**63 - 1
 
+Summary = Callable[[Visit], Awaitable[Sequence[Block]]]
+
 
 async def show_organisation(visit: Visit) -> Callable[[], Page]:
     repositories = await visit.read_all(summarise_usage)
@@ -26,14 +27,10 @@ async def show_organisation(visit: Visit) -> Callable[[], Page]:
     return partial(build_organisation_page, repositories, shifts, flakes, visit.period, visit.at)
 
 
-async def show_repository(visit: Visit) -> Callable[[], Page]:
+async def show_repository(summaries: Sequence[Summary], visit: Visit) -> Callable[[], Page]:
     details = await visit.read(describe_repository)
-    return partial(build_repository_page, details, visit.repository.url, visit.period, visit.at)
-
-
-async def show_opportunities(visit: Visit) -> Callable[[], Page]:
-    opportunities, [usage] = await visit.read(rank_opportunities), await visit.read_all(summarise_usage)
-    return partial(build_opportunities_page, opportunities, usage, visit.period, visit.at)
+    of_features = [block for summary in summaries for block in await summary(visit)]
+    return partial(build_repository_page, details, visit.repository.url, visit.period, visit.at, of_features)
 
 
 async def show_shifts(visit: Visit) -> Callable[[], Page]:

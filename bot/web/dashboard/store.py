@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from bot.analysis.baseline import PULL_EVENTS
+from bot.analysis.waits import AttemptOutcome
 from bot.model.period import Period
-from bot.model.run import Job
 from bot.model.usage import PULL_REQUESTS, DailyUsage, JobUsage, Selection, Usage
 from bot.store.database import Connection
 from bot.store.runs import load_attempt
@@ -28,7 +28,6 @@ from bot.store.schema.history import (
 )
 from bot.store.schema.results import change_points
 from bot.store.totals import SUMS, owned_by, read_usage, select_days, select_started
-from bot.web.dashboard.waits import AttemptOutcome
 
 T = TypeVar("T")
 
@@ -105,12 +104,6 @@ def find_first_days(connection: Connection, scopes: Collection[Scope], branch: s
     return {row.repository: row.day for row in connection.execute(query)}
 
 
-def find_first_stored_day(connection: Connection, scope: Scope) -> date | None:
-    """The day of the oldest run that has not been pruned."""
-    first = connection.scalar(sa.select(sa.func.min(run_attempts.c.started)).where(scope.owns(run_attempts)))
-    return first.date() if first else None
-
-
 def list_busiest_branches(connection: Connection, scopes: Collection[Scope], period: Period, limit: int) -> list[str]:
     # From the totals, since they outlive the runs. Grouping by the bare column would have SQLite read every day.
     branch = job_daily.c.branch.concat(sa.literal_column("''"))
@@ -161,51 +154,16 @@ def sample_attempts(
     taken = sample.where(scope.owns(runs), of_runs, runs.c.event.in_(sorted(events))).order_by(runs.c.sha)
     chosen = taken.limit(max_runs).subquery()
     query = (
-        sa.select(*run_attempts.c["run_id", "attempt", "workflow_id", "branch", "conclusion", "finished"])
+        sa.select(*run_attempts.c["run_id", "workflow_id", "branch", "conclusion", "finished"])
         .add_columns(chosen.c.sha, chosen.c.run_started)
         .join_from(chosen, run_attempts, scope.owns(run_attempts) & (run_attempts.c.run_id == chosen.c.id))
+        .order_by(chosen.c.run_started, run_attempts.c.attempt)
     )
     attempts = [AttemptOutcome(**row) for row in connection.execute(query).mappings()]
-    attempts.sort(key=lambda attempt: (attempt.run_started, attempt.attempt))
     if len({attempt.run_id for attempt in attempts}) < max_runs:
         return attempts, 1
     last = max(attempt.sha for attempt in attempts)  # some of its runs may have been cut off
     return [attempt for attempt in attempts if attempt.sha != last], (int(last[:8], 16) + 1) / 16**8
-
-
-def list_first_attempts(
-    connection: Connection,
-    scope: Scope,
-    selection: Selection,
-    workflow_id: int,
-    *,
-    one_in: int = 1,
-    limit: int | None = None,
-    newest_first: bool = False,
-) -> list[int]:
-    """The ids of the workflow's runs whose first attempt came to a result."""
-    query = sa.select(run_attempts.c.run_id).where(
-        scope.owns(run_attempts),
-        run_attempts.c.workflow_id == workflow_id,
-        select_started(selection, run_attempts),
-        run_attempts.c.run_id % one_in == 0,
-        run_attempts.c.attempt == 1,
-        run_attempts.c.conclusion.in_(["success", "failure"]),
-    )
-    order = run_attempts.c.started.desc() if newest_first else run_attempts.c.started
-    return list(connection.scalars(query.order_by(order).limit(limit)))
-
-
-def load_first_attempts(connection: Connection, scope: Scope, run_ids: Sequence[int]) -> list[dict[int, Job]]:
-    """The jobs of each run's first attempt, with their steps, by series."""
-    series = defaultdict(list)
-    query = sa.select(job_runs.c.run_id, job_runs.c.series).where(
-        scope.owns(job_runs), job_runs.c.run_id.in_(run_ids), job_runs.c.attempt == 1
-    )
-    for run_id, id in connection.execute(query.order_by(job_runs.c.run_id, job_runs.c.position)):
-        series[run_id].append(id)
-    # A run that is stored again between the two queries may have other jobs by now, so lengths can differ.
-    return [dict(zip(series[id], load_attempt(connection, scope, id, 1), strict=False)) for id in run_ids]
 
 
 def list_executions(
@@ -223,13 +181,11 @@ def list_failures(
     limit: int | None,
     *,
     series: int | None = None,
-    conclusion: str | None = None,
     cured_fingerprints: Collection[str] = (),
 ) -> list[FailedExecution]:
     """The latest that match whichever conditions are given, newest first."""
     query = _select_executions(scope, selection, failures, "job", "step", "cause", "cured").where(
         failures.c.series == series if series is not None else sa.true(),
-        failures.c.conclusion == conclusion if conclusion else sa.true(),
         failures.c.cured & failures.c.fingerprint.in_(cured_fingerprints) if cured_fingerprints else sa.true(),
     )
     return [FailedExecution(**row) for row in connection.execute(query.limit(limit)).mappings()]

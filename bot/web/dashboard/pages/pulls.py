@@ -9,6 +9,8 @@ from typing import Any
 
 from bot.analysis.failures.causes import find_failed_step
 from bot.analysis.overview import count_judged_jobs, failed_without_jobs
+from bot.analysis.schedule import Schedule
+from bot.analysis.waits import select_waited_for
 from bot.model.artifacts import ArtifactState
 from bot.model.branch_shift import BranchShift
 from bot.model.failures import FailureGroup
@@ -22,7 +24,7 @@ from bot.model.usage import Selection
 from bot.render.after_merge import after_merge_notice
 from bot.render.artifacts import by_urgency
 from bot.render.failures import describe_evidence, failed_step_url
-from bot.render.figures import date_and_time, size
+from bot.render.figures import date_and_time, duration, size
 from bot.render.findings import show_kinds, told_once
 from bot.render.headline import explain, headline
 from bot.render.html.labels import name_jobs
@@ -36,7 +38,7 @@ from bot.store.history import series_id
 from bot.store.pulls import PullState
 from bot.store.repositories import StoredRepository
 from bot.web.dashboard import store
-from bot.web.dashboard.charts import chart_explanation
+from bot.web.dashboard.charts import TimelineBar, chart_explanation, chart_timeline
 from bot.web.dashboard.layout import Block, Link, Location, Page, Prose
 from bot.web.dashboard.pages.shifts import ListedShift, describe_shift, tabulate_shifts
 from bot.web.dashboard.pages.usage import describe_period
@@ -49,7 +51,7 @@ NOT_EVALUATED = (
 )
 GROUP_NOTE = "The figures of a row with several jobs are their mean. The tables below have each job's own."
 STATES = WITHOUT_RESULT | {"success": "succeeded", "failure": "failed", "timed_out": "timed out"}
-MOST_CHARTS = 3
+MOST_CHARTS, MOST_OTHER_WORKFLOWS = 3, 5
 MOST_FINDINGS = 300  # of a kind
 
 ListedPull = tuple[PullState, str]  # with why the bot spoke or was silent
@@ -138,12 +140,32 @@ def build_pull_page(details: PullDetails, repository_url: str, at: Location) -> 
     ]
     slowdowns += [finding.evidence for finding in overview.findings if finding.kind == "slowdown"]
     blocks += [chart_explanation(one.explanation) for one in slowdowns if one.explanation][:MOST_CHARTS]
+    blocks += _chart_wait(overview)
     tables: list[Table[Any]] = [_tabulate_runs(overview)]
     for result in overview.on_head:
         tables += [tabulate_verdicts(result, details.series, at), _tabulate_artifacts(result)]
     evaluated = f"evaluated {date_and_time(pull.evaluated or pull.touched)}"
     subtitle = join_with_dots(pull.author and f"by {pull.author}", pull.head[:7], evaluated)
     return Page(title, [*blocks, *(table for table in tables if table.items)], subtitle, link, has_period=False)
+
+
+def _chart_wait(overview: Overview) -> list[Block]:
+    """The critical path job by job, and each other workflow as one bar."""
+    schedules = select_waited_for(one for result in overview.on_head if (one := Schedule(result.run)).spans)
+    if not schedules:
+        return []
+    push, (*sooner, last) = schedules[0].start, sorted(schedules, key=lambda one: one.end)
+    bars = [
+        TimelineBar(one.job.name if one.job else "(no job)", one.start - push, one.queued, one.running, url)
+        for one in last.find_critical_path(push)
+        for url in [one.job.url if one.job else last.run.url]
+    ]
+    bars += [
+        TimelineBar(one.run.workflow, one.start - push, 0, one.end - one.start, one.run.url, is_critical=False)
+        for one in sooner[::-1][:MOST_OTHER_WORKFLOWS]
+    ]
+    note = f"The jobs of {last.run.workflow} that decided it. Workflows that are still running are not in it."
+    return [chart_timeline(f"What this commit waited for: {duration(last.end - push)}", bars, note)]
 
 
 def _sum_up(pull: PullState, overview: Overview) -> str:

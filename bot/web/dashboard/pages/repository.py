@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from bot.analysis.cost import price_or_list_price
+from bot.analysis.waits import GreenWait, measure_green_waits, percentile
 from bot.model.options import MIN_BASELINE_RUNS
 from bot.model.period import Period
 from bot.model.usage import (
@@ -48,7 +49,6 @@ from bot.web.dashboard.tables import (
     hours_cell,
     list_cost_columns,
 )
-from bot.web.dashboard.waits import GreenWait, measure_green_waits, percentile
 
 CHARTED_RUNNERS = 5
 MAX_WAITED_RUNS = 1500
@@ -101,7 +101,9 @@ def measure_waits(connection: Connection, repository: StoredRepository, selectio
     return Waits(measure_green_waits(attempts), share)
 
 
-def build_repository_page(details: RepositoryDetails, url: str, period: Period, at: Location) -> Page:
+def build_repository_page(
+    details: RepositoryDetails, url: str, period: Period, at: Location, of_features: Sequence[Block] = ()
+) -> Page:
     usage, link = details.usage, Link("Actions on GitHub", f"{url}/actions")
     if not details.jobs:
         return Page(usage.full_name, [explain_no_runs(usage.first_day, at)], describe_period(period), link)
@@ -120,6 +122,7 @@ def build_repository_page(details: RepositoryDetails, url: str, period: Period, 
                 _chart_failure_rate(days, period),
             ]
         ),
+        *of_features,
         SideBySide([_tabulate_spending(details, total), _tabulate_runners(runners, details.prices)]),
         *build_heat_maps(details.jobs, details.dropped, at),
         _tabulate_workflows(details.jobs, details.dropped),

@@ -1,0 +1,1 @@
+"""What authors wait for, and what to change to save it. docs/advice.md is the manual."""
