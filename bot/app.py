@@ -40,7 +40,7 @@ from bot.tasks.worker import Worker, run_every
 from bot.test_reports import api as tests_api
 from bot.test_reports import pages as tests_pages
 from bot.test_reports import tasks as test_reports
-from bot.web import application
+from bot.web import WebFeatures, application
 
 FEATURES = Feature(
     # The core, from a webhook to the comment
@@ -102,9 +102,7 @@ async def serve(settings: Settings) -> None:
         parts.push_async_callback(engine.stop, TASK_DRAIN_SECONDS)
         await parts.enter_async_context(_running(run_every(0, dispatcher.dispatch_when_wanted)))
         await parts.enter_async_context(_running(intake.run(), run_every(HEARTBEAT_SECONDS, watchdog.recover_work)))
-        routes = application(
-            settings, database, session, intake, watchdog, FEATURES, ENDPOINTS, PAGES, [mcp_server.setup]
-        )
+        routes = application(settings, database, session, intake, watchdog, FEATURES, WEB)
         await parts.enter_async_context(_listening(routes, settings))
         periodic = [run_every(seconds, job, services) for seconds, job in FEATURES.periodic_jobs]
         await parts.enter_async_context(_running(run_every(60, engine.prune), *periodic))

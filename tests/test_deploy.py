@@ -33,7 +33,7 @@ def ingress_patterns():
 def test_every_route_is_public_but_the_metrics_and_probes(patterns):
     sign_in = dict(public_url="https://ci.example", client_id="Iv1", client_secret="secret")
     settings = Settings(_env_file=None, app_id="1", private_key=PEM, webhook_secret="secret", **sign_in)
-    routes = {resource.canonical for resource in application(settings, *[Mock()] * 5, *app.WEB).router.resources()}
+    routes = {resource.canonical for resource in application(settings, *[Mock()] * 5, app.WEB).router.resources()}
     private = {route for route in routes if not any(fnmatchcase(route, pattern) for pattern in patterns)}
     assert private == {"/metrics", "/healthz", "/readyz"}
 

@@ -1,6 +1,7 @@
 """The HTTP routes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import ClientSession, web
@@ -20,7 +21,15 @@ from bot.web.webhook import MAX_BODY_BYTES, Webhook
 
 MAX_HEADER_BYTES = 2**16  # other sites under the same domain add their cookies, which can pass the default 8 KB
 
-ApiSetup = Callable[[web.Application, Access, Reader, Sequence[Endpoint[Any]]], None]
+
+@dataclass(frozen=True, kw_only=True)
+class WebFeatures:
+    """What features add to the API and to the dashboard."""
+
+    endpoints: Sequence[Endpoint[Any]]
+    pages: Sequence[dashboard.PageRoute]
+    # Further ways to ask the API. Each is set up like the API itself.
+    protocols: Sequence[Callable[[web.Application, Access, Reader, Sequence[Endpoint[Any]]], None]]
 
 
 def application(
@@ -30,11 +39,8 @@ def application(
     intake: Intake,
     watchdog: Watchdog,
     features: Feature,
-    endpoints: Sequence[Endpoint[Any]] = (),
-    page_routes: Sequence[dashboard.PageRoute] = (),
-    api_protocols: Sequence[ApiSetup] = (),
+    web_features: WebFeatures,
 ) -> web.Application:
-    """The last three are what features add: to the API, to the dashboard, and as further ways to ask the API."""
     health = Health(database, watchdog, intake)
     app = web.Application(
         client_max_size=MAX_BODY_BYTES,
@@ -55,7 +61,7 @@ def application(
     access = Access(github.client, settings.github_api_url, reader)
     app.on_cleanup.append(lambda _app: access.close())
     auth.setup(app, settings, session, database, reader)
-    for serve_api in (api.setup, *api_protocols):
-        serve_api(app, access, reader, endpoints)
-    dashboard.setup(app, settings, access, reader, page_routes)
+    for serve_api in (api.setup, *web_features.protocols):
+        serve_api(app, access, reader, web_features.endpoints)
+    dashboard.setup(app, settings, access, reader, web_features.pages)
     return app

@@ -184,7 +184,7 @@ def test_a_private_repository_is_hidden_from_outsiders_totals_included(tab, serv
     assert "No access" in outsider.get("/orgs/acme")[1]
     assert outsider.get(ENGINE)[0] == 200
     assert outsider.get(ENGINE + job)[0] == 404
-    for page in "", "?csv=jobs", job, "/fix-first", "/shifts", "/flaky", "/pulls", "/pulls/1":
+    for page in "", "?csv=jobs", job, "/advice", "/shifts", "/flaky", "/pulls", "/pulls/1":
         hidden, absent = (outsider.get(f"/repos/acme/{name}{page}")[:2] for name in ("secret", "absent"))
         assert hidden == absent and hidden[0] == 404
         assert Visitor(server).get(f"/repos/acme/secret{page}")[0] == 401
@@ -194,7 +194,7 @@ def test_each_lack_of_data_is_explained(server):
     visitor = Visitor(server, "maintainer")
     for path, status, words in [
         ("/repos/acme/idle/", 200, "No runs yet"),
-        ("/repos/acme/idle/fix-first", 200, "No runs yet"),
+        ("/repos/acme/idle/advice", 200, "No runs yet"),
         ("/repos/acme/idle/shifts", 200, "No runs yet"),
         ("/repos/acme/idle/flaky", 200, "No runs yet"),
         ("/repos/acme/secret/shifts", 200, "None found"),
@@ -202,7 +202,7 @@ def test_each_lack_of_data_is_explained(server):
         ("/repos/acme?branch=gone", 200, "No runs in this selection"),
         ("/repos/acme/idle/pulls", 200, "No runs yet"),
         ("/repos/acme/secret", 200, "Too little data"),
-        ("/repos/acme/secret/fix-first", 200, "too little data"),
+        ("/repos/acme/secret/advice", 200, "too little data"),
         ("/?branch=gone", 200, "No runs in this selection"),
         (f"{ENGINE}?branch=gone", 200, "Show all runs"),
         (f"{ENGINE}/pulls/99", 404, "no record of this pull request"),

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from bot import Annotation, compare, read_cause
+from bot import compare
 from bot.analysis.cost import estimate_run_cost, price_or_list_price
+from bot.analysis.waits import AttemptOutcome, measure_green_waits
 from bot.model.branch_shift import BranchShift, Merge
 from bot.model.identity import JobKey
 from bot.model.period import Period
@@ -14,23 +15,15 @@ from bot.model.shift import Shift, ShiftedJob
 from bot.model.usage import PULL_REQUESTS, JobUsage, Selection, Usage
 from bot.store import shifts
 from bot.store.schema import Scope
-from bot.web.dashboard.opportunities import find_decisive_jobs
 from bot.web.dashboard.pages.heat_maps import lay_out_matrices
 from bot.web.dashboard.pages.job import describe_job
-from bot.web.dashboard.pages.opportunities import build_opportunities_page, rank_opportunities
 from bot.web.dashboard.pages.pulls import build_pull_page, describe_pull
 from bot.web.dashboard.pages.repository import build_repository_page, describe_repository
 from bot.web.dashboard.pages.usage import list_branches, summarise_usage
 from bot.web.dashboard.tables import Cell, Column, Table
-from bot.web.dashboard.waits import AttemptOutcome, measure_green_waits
 from tests import builders
 from tests.builders import NOW, REPOSITORY, job
 from tests.dashboard.stored import AT, ENGINE, LINUX, TWO_WEEKS, column, read, rerun, save
-
-
-def fixes(connection):
-    found, [usage] = rank_opportunities(connection, ENGINE, TWO_WEEKS), summarise_usage(connection, [ENGINE], TWO_WEEKS)
-    return read(build_opportunities_page(found, usage, TWO_WEEKS.period, AT).find_table("fix-first"))
 
 
 def test_time_cost_and_waits_add_up(connection):
@@ -80,63 +73,17 @@ def test_a_commit_waits_for_its_slowest_workflow_and_is_green_only_if_all_are(co
 def test_a_run_of_only_a_gate_does_not_stand_for_its_commit(other, seconds, waits):
     def outcome(id, conclusion, seconds):
         times = dict(run_started=NOW, finished=NOW + timedelta(seconds=seconds))
-        return AttemptOutcome(run_id=id, attempt=1, workflow_id=1, branch="", sha="a", conclusion=conclusion, **times)
+        return AttemptOutcome(run_id=id, workflow_id=1, branch="", sha="a", conclusion=conclusion, **times)
 
     assert [
         wait.seconds for wait in measure_green_waits([outcome(1, "success", 12), outcome(2, other, seconds)])
     ] == waits
 
 
-def test_each_stage_of_matrices_decides_its_part_of_the_wait():
-    jobs = [
-        *(job(f"build ({system})", seconds=500 + n, started=NOW) for n, system in enumerate(("linux", "windows"))),
-        *(job(f"test ({n})", seconds=900 + n, started=NOW + timedelta(seconds=501)) for n in range(20)),
-        job("gate", seconds=5, started=NOW + timedelta(seconds=1420)),
-    ]
-    found = find_decisive_jobs([dict(enumerate(jobs))] * 8, runs_per_week=10)
-    assert [(*one.jobs, one.weekly_seconds) for one in found] == [("build (windows)", 5010), ("test (19)", 9190)]
-
-
-def test_what_to_fix_first_finds_each_kind_with_its_hours(connection):
-    def stepped(name, **steps):
-        return job(name, seconds=sum(steps.values()), steps=steps)
-
-    timeout = Annotation(message="The job has exceeded the maximum execution time of 20m0s")
-    flaky = job("e2e", conclusion="failure", cause=read_cause("FAILED tests/test_pay.py::test_card - TimeoutError"))
-    for age in range(28):
-        started, missed = builders.run(age=age).started, age % 2
-        jobs = [
-            job("soak", seconds=1500),
-            job("gate", seconds=5, started=started + timedelta(seconds=1500)),
-            *(stepped(f"test ({python})", Install=20, Test=300 if age < 14 else 200) for python in ("3.12", "3.13")),
-            stepped("renamed", **{"Build" if age < 14 else "Compile": 300}),
-            stepped("unit", **{"Install": 20 + 180 * missed, "Post Cache deps": 20 * missed}),
-            job("visual", timeout, seconds=1200, conclusion="cancelled") if age == 20 else job("visual", seconds=1100),
-            flaky if age == 21 else job("e2e"),
-        ]
-        run = save(connection, jobs, age, conclusion="failure" if age in (20, 21) else "success")
-        if age == 21:
-            rerun(connection, run, job("e2e"))
-
-    found = fixes(connection)
-    assert [(row["Kind"], row["Job"], float(row["A week (seconds)"]), row["Of"]) for row in found] == [
-        ("Decides the wait", "soak", 13 * 400, "waiting"),
-        ("Step grew", "2 jobs of test", 14 * 2 * 100, "runner time"),
-        ("Cache misses", "unit", 7 * 200, "runner time"),
-        ("Near its timeout", "visual", 1200 / 2, "runner time"),
-        ("Flaky", "e2e", 300 / 2, "runner time"),
-    ]
-    assert "“Test” went from 3m 20s to 5m" in found[1]["Evidence"]
-    assert "test_card" in found[4]["Cause"]
-    a_year = Selection(Period.last_days(365, NOW))
-    assert rank_opportunities(connection, ENGINE, a_year) == rank_opportunities(connection, ENGINE, TWO_WEEKS)
-
-
-def test_a_steady_workflow_has_nothing_to_fix_and_a_narrow_usual_range(connection):
+def test_a_steady_workflow_has_a_narrow_usual_range(connection):
     usual = [job(f"test ({n})", seconds=600, steps={"Install": 100, "Test": 500}) for n in range(20)]
     for age, run in enumerate(builders.history(usual, 28, noise=0.05)):
         save(connection, run.jobs, age, started=run.started)
-    assert {row["Kind"] for row in fixes(connection)} <= {"Decides the wait"}
 
     series = describe_repository(connection, ENGINE, TWO_WEEKS).jobs[0].series
     details = describe_job(connection, ENGINE, TWO_WEEKS, series)

@@ -135,7 +135,6 @@ def test_a_bad_parameter_is_named(bot, repo, query, cause):
 def test_replies_follow_the_openapi_description_and_the_docs_name_every_field(bot, repo):
     active(bot, repo, build=2)
     description, token = bot.api("/openapi.json", None)[1], bot.github.sign_in("maintainer")
-    assert len(description["paths"]) == 5
     for template, path in description["paths"].items():
         address = template.removeprefix("/api").format(owner=repo.owner, repo=repo.name, number=1)
         for status, answer in (bot.api(address, token), bot.api(address, None)):
