@@ -103,11 +103,11 @@ def test_every_page_is_sound_keeps_the_selection_and_fits_a_phone(tab):
     tab.follow("Failed")
     assert set(tab.texts(".heat td a")) == {"0%"}
     for page, words in [
-        ("What to fix first", "Decides the wait"),
+        ("Advice", "Flaky cause"),
         ("Flaky causes", FLAKY),
         ("Pull requests", "The bot commented"),
         ("#2", "Threshold"),
-        ("Shifts", "already showed this slowdown"),
+        ("Shifts", "already showed it"),
         ("#1", "Slower since it merged"),
         ("build", "cured it"),
     ]:

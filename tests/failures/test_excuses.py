@@ -32,7 +32,7 @@ def stepped(*outputs, tolerated=0):
 def test_every_failed_step_must_be_matched():
     spelling = "intro.md:14:3: error: unknown word 'recieve'"
     [group] = against(stepped(spelling), stepped(spelling, QUOTES)).failures
-    assert (group.kind, group.message, len(group.faults)) == ("new", QUOTES, 2)
+    assert (group.kind, group.message, len(group.example.cause.faults)) == ("new", QUOTES, 2)
     assert kinds(against(stepped(spelling, QUOTES), stepped(spelling, QUOTES))) == INHERITED
     assert kinds(against(stepped(spelling, ""), stepped(spelling, ""))) == NEW
 

@@ -166,7 +166,7 @@ def test_a_fresh_token_does_not_make_a_settings_file_absent(github, repo, ask, h
         ask(pulls.get, repo.pull().number)
     github.fail(f"/{repo.id}/contents/", 404, times=refused)
     name = accounts.RepositoryName(id=repo.id, full_name=repo.full_name)
-    assert ask(SettingsFiles().read, name)[0].comment == "never"
+    assert combine(ask(SettingsFiles().fetch, name)).config.comment == "never"
 
 
 def test_a_settings_file_is_absent_at_once_but_not_forbidden_at_once(github, repo, ask, waits, settled_tokens):

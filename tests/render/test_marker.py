@@ -7,7 +7,7 @@ def test_line_is_what_scripts_expect():
     assert Marker("abc", "findings", 30, 1).line() == (
         '<!-- ci-compare {"head": "abc", "state": "findings", "slow": 30, "errors": 1, "artifacts": 0, '
         '"added": 0, "after_merge": 0, "failed_new": 0, "failed_inherited": 0, "failed_flaky": 0, '
-        '"broke_base": 0} -->'
+        '"slow_tests": 0, "broke_base": 0} -->'
     )
 
 
