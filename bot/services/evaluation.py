@@ -110,15 +110,16 @@ async def evaluate_pull(run_repository: RunRepository, pull: Pull, config: Confi
 
     evaluation = Evaluation(withdrawn=stored.keys() & outdated | stored.keys() - inputs.keys())
     for review in reviews:
-        if await storage.read(is_for_another_target, scope, review.run, own, pull.target, rivals, config):
-            continue
-        if result := await _evaluate_workflow(run_repository, review, pull, config, evaluation):
+        history, awaited, extensible = await storage.read(_find_history, run_repository, review, pull, config)
+        if awaited:
+            evaluation.awaited.append(awaited)
+        elif not await storage.read(is_for_another_target, scope, review.run, own, pull.target, rivals, config):
+            result = await _evaluate_workflow(run_repository, review, history, pull, config, evaluation)
             is_final = review.run.workflow_id not in unsettled and review.run not in evaluation.lagging_listings
-            encoded = await asyncio.to_thread(results.encode, result)
-            evaluation.computed.append(
-                (result, encoded, inputs[review.run.workflow_id][0] if is_final else PROVISIONAL)
-            )
+            digest = inputs[review.run.workflow_id][0] if is_final else PROVISIONAL
+            evaluation.computed.append((result, await asyncio.to_thread(results.encode, result), digest))
             evaluation.withdrawn.discard(review.run.workflow_id)
+            evaluation.extensible += extensible
     ignored = outdated & {run.workflow_id for run in own if run.sha == pull.sha}
     ignored -= unsettled | {review.run.workflow_id for review in reviews}
     names = await storage.read(repositories.workflow_names, scope) if ignored else {}
@@ -193,15 +194,15 @@ async def _select_runs(
 
 
 async def _evaluate_workflow(
-    run_repository: RunRepository, review: RunUnderReview, pull: Pull, config: Config, evaluation: Evaluation
-) -> Result | None:
-    """None while its baseline is being fetched. What is still to be fetched is noted in `evaluation`."""
+    run_repository: RunRepository,
+    review: RunUnderReview,
+    history: History,
+    pull: Pull,
+    config: Config,
+    evaluation: Evaluation,
+) -> Result:
+    """A listing of artifacts that may lag is noted in `evaluation`."""
     storage, run = run_repository.storage, review.run
-    history, awaited, extensible = await storage.read(_find_history, run_repository, review, pull, config)
-    if awaited:
-        evaluation.awaited.append(awaited)
-        return None
-    evaluation.extensible += extensible
     result = await compare_with_history(run_repository, review, history, config)
     if listing_may_lag(run) and any(state.problem == "missing" for state in result.artifacts):
         evaluation.lagging_listings.append(run)

@@ -58,7 +58,7 @@ async def notice_expiries(services: Services) -> None:
     services.engine.wake()
 
 
-@feature.every(300)
+@feature.every(30)
 async def clean_up(services: Services) -> None:
     database, settings = services.database, services.settings
     if not await database.write(replicas.claim_periodic_job, "clean up", DAILY, CLEAN_UP_LEASE):

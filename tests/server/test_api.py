@@ -64,10 +64,10 @@ def test_every_silence_has_its_reason(bot, repo):
     pulls["draft"].draft = pulls["refused"].locked = True
     bot.ask(pulls["muted"], "/ci-compare mute")
     bot.handle(*(bot.github.pull_changed(pulls[reason], "opened") for reason in ("pending", "closed")))
-    pulls["closed"].state = "closed"
+    pulls["closed"].state, slower = "closed", dict(muted="build", draft="test", refused="docs")
     bot.handle(
         pulls["clear"].run(github_jobs()),
-        *(pulls[reason].run(github_jobs(build=2)) for reason in ("muted", "draft", "refused")),
+        *(pulls[reason].run(github_jobs(**{job: 3})) for reason, job in slower.items()),
         pulls["no-baseline"].run(github_jobs(), workflow="New"),
         pulls["ignored"].run(github_jobs(), workflow="Chores"),
         bot.github.pull_changed(pulls["closed"], "closed"),

@@ -134,6 +134,7 @@ def test_a_bug_in_sql_shows_its_traceback_and_what_it_stopped_resumes(github, ne
     rename("hidden_too", "acceptances")
     bot.settle()
     assert report(pull).slow == 1
+    sql(bot.database, "update marks set at = '2000-01-01 00:00:00'")  # the failed one's lease has run out
     wait_for(lambda: len(logged("cleaned up")) == 2, "the clean-up's next try")
 
 

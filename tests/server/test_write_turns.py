@@ -26,7 +26,7 @@ def spend_creations(bot, repo, seconds):
 
 
 def wait_until_queued(bot, repo, count):
-    waiting = "select kind, error is not null from tasks where repository = :id"
+    waiting = "select kind, error is not null from tasks where repository = :id and kind != 'recheck'"
 
     def only_reports_wait():
         found = sql(bot.database, waiting, id=repo.id)
@@ -37,12 +37,15 @@ def wait_until_queued(bot, repo, count):
 
 def end_the_wait(bot, repo):
     spend_creations(bot, repo, -3600)
-    sql(bot.database, "update tasks set execution = '' where repository = :id and kind = 'publish'", id=repo.id)
+    due_now = "update tasks set execution = '', due = created where repository = :id and kind = 'publish'"
+    sql(bot.database, due_now, id=repo.id)
     bot.settle()
 
 
 def test_a_waiting_report_costs_no_requests_and_is_never_posted_stale(bot, repo):
     kept, replaced, mended, muted, closed, locked = pulls = [repo.pull() for _ in range(6)]
+    for pull in pulls:
+        pull.author = "contributor"  # or their slowdown would be everybody's
     spend_creations(bot, repo, 600)
     bot.github.seen.clear()
     bot.send(*(pull.run(github_jobs(build=2)) for pull in pulls))

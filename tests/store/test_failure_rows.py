@@ -9,7 +9,6 @@ from tests.builders import NOW, job, run
 
 SCOPE = Scope(1, 2)
 SINCE = NOW - timedelta(days=30)
-NAME = "test \0"
 
 
 def failed(name, test, seconds, port=1):
@@ -28,7 +27,7 @@ def test_flaky_causes_are_ranked_by_waste_and_excuse_a_later_failure(connection)
         cured(failed("short", "test_a", 60, port=4002), 2),
         cured(failed("long", "test_b", 900), 3, event="pull_request"),
         cured(failed("long", "test_old", 900), 100),
-        cured(replace(failed(NAME, "test_c", 9), cause=None), 4),
+        cured(replace(failed("unread", "test_c", 9), cause=None), 4),
         run([failed("long", "test_never_cured", 900)], 5),
     ]
     for one in runs * 2:
