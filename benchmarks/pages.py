@@ -19,6 +19,7 @@ from pathlib import Path
 from benchmarks.rig import matrix, show
 from bot import Job, Run, compare, read_cause
 from bot.analysis.overview import to_result
+from bot.app import WEB as FEATURES
 from bot.model.finding import Source
 from bot.model.identity import job_keys
 from bot.model.result import Caveats
@@ -29,7 +30,7 @@ from bot.store.migrations import migrate
 from bot.store.schema import Scope
 from bot.store.totals import SUMS
 from bot.web.api.endpoints import ENDPOINTS
-from bot.web.dashboard import PAGES
+from bot.web.dashboard import list_routes
 from tests.dashboard.visitor import Visitor, enable_sign_in
 from tests.harness import Bot
 from tests.standin import world
@@ -102,11 +103,12 @@ def multiply(file: Path, total: int) -> None:
         database.execute(f"update job_daily set {', '.join(f'{one.name} = {copies} * {one.name}' for one in SUMS)}")
 
 
-def list_paths(repo: world.Repo, run: Run) -> Iterator[str]:
-    """Every route, so that a new one is measured too."""
-    values = dict(owner="acme", repo=repo.name, series=series_id(job_keys(run)[0]), number=10)
-    for route in [*PAGES, *(endpoint.path for endpoint in ENDPOINTS)]:
-        if not route.startswith("/orgs/") and route != "/repos/{owner}":  # the same pages as without an owner
+def list_paths(repo: world.Repo, run: Run, advice: str) -> Iterator[str]:
+    """Every route, so that a new one is measured too. This history has no test reports, so no test has a page."""
+    values = dict(owner="acme", repo=repo.name, series=series_id(job_keys(run)[0]), number=10, id=advice)
+    for route in [*list_routes(FEATURES.pages), *(endpoint.path for endpoint in (*ENDPOINTS, *FEATURES.endpoints))]:
+        is_same_as_without_owner = route.startswith("/orgs/") or route == "/repos/{owner}"
+        if not (is_same_as_without_owner or "{test" in route):
             yield re.sub(r":\[.*?}}", "}", route).format(**values, fingerprint=FLAKY.fingerprint)
 
 
@@ -144,7 +146,9 @@ def pages(github: GitHub) -> bool:
         multiply(many, MANY)
         with serve(github, few) as small, serve(github, many) as large:
             assert large[0].rows("runs", repo) == MANY
-            met = compare_histories([small, large], list(list_paths(repo, history[0])))
+            advice = re.search(r"/advice/(flaky-\w+)", small[1].get("/advice")[1])[1]
+            met = compare_histories([small, large], list(list_paths(repo, history[0], advice)))
+            met &= compare_replays([small, large], f"/repos/{repo.full_name}/advice")
 
         store(wide_file, wide, [make_run(wide, age, matrix(10), timedelta(days=2)) for age in range(WIDE_RUNS)])
         with serve(github, wide_file) as server:
@@ -166,3 +170,11 @@ def compare_histories(servers: Sequence[tuple[Bot, Visitor]], paths: Sequence[st
         f"over {len(ratios)} addresses; the slowest takes {1000 * slowest:.0f} ms"
     )
     return show(f"Pages and API routes, at {MANY:,} stored runs against {FEW:,}", result, worst <= 1.5, "≤ 1.5×")
+
+
+def compare_replays(servers: Sequence[tuple[Bot, Visitor]], path: str) -> bool:
+    """A replay is kept for later requests, so each of these asks for another period."""
+    rounds = [[measure_request(*server, f"{path}?days={40 + n}") for server in servers] for n in range(REPEATS)]
+    base, more = map(min, zip(*rounds, strict=True))
+    result = f"{more / base:.2f}× ({1000 * more:.0f} ms against {1000 * base:.0f} ms)"
+    return show("The same for the first request that replays runs for advice", result, more <= 1.5 * base, "≤ 1.5×")

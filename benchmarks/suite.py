@@ -15,15 +15,17 @@ from benchmarks.intake import intake
 from benchmarks.isolation import isolation
 from benchmarks.memory import memory
 from benchmarks.pages import pages
+from benchmarks.profiling import profiling
 from benchmarks.report import bill, scale
 from benchmarks.scaling import scaling
 from benchmarks.storm import storm
+from benchmarks.test_reports import test_reports
 from tests.standin.server import GitHub
 
-TIMED = (bill, isolation, intake, scale, scaling, pages)  # each has the machine to itself
+TIMED = (bill, isolation, intake, scale, scaling, profiling, test_reports, pages)  # each has the machine to itself
 COUNTED = (memory, storm)  # they measure no time, so they run side by side
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*TIMED, *COUNTED)}
-QUICK = {"bill": {"repeats": 3}, "isolation": {}, "intake": {"repeats": 1}, "scaling": {"repeats": 1}}
+QUICK = {"bill": {"repeats": 3}, "isolation": {}, "intake": {"repeats": 1}, "scaling": {"repeats": 1}, "profiling": {}}
 
 
 def run(name: str, **options: int) -> bool:

@@ -12,6 +12,7 @@ from rich.markdown import Markdown
 from tests.builders import github_history, recorded, recorded_github_jobs
 from tests.harness import Bot, report
 from tests.log_profiles.logs import build, suites
+from tests.reports.files import suite
 from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Job, now
 
@@ -19,8 +20,8 @@ PROVENANCE = """\
 Real:    the 60 job durations of FBGEMM's CUDA runs 7447 and 7565, and the errors and expired artifacts
          of a "Standalone Benchmark" run. See tests/data/runs/.
 Made up: the history of `main`, which is run 7447 twenty times with about 1.5% of noise; the benchmark
-         jobs' durations and history; all dates and links; the "Tests" workflow and its logs; and that all
-         three runs belong to one pull request.
+         jobs' durations and history; all dates and links; the "Tests" workflow with its logs and test reports;
+         and that all three runs belong to one pull request.
 """
 
 ROUNDING = """\
@@ -33,7 +34,7 @@ FAILED tests/test_quantize.py::test_rounding - assert 10.01 == 10.0
 BROKEN_LINK = "docs/install.rst:41: ERROR: Unknown target name: 'cuda setup'."
 
 
-def tests_workflow(broken_python=None, ledger_seconds=40):
+def tests_workflow(broken_python=None, ledger_seconds=40, slow_test_seconds=6):
     """The docs fail on `main` too."""
 
     def job(name, step, failure):
@@ -45,11 +46,13 @@ def tests_workflow(broken_python=None, ledger_seconds=40):
         job(f"test ({python}, {system})", "Run pytest", ROUNDING * (python == broken_python))
         for python, system in cells
     ]
-    return [
+    gpu = suite(job="gpu", test_bill_sums=slow_test_seconds)
+    jobs = [
         *tests,
         build("integration", tests=suites(ledger=ledger_seconds)),
         job("docs", "Build the docs", BROKEN_LINK),
     ]
+    return dict(jobs=[*jobs, *gpu["jobs"]], artifacts=gpu["artifacts"], workflow="Tests")
 
 
 def play(bot):
@@ -62,14 +65,14 @@ def play(bot):
     bot.handle(
         *github_history(repo, recorded_github_jobs("cuda-7447"), 20, workflow=cuda["workflow"]),
         *github_history(repo, [Job(name, 400) for name in machines], 20, workflow=benchmark["workflow"]),
-        *github_history(repo, tests_workflow(), 10, workflow="Tests"),
+        *(repo.run(**tests_workflow(), hours_ago=6 * age) for age in range(10, 0, -1)),
     )
 
     pull = repo.pull(fork=True)
     expired = now() - timedelta(minutes=30)
     bot.handle(
         pull.run(recorded_github_jobs("cuda-7565"), workflow=cuda["workflow"]),
-        pull.run(tests_workflow(broken_python="3.13", ledger_seconds=400), workflow="Tests"),
+        pull.run(**tests_workflow(broken_python="3.13", ledger_seconds=400, slow_test_seconds=75)),
         pull.run(
             [Job(name, 400, errors=benchmark["errors"].get(name, [])) for name in machines],
             artifacts=[Artifact(a["name"], a["size_in_bytes"], expired, a["digest"]) for a in benchmark["artifacts"]],

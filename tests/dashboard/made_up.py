@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import product
 
+from tests.reports.files import case, failure, junit, upload
 from tests.standin.world import Artifact, Job, now
 
 DAYS = 84
@@ -21,6 +22,10 @@ SYSTEMS = {
 PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14")
 DATABASES = {"sqlite": 0.6, "postgres": 1, "mysql": 1.1, "oracle": 1.5}
 FLAKY_TEST = "FAILED tests/test_checkout.py::test_pay_by_card - TimeoutError: no answer from localhost:{port}"
+FLAKE = "TimeoutError: no answer from localhost"
+BROWSER_TESTS = dict(
+    test_pay_by_card=210, test_pay_by_invoice=150, test_refund=320, test_empty_basket=12, test_vouchers=140
+)
 BROKEN_TEST = "FAILED tests/test_planner.py::test_join_order - AssertionError: assert ['b', 'a'] == ['a', 'b']"
 EXIT_CODE = "Process completed with exit code 1."
 TIMEOUT = "The job has exceeded the maximum execution time of {minutes}m0s"
@@ -89,9 +94,20 @@ def storefront_jobs(days_ago):
     return [unit, bundle, browser, timed_out(visual, 20) if visual.seconds > 1200 else visual]
 
 
+def storefront_reports(jobs):
+    """The report of the browser tests, in which a failed job's flaky test has failed."""
+    [browser] = [one for one in jobs if one.name == "browser tests"]
+    cases = (
+        case(name, round(seconds * dice.lognormvariate(0, 0.05), 2), failure(FLAKE) * has_failed, "checkout")
+        for name, seconds in BROWSER_TESTS.items()
+        for has_failed in [browser.conclusion == "failure" and name == "test_pay_by_card"]
+    )
+    return [upload("junit-browser-tests", junit(*cases))]
+
+
 def billing_jobs(_days_ago):
     return [
-        job("test", {"Install": 40, "Run tests": 520}),
+        *(job(f"test ({n}, 3)", {"Install": 40, "Run tests": took}) for n, took in enumerate((300, 2300, 400), 1)),
         job("fraud model", {"Download data": 120, "Train": 1500}, ("self-hosted", "gpu"), queued=300),
         job("mainframe export", {"Export": 700}, ("self-hosted", "z16"), queued=40),
     ]
@@ -100,11 +116,15 @@ def billing_jobs(_days_ago):
 class History:
     """Runs and merges of one repository, with the webhooks that tell of them."""
 
-    def __init__(self, github, repo, jobs_at, *, has_docs=False):
+    def __init__(self, github, repo, jobs_at, *, has_docs=False, reports_of=lambda _jobs: []):
+        self.reports_of = reports_of
         self.github, self.repo, self.jobs_at, self.has_docs, self.webhooks = github, repo, jobs_at, has_docs, []
 
     def record(self, run):
-        """With the run of the commit's other workflow."""
+        """With its test reports, and with the run of the commit's other workflow."""
+        if run.workflow == "CI":
+            latest = run.attempts[-1]
+            run.artifacts += [replace(one, created=latest.finished) for one in self.reports_of(latest.jobs)]
         self.webhooks.append((run.created, self.github.finished(run)))
         if self.has_docs and run.workflow == "CI" and len(run.attempts) == 1:
             same = {name: getattr(run, name) for name in ("event", "branch", "sha", "message", "actor")}
@@ -164,6 +184,13 @@ def supersede(history, pull, jobs, days_ago):
     history.run_pull(pull, jobs, days_ago)
 
 
+def push_again(history, pull, jobs, days_ago):
+    """Nothing cancels the first run."""
+    history.run_pull(pull, jobs, days_ago + 0.003)
+    pull.push()
+    history.run_pull(pull, jobs, days_ago)
+
+
 def break_on_new_python(jobs):
     return [failed(one, BROKEN_TEST) if ", 3.14, sqlite" in one.name else one for one in jobs]
 
@@ -205,9 +232,11 @@ def make_engine(github, installation):
 
 
 def make_storefront(github, installation):
-    storefront = History(github, installation.repo("storefront"), storefront_jobs)
+    storefront = History(github, installation.repo("storefront"), storefront_jobs, reports_of=storefront_reports)
     for index, days_ago in enumerate(list_times(1.5)):
-        storefront.merge(days_ago, mishap=flake) if index % 4 == 0 else storefront.push(days_ago)
+        storefront.push(days_ago) if index % 2 else storefront.merge(
+            days_ago, mishap=push_again if index % 4 else flake
+        )
     storefront.run_pull(storefront.open_pull(), storefront_jobs(0), 0.1)
     return storefront
 
@@ -216,7 +245,7 @@ def make_billing(github, installation):
     billing = History(github, installation.repo("billing", private=True), billing_jobs)
     billing.repo.config = "prices:\n  gpu: 0.05\n"
     for index, days_ago in enumerate(list_times(0.6)):
-        billing.push(days_ago) if index % 6 else billing.merge(days_ago)
+        billing.push(days_ago) if index % 2 else billing.merge(days_ago)
     billing.run_pull(billing.open_pull(), billing_jobs(0), 0.1)
     return billing
 

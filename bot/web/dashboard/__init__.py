@@ -37,18 +37,21 @@ _FIRST = [
 _LAST = PageRoute("/settings", handlers.show_settings, tab="Settings")
 
 
+def list_routes(of_features: Sequence[PageRoute]) -> dict[str, PageHandler]:
+    routes: dict[str, PageHandler] = dict.fromkeys(["/", _ORGANISATION, "/repos/{owner}"], handlers.show_organisation)
+    summaries = [page.in_overview for page in of_features if page.in_overview]
+    routes[_REPOSITORY] = partial(handlers.show_repository, summaries)
+    for page in (*_FIRST, *of_features, _LAST):
+        places = [_REPOSITORY, _ORGANISATION, ""] if page.spans_repositories else [_REPOSITORY]
+        routes |= {place + page.path: page.handler for place in places}
+    return routes
+
+
 def setup(
     app: web.Application, settings: Settings, access: Access, reader: Reader, of_features: Sequence[PageRoute]
 ) -> None:
-    pages = [*_FIRST, *of_features, _LAST]
-    tabs = tuple(Tab(page.path, page.tab, page.spans_repositories) for page in pages if page.tab)
-    routes: dict[str, PageHandler] = dict.fromkeys(["/", _ORGANISATION, "/repos/{owner}"], handlers.show_organisation)
-    routes[_REPOSITORY] = partial(handlers.show_repository, [page.in_overview for page in pages if page.in_overview])
-    for page in pages:
-        places = [_REPOSITORY, _ORGANISATION, ""] if page.spans_repositories else [_REPOSITORY]
-        routes |= {place + page.path: page.handler for place in places}
-
+    tabs = [Tab(page.path, page.tab, page.spans_repositories) for page in (*_FIRST, *of_features, _LAST) if page.tab]
     server = PageServer(settings, access, reader, tabs)
-    for path, handler in routes.items():
+    for path, handler in list_routes(of_features).items():
         for spelling in dict.fromkeys([path, f"{path.rstrip('/')}/"]):
             app.router.add_get(spelling, server.make_handler(handler))
