@@ -35,7 +35,7 @@ DOUBTS: dict[ArtifactDoubt, str] = {
     "running": "a workflow is still running",
     "unlisted": "GitHub's listing may be incomplete",
     "leftover": "a failed attempt uploaded it",
-    "too-few-copies": f"there are fewer than {MIN_COPIES} earlier copies",
+    "too-few-copies": f"there are fewer than {MIN_COPIES} earlier copies from successful runs",
 }
 SHARED_WITH = {
     "others": "other pull requests now have the same",
