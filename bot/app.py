@@ -69,7 +69,7 @@ WEB = WebFeatures(
 
 WEBHOOK_DRAIN_SECONDS, TASK_DRAIN_SECONDS = 5, 10
 # A thread gives up Python's lock at every statement and socket call. Beside a comparison it would then wait the
-# default 5 ms to get it back, hundreds of times for one report.
+# default 5 ms to get it back, hundreds of times for one comment.
 THREAD_SWITCH_SECONDS = 0.0003
 
 log = structlog.get_logger(__name__)

@@ -1,4 +1,4 @@
-"""The one comparison behind the report, the commands, the terminal and the backtest."""
+"""The one comparison behind the comment, the commands, the terminal and the backtest."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -118,7 +118,7 @@ def pools_needing_backfill(history: History, run: Run, config: Config) -> dict[P
 
 
 def runs_wanted(history: History, run: Run) -> dict[Pool, int]:
-    """How many runs of each pool a report waits for. Beside a baseline, a few other pull requests will do."""
+    """How many runs of each pool a comment waits for. Beside a baseline, a few other pull requests will do."""
     of_baseline, beside_baseline = runs_to_wait_for(run)
     has_baseline = len(history.baseline) >= MIN_BASELINE_RUNS
     return {

@@ -30,7 +30,7 @@ LOGS_TIMEOUT_SECONDS, WHOLE_LOGS_TIMEOUT_SECONDS = 30, 120
 # A log can appear a moment after its job has finished.
 LATE_LOG_AGE, LATE_LOG_RETRY_SECONDS = timedelta(minutes=2), (1, 2)
 
-# Parsing a log can take a second. It has its own threads, so that reports never queue behind it for the default
+# Parsing a log can take a second. It has its own threads, so that comments never queue behind it for the default
 # ones, and each installation uses one at a time.
 _PARSERS = ThreadPoolExecutor(max_workers=4, thread_name_prefix="log-parser")
 _parser_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()

@@ -51,7 +51,7 @@ def finish_extension(connection: Connection, scope: Scope, workflow_id: int, poo
 
 
 def has_urgent_fetches(connection: Connection, scope: Scope) -> bool:
-    """Whether tasks that a report may be waiting for are fetching the repository's runs."""
+    """Whether tasks that a comment may be waiting for are fetching the repository's runs."""
     urgent = sa.exists().where(scope.owns(tasks), tasks.c.kind.in_(("collect", "backfill")), tasks.c.given_up.is_(None))
     return bool(connection.scalar(sa.select(urgent)))
 

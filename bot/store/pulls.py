@@ -18,7 +18,7 @@ from bot.store.schema import Scope
 from bot.store.schema.pulls import acceptances, pulls
 from bot.store.schema.results import results
 
-NO_REPORT = ""  # as a digest
+NO_COMMENT = ""  # as a digest
 
 MAX_LISTED = 100
 _CAVEATS = TypeAdapter(Caveats)
@@ -26,11 +26,11 @@ _FINDINGS = TypeAdapter(list[Accepted])
 _SHOWN = TypeAdapter(dict[str, datetime])
 
 
-class RenderedReport(BaseModel):
+class RenderedComment(BaseModel):
     """Stored as JSON, which later releases must read."""
 
     body: str
-    create: bool  # if there is no report to edit
+    create: bool  # if there is no comment to edit
     look_again: datetime | None
     shows: Sequence[str] = ()  # the digests of its findings
     as_of: datetime  # the pull request's `touched` when this was rendered
@@ -54,7 +54,7 @@ class PullState:
     muted_by: str
     unaccepted_as_of: int
     comment: int | None
-    queued_report: RenderedReport | None
+    queued_comment: RenderedComment | None
     head: str
     target: str | None
     is_open: bool
@@ -69,9 +69,9 @@ _STATE = [pulls.c[field.name] for field in fields(PullState)]
 
 
 def _state(row: sa.Row[*tuple[Any, ...]]) -> PullState:
-    queued = row.queued_report and RenderedReport.model_validate_json(row.queued_report)
+    queued = row.queued_comment and RenderedComment.model_validate_json(row.queued_comment)
     return replace(
-        PullState(*row), queued_report=queued, caveats=_CAVEATS.validate_python(json.loads(row.caveats or "{}"))
+        PullState(*row), queued_comment=queued, caveats=_CAVEATS.validate_python(json.loads(row.caveats or "{}"))
     )
 
 
@@ -182,12 +182,12 @@ def record_post_attempt(connection: Connection, scope: Scope, pull: PullState) -
 
 
 def record_edit_attempt(connection: Connection, scope: Scope, pull: PullState) -> bool:
-    """Until the edit is confirmed, nobody knows what the report says. False as for `record_post_attempt`."""
+    """Until the edit is confirmed, nobody knows what the comment says. False as for `record_post_attempt`."""
     return bool(_update(connection, _still_muted_as(scope, pull), digest=None))
 
 
 def set_comment(connection: Connection, scope: Scope, number: int, comment: int | None) -> None:
-    """Without a comment, nobody knows whether there is a report."""
+    """Without its id, nobody knows whether there is a comment."""
     _update(connection, _this(scope, number), comment=comment, digest=None)
 
 
@@ -195,15 +195,15 @@ def set_comment_if_only_post(connection: Connection, scope: Scope, number: int, 
     return bool(_update(connection, _this(scope, number) & (pulls.c.posts == 1), comment=comment))
 
 
-def set_report(
+def set_published(
     connection: Connection, scope: Scope, number: int, digest: str | None, look_again: datetime | None
 ) -> None:
-    _update(connection, _this(scope, number), digest=digest, look_again=look_again, queued_report=None)
+    _update(connection, _this(scope, number), digest=digest, look_again=look_again, queued_comment=None)
 
 
-def queue_report(connection: Connection, scope: Scope, number: int, report: RenderedReport | None) -> None:
+def queue_comment(connection: Connection, scope: Scope, number: int, rendered: RenderedComment | None) -> None:
     """It replaces the one that was waiting. None withdraws that."""
-    _update(connection, _this(scope, number), queued_report=report and report.model_dump_json())
+    _update(connection, _this(scope, number), queued_comment=rendered and rendered.model_dump_json())
 
 
 def get_shown(connection: Connection, scope: Scope, number: int) -> dict[str, datetime] | None:

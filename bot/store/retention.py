@@ -27,7 +27,7 @@ PRUNED_AT_ONCE = 50
 
 
 def old_runs(connection: Connection, retention: timedelta) -> dict[Scope, list[int]]:
-    """Past the retention, except what a quiet repository needs as its baseline, or an open report rests on."""
+    """Past the retention, except what a quiet repository needs as its baseline, or an open result rests on."""
     now, workflow = datetime.now(UTC), [runs.c.installation, runs.c.repository, runs.c.workflow_id]
 
     def among_newest(column: sa.Column[str]) -> sa.ColumnElement[bool]:

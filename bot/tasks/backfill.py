@@ -1,4 +1,4 @@
-"""Fetches history that no webhook brought: first what a report waits for, and then more in the background."""
+"""Fetches history that no webhook brought: first what a comment waits for, and then more in the background."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -23,12 +23,12 @@ from bot.tasks.dependents import Refresh, revise_pulls_into
 from bot.tasks.feature import Feature
 from bot.tasks.shifts import BranchBuilt
 
-# A few runs that GitHub never manages to list must not hold the reports back.
+# A few runs that GitHub never manages to list must not hold the comments back.
 MAX_PARTIAL_RETRIES, MAX_MISSING_SHARE = 5, 0.25
 RECORD_LIFETIME, REFUSAL_LIFETIME = timedelta(days=30), timedelta(minutes=10)
 
 EXTENSION_RESERVE = 0.5  # the share of the hourly allowance that the background leaves untouched
-RUNS_PER_TASK = 8  # a backfill that a report waits for shares the lane, and gets its turn in between
+RUNS_PER_TASK = 8  # a backfill that a comment waits for shares the lane, and gets its turn in between
 MAX_DEFERRAL = timedelta(minutes=2)
 
 feature = Feature()
@@ -58,7 +58,7 @@ class Backfill(Task):
 
 
 class ExtendHistory(Backfill):
-    """Fetch more of a pool than a report can wait for, a few runs in each task."""
+    """Fetch more of a pool than a comment can wait for, a few runs in each task."""
 
     kind = "extend"
     remaining: list[RunHeader] | None = None  # None until the pool has been listed
@@ -120,7 +120,7 @@ def start_extension(connection: Connection, context: TaskContext, wanted: PoolRe
 async def extend_history(context: TaskContext, task: ExtendHistory) -> None:
     may_defer = datetime.now(UTC) - context.stored.created < MAX_DEFERRAL
     if may_defer and await context.read(backfills.has_urgent_fetches, context.scope):
-        raise Postponed("runs that reports wait for are fetched first", 1)
+        raise Postponed("runs that comments wait for are fetched first", 1)
     frugal = by_id(context.client.with_reserve(EXTENSION_RESERVE), task.repository)
     run_repository = replace(context.run_repository, repo=frugal)
     remaining = task.remaining

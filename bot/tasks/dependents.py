@@ -15,7 +15,7 @@ from bot.tasks.context import TaskContext
 
 
 class BranchTask(Task):
-    """Work on the reports of a branch's pull requests. It shares one lane, so no two write a report at once."""
+    """Work on the comments of a branch's pull requests. It shares one lane, so no two write a comment at once."""
 
     head: SourceBranch
 
@@ -29,7 +29,7 @@ class BranchTask(Task):
 
 
 class Refresh(BranchTask):
-    """Bring up to date the report of each open pull request that comes from a branch."""
+    """Bring up to date the comment of each open pull request that comes from a branch."""
 
     kind = "refresh"
     pull: int = 0  # if only this one changed
@@ -57,7 +57,7 @@ class Refresh(BranchTask):
 
 
 class Announce(Refresh):
-    """Refresh the report of a merged pull request, for news of what the merge did to its base branch."""
+    """Refresh the comment of a merged pull request, for news of what the merge did to its base branch."""
 
     kind = "announce"
 

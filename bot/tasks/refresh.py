@@ -20,7 +20,7 @@ from bot.render.comment import render_comment
 from bot.services.evaluation import Evaluation, evaluate_pull, load_overview, save_evaluation, save_pull
 from bot.store import notices, pulls, runs, shifts
 from bot.store.database import Connection
-from bot.store.pulls import PullState, RenderedReport
+from bot.store.pulls import PullState, RenderedComment
 from bot.tasks.backfill import await_backfill, start_extension
 from bot.tasks.collect import schedule_recheck
 from bot.tasks.context import TaskContext
@@ -125,7 +125,7 @@ async def _refresh(context: TaskContext, task: Refresh, pull: Pull, state: PullS
     overview = await context.read(load_overview, context.scope, replace(state, caveats=evaluation.caveats))
 
     wanted = not silence and _deserves_comment(pull, overview, config)
-    create = wanted and (task.may_create or bool(state.queued_report and state.queued_report.create))
+    create = wanted and (task.may_create or bool(state.queued_comment and state.queued_comment.create))
     outcome: Silence | None = silence or ("deleted" if wanted else _reason_for_silence(pull, overview))
     # A muted comment is written once more, to say that it is muted.
     may_write = not silence or (silence == "muted" and config.comment != "never" and task.after_mute)
@@ -185,8 +185,8 @@ async def _publish(context: TaskContext, pull: Pull, state: PullState, overview:
     body = await asyncio.to_thread(render_comment, overview)
     look_again = None if overview.muted else next_expiry(overview, state.touched)
     shows = list_digests(overview)
-    report = RenderedReport(body=body, create=create, look_again=look_again, shows=shows, as_of=state.touched)
-    return await publish(context, state, report)
+    rendered = RenderedComment(body=body, create=create, look_again=look_again, shows=shows, as_of=state.touched)
+    return await publish(context, state, rendered)
 
 
 def _after_publishing(

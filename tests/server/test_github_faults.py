@@ -37,7 +37,7 @@ def test_one_fault_after_another(bot, pull):
     lines = bot.log.read_text().splitlines()
     assert any(json.loads(line).get("delivery") == github.deliveries[-1].guid for line in lines)
     assert {"delivery", "repository", "pull"} <= next(
-        json.loads(line) for line in lines if "report created" in line
+        json.loads(line) for line in lines if "comment created" in line
     ).keys()
     secrets = [*github.tokens, bot.settings["WEBHOOK_SECRET"], bot.settings["PRIVATE_KEY"].splitlines()[1]]
     assert not [secret for secret in secrets if secret[-20:] in "".join(lines)]

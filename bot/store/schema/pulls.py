@@ -15,12 +15,12 @@ pulls = repository_table(
     Column("touched", UtcDateTime, nullable=False),
     Column("muted", Boolean, nullable=False, server_default=sa.false()),
     Column("muted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the command that decided it
-    Column("digest", Text),  # of the report as last written; empty if there is none, null if we have not looked
-    Column("posts", Integer, nullable=False, server_default="0"),  # attempts to create the report
+    Column("digest", Text),  # of the comment as last written; empty if there is none, null if we have not looked
+    Column("posts", Integer, nullable=False, server_default="0"),  # attempts to create the comment
     Column("awaiting_baseline", Boolean, nullable=False, server_default=sa.false()),
-    Column("look_again", UtcDateTime),  # when an artifact of the report expires
-    Column("comment", BigInteger),  # the report's id, if it is known and known to be the only one
-    Column("queued_report", Text),  # a `RenderedReport` as JSON, while it waits for its turn to be written
+    Column("look_again", UtcDateTime),  # when an artifact of the comment expires
+    Column("comment", BigInteger),  # the comment's id, if it is known and known to be the only one
+    Column("queued_comment", Text),  # a `RenderedComment` as JSON, while it waits for its turn to be written
     Column("accepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `accept`
     Column("unaccepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `unaccept`
     Column("head", Text, nullable=False, server_default=""),
