@@ -16,7 +16,6 @@ from bot.broken.model import Breakage
 from bot.broken.notice import write_notice
 from bot.config import Config
 from bot.model.run import Run, RunSummary
-from bot.queue.task import Task
 from bot.services.baselines import MAX_BASELINE_GAP, StoredBaselines
 from bot.services.merges import Tracer
 from bot.services.shifts import MAX_NOTICE_AGE, WINDOW_RUNS
@@ -25,43 +24,26 @@ from bot.store.database import Connection
 from bot.tasks.context import TaskContext
 from bot.tasks.dependents import Announce
 from bot.tasks.feature import Feature
-from bot.tasks.shifts import BranchBuilt, BranchChanged
+from bot.tasks.shifts import BaseBranchTask, BranchBuilt, BranchChanged
 
 feature = Feature()
 log = structlog.get_logger(__name__)
 
 
-class FindBreakages(Task):
-    """Look for the times that a workflow stayed red on a base branch."""
+class FindBreakages(BaseBranchTask):
+    """Look for the times that the workflow stayed red."""
 
     kind = "broken"
-    workflow_id: int
-    branch: str
-
-    @property
-    def lane(self) -> str:
-        return self.kind
-
-    @property
-    def merge_key(self) -> str:
-        return f"{self.workflow_id}:{self.branch}"
-
-    @property
-    def subject(self) -> dict[str, str | int]:
-        return super().subject | {"workflow": self.workflow_id, "branch": self.branch}
 
 
 @feature.listens(BranchBuilt)
 def look_if_red(connection: Connection, context: TaskContext, built: BranchBuilt) -> None:
     """A green run of a green branch costs no task."""
     run = built.run
-    is_green = run and run.conclusion == "success" and run.attempt == 1
-    if (
-        run
-        and is_green
-        and not store.of_workflow(connection, context.scope, run.workflow_id, built.branch, run.started)
-    ):
-        return
+    if run and run.conclusion == "success" and run.attempt == 1:
+        was_red = store.of_workflow(connection, context.scope, run.workflow_id, built.branch, run.started)
+        if not was_red:
+            return
     context.enqueue(connection, context.task(FindBreakages, workflow_id=built.workflow_id, branch=built.branch))
 
 

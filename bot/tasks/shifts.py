@@ -32,16 +32,15 @@ class BranchChanged:
     """An event: what is on record about a base branch has changed."""
 
 
-class FindShifts(Task):
-    """Look for lasting shifts in a workflow's runs on a base branch."""
+class BaseBranchTask(Task):
+    """Work on one workflow's runs on a base branch."""
 
-    kind = "shifts"
     workflow_id: int
     branch: str
 
     @property
     def lane(self) -> str:
-        return self.kind  # just one, since the shifts of one repository bear on those of the others
+        return self.kind  # just one, since the changes of one repository bear on those of the others
 
     @property
     def merge_key(self) -> str:
@@ -50,6 +49,12 @@ class FindShifts(Task):
     @property
     def subject(self) -> dict[str, str | int]:
         return super().subject | {"workflow": self.workflow_id, "branch": self.branch}
+
+
+class FindShifts(BaseBranchTask):
+    """Look for lasting shifts."""
+
+    kind = "shifts"
 
 
 @feature.listens(BranchBuilt)
