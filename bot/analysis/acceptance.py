@@ -13,6 +13,7 @@ from bot.model.result import Overview
 from bot.model.timing import Change, JobTiming
 
 # How far past the accepted amount is still noise. A job's own history sets its factor, within these bounds.
+NOTICE_DIGEST = "after-merge"
 JOB_NOISE, GROUP_NOISE = (1.15, 1.5), (1.05, 1.25)
 JOB_NOISE_SECONDS = 60
 ADDED_NOISE, ADDED_NOISE_SECONDS = 1.25, 600
@@ -44,7 +45,8 @@ def digest_of(finding: AnyFinding) -> str:
 
 
 def list_digests(overview: Overview) -> list[str]:
-    return list(map(digest_of, list_acceptable(overview)))
+    """Of what a comment shows."""
+    return [*map(digest_of, list_acceptable(overview)), *[NOTICE_DIGEST] * overview.tells_of_merge]
 
 
 def apply_accepted(findings: Iterable[AnyFinding], accepted: Iterable[Accepted]) -> list[AnyFinding]:

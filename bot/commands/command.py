@@ -97,8 +97,10 @@ async def command(context: TaskContext, task: Command) -> None:
 async def _carry_out(context: TaskContext, task: Command, pull: Pull) -> Reply:
     scope, changes_mute = context.scope, task.verb in ("mute", "unmute") and not task.unknown
     state = await context.write(save_pull, scope, pull)
-    if changes_mute:  # first, so that it holds while GitHub fails to give the settings
-        await context.write(pulls.set_muted, scope, pull.number, task.verb == "mute", task.comment, task.login)
+    # First, so that it holds while GitHub fails to give the settings.
+    is_overruled = changes_mute and not await context.write(
+        pulls.set_muted, scope, pull.number, task.verb == "mute", task.comment, task.login
+    )
     settings = await context.read_settings(fresh=True)
     match task.verb:
         case "accept" | "unaccept" if not task.may_write:
@@ -109,6 +111,8 @@ async def _carry_out(context: TaskContext, task: Command, pull: Pull) -> Reply:
             outcome = await context.write(unaccept, scope, task, state)
         case "mute" | "unmute" if task.unknown:
             outcome = Reply(replies.not_understood(task.verb, task.unknown))
+        case "mute" | "unmute" if is_overruled:
+            outcome = Reply(replies.OVERRULED)
         case "mute" | "unmute":
             outcome = Reply(replies.MUTED if task.verb == "mute" else replies.UNMUTED)
         case "settings":

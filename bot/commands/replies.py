@@ -30,6 +30,7 @@ The repository's settings are in `.github/ci-compare.yml` on the default branch.
 
 MUTED = "Muted: the comment on this pull request is not updated until `/ci-compare unmute`."
 UNMUTED = "Unmuted: the comment follows this pull request's runs again."
+OVERRULED = "Nothing was changed: a later command, which says the opposite, has already taken effect."
 UNACCEPTED = "Taken back: these findings count again."
 
 _NOUNS = {"job": "slower job", "added": "added job", "error": "repeated error"}

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from bot.analysis.acceptance import NOTICE_DIGEST
 from bot.analysis.artifacts import listing_may_lag
 from bot.analysis.baseline import History, Pool
 from bot.analysis.commit_runs import of_latest_commits, stopped_early
@@ -84,6 +85,8 @@ def load_overview(connection: Connection, scope: Scope, pull: PullState) -> Over
     """What is stored about the pull request, as of now. Whatever shows a pull request starts here."""
     repository = repositories.get(connection, scope)
     tells_of_merge = not pull.is_open and repository.config.after_merge
+    if tells_of_merge and pull.muted:  # the edit that says so must not bring a notice with it
+        tells_of_merge = NOTICE_DIGEST in (pulls.get_shown(connection, scope, pull.number) or ())
     overview = Overview(
         head=pull.head,
         results=results.load_current(connection, scope, pull.number),

@@ -69,7 +69,8 @@ _STATE = [pulls.c[field.name] for field in fields(PullState)]
 
 
 def _state(row: sa.Row[*tuple[Any, ...]]) -> PullState:
-    queued = row.queued_comment and RenderedComment.model_validate_json(row.queued_comment)
+    stored = row._mapping[pulls.c.queued_comment]
+    queued = stored and RenderedComment.model_validate_json(stored)
     return replace(
         PullState(*row), queued_comment=queued, caveats=_CAVEATS.validate_python(json.loads(row.caveats or "{}"))
     )
@@ -221,10 +222,11 @@ def set_shown(
     _update(connection, _this(scope, number), shown=_SHOWN.dump_python(shown, mode="json"))
 
 
-def set_muted(connection: Connection, scope: Scope, number: int, muted: bool, command: int, login: str) -> None:
-    """The later command wins, in whatever order they arrive."""
+def set_muted(connection: Connection, scope: Scope, number: int, muted: bool, command: int, login: str) -> bool:
+    """The later command wins, in whatever order they arrive. False if a later one says otherwise."""
     is_later = _this(scope, number) & (pulls.c.muted_as_of < command)
     _update(connection, is_later, muted=muted, muted_as_of=command, muted_by=login if muted else "")
+    return connection.scalar(sa.select(pulls.c.muted).where(_this(scope, number))) is muted
 
 
 def await_baseline(connection: Connection, scope: Scope, number: int) -> None:

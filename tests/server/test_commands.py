@@ -230,6 +230,7 @@ def test_mute_and_unmute_hold_in_the_order_written(bot, pull):
     bot.ask(pull, "/ci-compare unmute")
     assert report(pull).slow == 2
     bot.handle(late)
+    assert "Nothing was changed" in reply(late).text
     pull.push()
     bot.handle(bot.github.pull_changed(pull, "synchronize"))
     assert report(pull).marker["head"] == pull.sha

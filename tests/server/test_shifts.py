@@ -221,6 +221,23 @@ def test_a_notice_that_waits_for_its_turn_obeys_what_was_said_meanwhile(bot, rep
     assert told(repo) == ([pull] if meanwhile == "nothing" else [])
 
 
+@on_sqlite_only
+@pytest.mark.parametrize("was_told", [False, True])
+def test_a_mute_neither_brings_a_notice_nor_removes_one(bot, repo, was_told):
+    repo.config = "comment: always"
+    main = Main(bot, repo)
+    pull, events = main.merge(SLOW, SLOW)
+    pull.state = "open"
+    bot.handle(events[0])
+    pull.state = "closed"
+    if not was_told:
+        bot.ask(pull, "/ci-compare mute")
+    bot.handle(*events[1:])
+    bot.handle(*main.pushes(SLOW))
+    bot.ask(pull, "/ci-compare mute")
+    assert "muted" in report(pull).text and report(pull).marker["after_merge"] == was_told
+
+
 @pytest.mark.parametrize("on_pulls", [True, False], ids=["uploaded everywhere", "a workflow of main alone"])
 def test_a_merge_is_told_of_an_artifact_that_main_lost_and_of_its_return(bot, repo, on_pulls):
     def push(hours_ago, *names):

@@ -20,7 +20,7 @@ pulls = repository_table(
     Column("awaiting_baseline", Boolean, nullable=False, server_default=sa.false()),
     Column("look_again", UtcDateTime),  # when an artifact of the comment expires
     Column("comment", BigInteger),  # the comment's id, if it is known and known to be the only one
-    Column("queued_comment", Text),  # a `RenderedComment` as JSON, while it waits for its turn to be written
+    Column("queued_report", Text, key="queued_comment"),  # a `RenderedComment` that waits for its turn, as JSON
     Column("accepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `accept`
     Column("unaccepted_as_of", BigInteger, nullable=False, server_default="0"),  # the id of the latest `unaccept`
     Column("head", Text, nullable=False, server_default=""),

@@ -10,7 +10,6 @@ down_revision = "0004"
 def upgrade() -> None:
     op.execute("update tasks set kind = 'pull_' || kind where kind in ('command', 'answer')")
     op.alter_column("commands", "standing", new_column_name="role")
-    op.alter_column("pulls", "queued_report", new_column_name="queued_comment")
     op.add_column("repositories", sa.Column("settings_files", sa.JSON()))
     op.add_column("pulls", sa.Column("muted_by", sa.Text(), server_default="", nullable=False))
     op.add_column("pulls", sa.Column("shown", sa.JSON()))
