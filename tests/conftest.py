@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests import postgres
-from tests.harness import Bot
+from tests.harness import Bot, sql
 from tests.standin.server import GitHub
 
 REQUIRE_ALL = os.environ.get("CI_COMPARE_TEST_REQUIRE_ALL") == "1"
@@ -85,6 +85,7 @@ def bot(request, backend, shared_bots, tmp_path_factory):
     bot.github.reset()
     logged = bot.log.stat().st_size
     yield bot
+    sql(bot.database, "delete from tasks")  # or what one test left unfinished would fail all later ones
     print(bot.log.read_bytes()[logged:].decode()[-5000:])
 
 

@@ -11,7 +11,7 @@ from rich.markdown import Markdown
 
 from tests.builders import github_history, recorded, recorded_github_jobs
 from tests.harness import Bot, report
-from tests.log_profiles.logs import build, suites
+from tests.log_profiles.logs import build, cold_build, suites
 from tests.reports.files import suite
 from tests.standin.server import GitHub
 from tests.standin.world import Artifact, Job, now
@@ -34,7 +34,7 @@ FAILED tests/test_quantize.py::test_rounding - assert 10.01 == 10.0
 BROKEN_LINK = "docs/install.rst:41: ERROR: Unknown target name: 'cuda setup'."
 
 
-def tests_workflow(broken_python=None, ledger_seconds=40, slow_test_seconds=6):
+def tests_workflow(broken_python=None, ledger_seconds=40, slow_test_seconds=6, integration=build):
     """The docs fail on `main` too."""
 
     def job(name, step, failure):
@@ -49,7 +49,7 @@ def tests_workflow(broken_python=None, ledger_seconds=40, slow_test_seconds=6):
     gpu = suite(job="gpu", test_bill_sums=slow_test_seconds)
     jobs = [
         *tests,
-        build("integration", tests=suites(ledger=ledger_seconds)),
+        integration("integration", tests=suites(ledger=ledger_seconds)),
         job("docs", "Build the docs", BROKEN_LINK),
     ]
     return dict(jobs=[*jobs, *gpu["jobs"]], artifacts=gpu["artifacts"], workflow="Tests")
@@ -72,7 +72,9 @@ def play(bot):
     expired = now() - timedelta(minutes=30)
     bot.handle(
         pull.run(recorded_github_jobs("cuda-7565"), workflow=cuda["workflow"]),
-        pull.run(**tests_workflow(broken_python="3.13", ledger_seconds=400, slow_test_seconds=75)),
+        pull.run(
+            **tests_workflow(broken_python="3.13", ledger_seconds=400, slow_test_seconds=75, integration=cold_build)
+        ),
         pull.run(
             [Job(name, 400, errors=benchmark["errors"].get(name, [])) for name in machines],
             artifacts=[Artifact(a["name"], a["size_in_bytes"], expired, a["digest"]) for a in benchmark["artifacts"]],

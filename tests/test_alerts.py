@@ -57,6 +57,7 @@ def bot(new_bot, chat):
     url = f"http://127.0.0.1:{chat.server_port}"
     channels = dict(
         pager=dict(account="Acme", format="json", url=f"{url}/T0PSECRET?sig=a%2Fb", secret=SECRET),
+        office=dict(account="acme", format="teams", url=f"{url}/teams"),
         game=dict(account="acme", format="discord", url=f"{url}/discord"),
     )
     return new_bot(CHANNELS=json.dumps(channels)).start()
@@ -95,6 +96,14 @@ def test_a_redirect_is_not_followed_and_the_alert_goes_out_with_the_next(bot, re
     assert [post["content"].split("**")[1] for post in chat.posts] == [
         f"acme/engine: main is {state}" for state in ("red", "mended")
     ]
+
+
+@on_sqlite_only
+def test_a_teams_flow_that_is_switched_off_loses_nothing(bot, repo, chat):
+    chat.refusals = [400]
+    break_main(bot, subscribe(repo, channel="office"), red_runs=3)
+    bot.handle(repo.run(github_jobs(), hours_ago=1))
+    assert len(chat.posts) == 2
 
 
 @on_sqlite_only

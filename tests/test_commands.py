@@ -126,6 +126,13 @@ def test_every_name_that_is_offered_can_be_typed_back(parts):
         "-----Original Message-----\nFrom: Ada\nSent: Tuesday",
         "---- 原始邮件 ----\n发件人\N{FULLWIDTH COLON}Ada\n主题\N{FULLWIDTH COLON}Re",
         "On 3 May 2026, at 09:14, Ada wrote:",
+        "On 3 May 2026, at 09:14, Ada ***@***.***> wrote:\ufeff",
+        "Sent from my phone On 3 May 2026, at 09:14, Ada ***@***.***> wrote:",
+        "    On Tuesday, May 3, 2026, Ada wrote:  ",
+        "De\N{NO-BREAK SPACE}: Ada ***@***.***>\nEnvoyé\N{NO-BREAK SPACE}: mardi",
+        "---- Replied Message ----\n| From | Ada |",
+        "-------- Original message --------From: Ada",
+        "---- On Tue, 03 May 2026 Ada wrote ---",
         "Le mar. 3 mai 2026 à 09:14, Ada ***@***.***> a\nécrit :",
     ],
 )
@@ -210,3 +217,7 @@ def test_a_command_is_found_before_the_longest_comment(filler):
 def test_nothing_quoted_is_a_command(lines):
     quoted = "".join(f"> {line}\n" for line in "\n".join(lines).splitlines())
     assert parse_command(quoted) is None
+
+
+def test_a_colon_may_follow_the_name():
+    assert parse_command("/ci-compare: mute") == Command("mute")

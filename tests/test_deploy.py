@@ -42,3 +42,7 @@ def test_the_proxies_pass_the_largest_webhook():
     megabytes = MAX_BODY_BYTES // 2**20
     assert f"max_size {megabytes}MiB" in CADDYFILE
     assert set(INGRESS["metadata"]["annotations"].values()) == {f"{megabytes}m"}
+
+
+def test_the_ingress_names_its_class():
+    assert INGRESS["spec"]["ingressClassName"]

@@ -5,14 +5,26 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
+
 from bot.advice.model import Kind
 from bot.advice.replays import RankedAdvice, rank_advice, replay
+from bot.advice.store import MAX_RUNS
 from bot.model.usage import Selection
 from bot.render.text import paragraphs
 from bot.store.repositories import StoredRepository
 from bot.web.api.endpoints import REPOSITORY, Caller, Endpoint, paging
 from bot.web.api.parameters import OfHistory, OfPeriod
 from bot.web.api.replies import PageOfPeriod, Reply
+
+
+class OfAdvice(OfPeriod):
+    evidence: int = Field(20, ge=0, le=MAX_RUNS)
+    """For how many of its latest commits each entry lists the saving."""
+
+
+class OfOwnAdvice(OfHistory, OfAdvice):
+    pass
 
 
 class PathEntry(Reply):
@@ -55,8 +67,10 @@ class AdviceEntry(Reply):
     saves_wait_seconds: float
     replayed_since: datetime | None
     """Set if the period has too many runs, so that the savings are those of the runs since then."""
+    commits: int
+    """On how many it would have saved something."""
     evidence: list[SavingEntry]
-    """Newest first. They add up to the savings."""
+    """The latest of those. All of them add up to the savings."""
 
 
 class AllAdvice(PageOfPeriod):
@@ -77,26 +91,26 @@ async def get_waits(caller: Caller, asked: OfHistory) -> Waits:
     )
 
 
-async def list_advice(caller: Caller, asked: OfHistory) -> AllAdvice:
+async def list_advice(caller: Caller, asked: OfOwnAdvice) -> AllAdvice:
     """What to change in a repository's CI, and what that would have saved. The largest saving comes first."""
     repository = await caller.access.get_repository(caller.token, asked.owner, asked.repo)
     return await _answer(caller, asked, [repository], asked.selection)
 
 
-async def list_all_advice(caller: Caller, asked: OfPeriod) -> AllAdvice:
+async def list_all_advice(caller: Caller, asked: OfAdvice) -> AllAdvice:
     """What to change in the CI of all repositories that you have access to. The largest saving comes first."""
     return await _answer(caller, asked, await caller.access.list_repositories(caller.token), Selection(asked.period))
 
 
 async def _answer(
-    caller: Caller, asked: OfPeriod, repositories: Sequence[StoredRepository], selection: Selection
+    caller: Caller, asked: OfAdvice, repositories: Sequence[StoredRepository], selection: Selection
 ) -> AllAdvice:
     ranked, left_out = await rank_advice(caller.reader, repositories, selection)
-    entries = list(map(_describe, ranked[asked.window]))
+    entries = [_describe(one, asked.evidence) for one in ranked[asked.window]]
     return AllAdvice(advice=entries, repositories_left_out=left_out, **paging(asked, len(ranked)))
 
 
-def _describe(ranked: RankedAdvice) -> AdviceEntry:
+def _describe(ranked: RankedAdvice, evidence: int) -> AdviceEntry:
     advice = ranked.advice
     return AdviceEntry(
         repository=ranked.repository.full_name,
@@ -109,6 +123,7 @@ def _describe(ranked: RankedAdvice) -> AdviceEntry:
         saves_runner_seconds=advice.runner_seconds,
         saves_wait_seconds=advice.wait_seconds,
         replayed_since=ranked.replay.since,
+        commits=len(advice.evidence),
         evidence=[
             SavingEntry(
                 commit=one.run.sha,
@@ -117,13 +132,13 @@ def _describe(ranked: RankedAdvice) -> AdviceEntry:
                 runner_seconds=one.runner_seconds,
                 wait_seconds=one.wait_seconds,
             )
-            for one in advice.evidence
+            for one in advice.evidence[:evidence]
         ],
     )
 
 
 ENDPOINTS: list[Endpoint[Any]] = [
     Endpoint(REPOSITORY + "/waits", OfHistory, Waits, get_waits),
-    Endpoint(REPOSITORY + "/advice", OfHistory, AllAdvice, list_advice),
-    Endpoint("/api/advice", OfPeriod, AllAdvice, list_all_advice),
+    Endpoint(REPOSITORY + "/advice", OfOwnAdvice, AllAdvice, list_advice),
+    Endpoint("/api/advice", OfAdvice, AllAdvice, list_all_advice),
 ]

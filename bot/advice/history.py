@@ -15,6 +15,8 @@ from bot.model.run import ExecutionId, Job, Run, conclusion_of
 
 # A job or a workflow is gone after so long, or once its absence from so many runs would be this unlikely by chance.
 GONE_AFTER, LEAST_ABSENCES, CHANCE = timedelta(days=14), 3, 0.02
+LEAST_WORKFLOW_ABSENCE = timedelta(days=3)  # it may still be running on the latest commits, or not be meant for them
+USUAL_SHARE = 0.8  # of commits, that a workflow must run on to be expected on the next
 
 Commit = tuple[int, str, str]  # the fork, the branch and the SHA
 
@@ -44,6 +46,8 @@ class History:
         for commit, own in self.by_commit.items():
             if (branch or any(map(is_for_pull, own))) and (waited := _schedule_wait(own)):
                 self._waited[commit] = waited
+        for commit in _find_unfinished(self._waited):
+            del self._waited[commit]
         schedules = [one for own in self._waited.values() for one in own]
         self._orders = {
             id: JobOrder([one for one in schedules if one.run.workflow_id == id]) for id in self.by_workflow
@@ -107,7 +111,8 @@ class History:
         runs = self.by_workflow[workflow]
         events = {run.event for run in runs}
         commits = [own for own in self.by_commit.values() if any(run.event in events for run in own)]
-        if _has_stopped([any(run.workflow_id == workflow for run in own) for own in commits]):
+        presence = [any(run.workflow_id == workflow for run in own) for own in commits]
+        if self.runs[-1].started - runs[-1].started > LEAST_WORKFLOW_ABSENCE and has_stopped(presence):
             return
         by_name = defaultdict(list)
         for run in runs:
@@ -118,7 +123,7 @@ class History:
             # A run that failed may have ended before the job's turn.
             alike = (run for run in runs if run.id in having or (run.event in events and run.conclusion == "success"))
             is_recent = self.runs[-1].started - executions[-1].run.started <= GONE_AFTER
-            if is_recent and not _has_stopped([run.id in having for run in alike]):
+            if is_recent and not has_stopped([run.id in having for run in alike]):
                 yield (workflow, name), executions
 
 
@@ -134,7 +139,7 @@ def list_executions(run: Run) -> list[Job]:
     return [job for job in (*run.superseded_jobs, *run.jobs) if job.conclusion != "skipped"]
 
 
-def _has_stopped(presence: Sequence[bool]) -> bool:
+def has_stopped(presence: Sequence[bool]) -> bool:
     """Something that only some runs have must be absent for longer."""
     first, absences = presence.index(True), presence[::-1].index(True)
     rate = sum(presence) / (len(presence) - first - absences + 1)
@@ -173,6 +178,21 @@ def _schedule_wait(runs: Sequence[Run]) -> list[Schedule]:
         for id, one in schedules.items()
     )
     return [schedules[id] for wait in measure_green_waits(outcomes) for id in wait.run_ids if schedules[id].spans]
+
+
+def _find_unfinished(waited: Mapping[Commit, Sequence[Schedule]]) -> set[Commit]:
+    """Only finished runs are stored. So a recent commit that lacks a usual workflow may only look green."""
+    latest, lengths = max((one.end for own in waited.values() for one in own), default=0), defaultdict(list)
+    for own in waited.values():
+        for one in own:
+            lengths[one.run.workflow_id].append(one.end - one.start)
+    unfinished = set()
+    for workflow, seconds in lengths.items():
+        since = latest - max(seconds[-LEAST_ABSENCES:])
+        recent = {commit for commit, own in waited.items() if own[0].start > since}
+        if len(seconds) >= USUAL_SHARE * (len(waited) - len(recent)):
+            unfinished |= {one for one in recent if all(it.run.workflow_id != workflow for it in waited[one])}
+    return unfinished
 
 
 def _until_green(run: Run) -> Run:

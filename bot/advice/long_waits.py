@@ -1,7 +1,7 @@
 """Advice that shortens the wait with the same work: even shards, a test job in two, and runners that are free."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import mean, median
@@ -20,7 +20,9 @@ UNEVEN_SHARE, UNEVEN_SECONDS = 0.2, 60  # by which the longest shard usually exc
 LONG_TEST_SECONDS = 900
 LONG_QUEUE_SECONDS, FREE_RUNNER_SECONDS = 60, 5
 
-_TESTS = re.compile(r"(?i)test|spec\b|e2e|\bjest\b|cypress|playwright")
+_TESTS = re.compile(r"(?i)(?<!la)(?<!at)test|spec\b|e2e|\bjest\b|cypress|playwright")
+# Values that count up need not be shards, as `-O1` and `api-v2` show.
+_SHARD = re.compile(r"(?i)\d+|[a-z]|.*(?:\d\W*(?:/|of)\W*\d|shard|split|chunk|part|group|batch|slice).*")
 
 
 def find_uneven_shards(history: History) -> Iterator[Advice]:
@@ -29,7 +31,8 @@ def find_uneven_shards(history: History) -> Iterator[Advice]:
         sets = defaultdict(list)
         for name, cell in find_shard_sets(name for id, name in history.jobs if id == workflow).items():
             passed = [one for one in history.jobs[workflow, name] if one.job.succeeded]
-            if len(passed) >= LEAST_RUNS:
+            values = Counter(parse_with_numbers(name).values) - Counter(cell.values)
+            if len(passed) >= LEAST_RUNS and any(map(_SHARD.fullmatch, [*values, cell.family.replace("*", "")])):
                 sets[cell, normalise_labels(passed[-1].job.labels)].append(passed)
         uneven = defaultdict(list)
         for (cell, _), shards in sets.items():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.advice.history import Execution, History, is_for_pull, list_executions
 from bot.advice.model import Advice
@@ -11,6 +11,7 @@ from bot.render.text import code, pluralise
 
 RECENT = 3  # so many of the latest cases show whether it has been dealt with
 CANCELLING_SECONDS = 360  # GitHub gives a cancelled job five minutes to stop
+TIE = timedelta(minutes=1)  # a run that ends so soon after a push may have beaten its cancellation
 
 CANCEL_FOR_PULLS = """\
 concurrency:
@@ -27,7 +28,10 @@ concurrency:
 def find_superseded_runs(history: History) -> Iterator[Advice]:
     for workflow, runs in history.by_workflow.items():
         overtaken = _pair_with_next_push(runs)
-        if all(_was_cancelled_by(run, push) for run, push in overtaken[-RECENT:]):
+        telling = [
+            (run, push) for run, push in overtaken if run.conclusion == "cancelled" or _first_end(run) > push + TIE
+        ]
+        if all(_was_cancelled_by(run, push) for run, push in telling[-RECENT:]):
             continue
         overtaken = [(run, push) for run, push in overtaken if not _was_cancelled_by(run, push)]
         cut = [

@@ -70,7 +70,8 @@ async def deliver(context: TaskContext, task: Deliver) -> None:
             raise Postponed(answer, min(max(int(wait), GAP_SECONDS), MAX_WAIT_SECONDS))
         if status in (408, 429) or status >= 500:
             raise Unavailable(answer)
-        if status in ABOUT_THE_MESSAGE:
+        # Teams answers 400 for a flow that is switched off, and finds fault with a card only after its answer.
+        if status in ABOUT_THE_MESSAGE and (channel.format, status) != ("teams", 400):
             log.error("alert refused", type=unsent.alert.type, title=unsent.alert.title, status=status)
         elif status >= 300:
             raise Refused(answer)

@@ -4,9 +4,9 @@ A matrix is followed as a whole, since fail-fast and sharding move one failure f
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import dropwhile, islice
 from zlib import crc32
 
 from bot.analysis.failures.causes import find_cause, find_failed_step
@@ -18,7 +18,7 @@ from bot.broken.model import Breakage
 from bot.model.branch_shift import Blame
 from bot.model.identity import job_keys
 from bot.model.options import Options, matches_any
-from bot.model.run import Job, Run
+from bot.model.run import ExecutionId, Job, Run
 
 # So many runs in a row must fail alike. A failure that has come and gone by itself before needs more.
 MIN_RED_RUNS, MIN_RED_RUNS_IF_FLAKY = 2, 4
@@ -35,10 +35,23 @@ class Outcome:
     passed: Sequence[Job] = ()
     cured: Sequence[Job] = ()  # failed executions whose re-runs passed
     faults: frozenset[str] = frozenset()  # of those that failed
+    stable_names: Mapping[ExecutionId, str] = field(default_factory=dict)
+
+    def names(self, jobs: Iterable[Job]) -> set[str]:
+        return {self.stable_names[job.execution] for job in jobs}
+
+    def ran_any(self, names: set[str]) -> bool:
+        return not names.isdisjoint(self.names([*self.failed, *self.passed]))
+
+    def with_failed(self, jobs: Sequence[Job]) -> "Outcome":
+        return replace(self, failed=jobs, faults=_list_faults(jobs))
 
     def fails_with(self, faults: Collection[str]) -> bool:
         """Where either cause is unknown, any failure will do."""
         return bool(self.failed) and not (faults and self.faults and self.faults.isdisjoint(faults))
+
+
+ByFamily = dict[str, Outcome | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,13 +146,14 @@ def _overlap(old: Breakage, new: Breakage) -> bool:
     return not (is_over or set(old.families).isdisjoint(new.families))
 
 
-def _read_outcomes(run: Run, options: Options) -> dict[str, Outcome | None]:
+def _read_outcomes(run: Run, options: Options) -> ByFamily:
     """By family. None for one that says nothing: it was skipped or cancelled, or only passed on another's failure."""
     gates = {job.execution for job in find_gates(run.jobs)}
+    names = {job.execution: key.name for key, job in zip(job_keys(run), run.jobs, strict=True)}
     families = defaultdict(list)
-    for key, job in zip(job_keys(run), run.jobs, strict=True):
+    for job in run.jobs:
         if not matches_any(job.name, options.ignore_jobs):
-            families[parse_with_numbers(key.name).family].append(job)
+            families[parse_with_numbers(names[job.execution]).family].append(job)
     # A failure after a pass at the same commit is not that commit's. Nor is one that the workflow tolerates.
     passed_before = {job.name for job in run.superseded_jobs if job.succeeded}
 
@@ -150,7 +164,7 @@ def _read_outcomes(run: Run, options: Options) -> dict[str, Outcome | None]:
             return None
         passed = [job for job in ended if job.succeeded]
         cured = [past for past in run.superseded_jobs if past.failed and any(job.name == past.name for job in passed)]
-        return Outcome(run, failed, passed, cured, _list_faults(failed))
+        return Outcome(run, failed, passed, cured, _list_faults(failed), names)
 
     return {family: read(jobs) for family, jobs in families.items()}
 
@@ -159,41 +173,74 @@ def _list_faults(jobs: Sequence[Job]) -> frozenset[str]:
     return frozenset(fault for cause in map(find_cause, jobs) if cause for fault in cause.faults)
 
 
-def _find_spells(family: str, runs: Sequence[Run], by_run: Sequence[dict[str, Outcome | None]]) -> Iterator[RedSpell]:
+def _find_spells(family: str, runs: Sequence[Run], by_run: Sequence[ByFamily]) -> Iterator[RedSpell]:
     outcomes = [outcome for of_run in by_run if (outcome := of_run.get(family))]
     # A scheduled run may do other work under the same name.
     outcomes = [one for one in outcomes if one.run.event == "push"] or outcomes
-    stretches = [list(stretch) for _, stretch in groupby(outcomes, key=lambda one: bool(one.failed))]
+    unexplained = list(outcomes)  # without the failures that belong to the spells found so far
     flakes: list[Outcome] = []
-    for place, stretch in enumerate(stretches):
-        start = _find_start(stretch, flakes)
-        if start is None:
-            flakes += [one for one in stretch if one.failed]
-            flakes += [replace(one, failed=one.cured, faults=_list_faults(one.cured)) for one in stretch if one.cured]
+    for place in range(len(outcomes)):
+        first = unexplained[place]
+        if not _is_start(unexplained[place:], flakes):
+            flakes += [first.with_failed(jobs) for jobs in (first.failed, first.cured) if jobs]
             continue
-        red = stretch[start:]
-        earlier = [one.run for one in outcomes if one.run.started < red[0].run.started]
-        earlier = earlier or [run for run in runs if run.started < red[0].run.started and run.event == red[0].run.event]
-        # A job that was skipped so far may have been broken all along, whereas a new one was not.
-        was_skipped = place == start == 0 and any(family in of_run for of_run in by_run[: runs.index(red[0].run)])
-        before = earlier[-1] if earlier and not was_skipped else None
-        mended = stretches[place + 1][0].run if stretch is not stretches[-1] else _find_deletion(family, runs, by_run)
+        red, still_red, mended = _follow(unexplained[place:])
+        taken = {(one.run.id, job.execution) for one in red for job in one.failed}
+        unexplained = [
+            one.with_failed([job for job in one.failed if (one.run.id, job.execution) not in taken])
+            for one in unexplained
+        ]
+        before = _find_last_without(first, outcomes[:place], family, runs, by_run)
+        mended = mended or _find_removal(still_red, outcomes) or _find_deletion(family, runs, by_run)
         yield RedSpell(family, before, red, mended, _find_excuse(before, red, mended))
 
 
-def _find_start(stretch: Sequence[Outcome], flakes: Sequence[Outcome]) -> int | None:
-    """The first outcome whose failure the next ones repeat."""
-    for start, first in enumerate(stretch if stretch[0].failed else ()):
-        known = {fault for flake in flakes for fault in flake.faults}
-        is_flaky = bool(flakes) and first.faults <= known
-        needed = MIN_RED_RUNS_IF_FLAKY if is_flaky else MIN_RED_RUNS
-        lasting = first.faults if is_flaky else first.faults - known
-        if sum(one.fails_with(lasting) for one in stretch[start : start + needed]) == needed:
-            return start
-    return None
+def _is_start(outcomes: Sequence[Outcome], flakes: Sequence[Outcome]) -> bool:
+    """Whether the next runs of its jobs repeat the first one's failure. A matrix may leave a job out of some runs."""
+    first, known = outcomes[0], {fault for flake in flakes for fault in flake.faults}
+    is_flaky = bool(flakes) and first.faults <= known
+    needed = MIN_RED_RUNS_IF_FLAKY if is_flaky else MIN_RED_RUNS
+    lasting, names = first.faults if is_flaky else first.faults - known, first.names(first.failed)
+    telling = (one for one in outcomes if one.fails_with(lasting) or one.ran_any(names))
+    return bool(names) and sum(one.fails_with(lasting) for one in islice(telling, needed)) == needed
 
 
-def _find_deletion(family: str, runs: Sequence[Run], by_run: Sequence[dict[str, Outcome | None]]) -> Run | None:
+def _follow(outcomes: Sequence[Outcome]) -> tuple[list[Outcome], set[str], Run | None]:
+    """The first one's failure in each run, the jobs that have not passed since, and the run that mended it."""
+    first = outcomes[0]
+    red: list[Outcome] = []
+    names: set[str] = set()
+    for one in outcomes:
+        own = [job for job in one.failed if one.names([job]) <= names or first.fails_with(_list_faults([job]))]
+        names = (names - one.names(one.passed)) | one.names(own)
+        if not names:
+            return red, names, one.run
+        if own:
+            red.append(one.with_failed(own))
+    return red, names, None
+
+
+def _find_last_without(
+    first: Outcome, earlier: Sequence[Outcome], family: str, runs: Sequence[Run], by_run: Sequence[ByFamily]
+) -> Run | None:
+    """The last run that could have had the failure. A job that was skipped so far may have been broken all along."""
+    names, place = first.names(first.failed), runs.index(first.run)
+    if earlier:
+        return next((one for one in reversed(earlier) if one.ran_any(names)), earlier[-1]).run
+    if any(family in of_run for of_run in by_run[:place]):
+        return None
+    return next((run for run in reversed(runs[:place]) if run.event == first.run.event), None)
+
+
+def _find_removal(names: set[str], outcomes: Sequence[Outcome]) -> Run | None:
+    """The first run of their matrix without these jobs, if they have left it for good."""
+    presence = list(dropwhile(lambda ran: not ran, (one.ran_any(names) for one in outcomes)))
+    absences = presence[::-1].index(True)
+    ran_always = all(presence[: len(presence) - absences])
+    return outcomes[-absences].run if absences >= (1 if ran_always else RUNS_TO_BE_GONE) else None
+
+
+def _find_deletion(family: str, runs: Sequence[Run], by_run: Sequence[ByFamily]) -> Run | None:
     """The first green run without a job that is gone for good."""
     having = [place for place, of_run in enumerate(by_run) if family in of_run]
     alike = [place for place, run in enumerate(runs) if run.event == runs[having[-1]].event]

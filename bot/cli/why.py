@@ -46,6 +46,7 @@ def run_why(target: str, format: str) -> int:
     )
     if format == "json":
         facts = dict(pull=pull.number, url=url, head=pull.sha, verdict=verdict, running=list(overview.caveats.running))
+        facts["checked_out"] = checkout.commit if checkout else None
         write(json.dumps(facts | dict(failures=[_describe(one, overview) for one in failures]), indent=2))
     else:
         is_elsewhere = checkout and checkout.commit not in ("", pull.sha)
@@ -102,13 +103,14 @@ def _parse(target: str) -> Address:
 
 
 async def _find_pull(github: Connection, checkout: Checkout) -> Pull:
-    """A branch may track the one that it started from, so only its own name counts for the default branch."""
+    """A branch may track the one that it started from, so another name counts only at the same commit."""
     if not checkout.branches:
         raise Failure("no branch is checked out; give a pull request's number")
-    own, *tracked = checkout.branches
-    for branch in (own, *(name for name in tracked if name != github.repository.default_branch)):
-        if found := await pulls.list_by_label(github.run_repository.repo, f"{checkout.owner}:{branch}"):
-            return found[0]
+    own = checkout.branches[0]
+    for branch in checkout.branches:
+        for pull in await pulls.list_by_label(github.run_repository.repo, f"{checkout.owner}:{branch}"):
+            if branch == own or pull.sha == checkout.commit:
+                return pull
     raise Failure(
         f"{github.repository.full_name} has no open pull request from {address.quoted(f'{checkout.owner}:{own}')}; "
         "give its number or URL"

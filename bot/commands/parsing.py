@@ -40,6 +40,8 @@ _START_OF_ORIGINAL = re.compile(
     | {_HEADER}.*{_ADDRESS}.*\n{_HEADER}                         # From: Ada <ada@example.com>
     | {_HEADER}.*\ \[[\w.-]+/[\w.-]+\]\ .*\#\d                   # Subject: Re: [acme/engine] A change (PR #1)
     | (On\ .*\ wrote | \w.*{_ADDRESS}.*\n?.{{0,20}}){_COLON}\ *\n(?!\s*>)  # On Monday, Ada wrote:
+    | .*\*\*\*@\*\*\*.*+\n(?!(.{{0,20}}\n)?\s*>)                 # only in mail does GitHub mask addresses
+    | -{{3,}}\ ?((?i:(original|replied|forwarded)\ message)|On\ .*\ wrote)
     """,
     re.VERBOSE,
 )
@@ -83,8 +85,9 @@ def _command(text: str) -> Command:
 
 def _without_original(body: str) -> str:
     lines = re.split(r"\r\n?|\n", body)
+    tidy = [" ".join(line[:200].replace("\ufeff", "").split()) for line in lines]
     for index in range(len(lines)):
-        if _START_OF_ORIGINAL.match("".join(f"{line[:200]}\n" for line in lines[index : index + 4])):
+        if _START_OF_ORIGINAL.match("".join(f"{line}\n" for line in tidy[index : index + 4])):
             return "\n".join(lines[:index])
     return body
 

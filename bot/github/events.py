@@ -49,6 +49,11 @@ class RunFinished(RepositoryEvent):
     workflow: _Named | None = None
 
 
+class RunStarted(RepositoryEvent):
+    event: str = Field(validation_alias=AliasPath("workflow_run", "event"))
+    sha: str = Field(validation_alias=AliasPath("workflow_run", "head_sha"))
+
+
 class PullChanged(RepositoryEvent):
     pull_request: Pull
     changes: dict[str, object] | None = None
@@ -84,16 +89,15 @@ class RepositoriesRemoved(Event):
     repositories_removed: list[RepositoryName] = []
 
 
-INTERESTING: dict[str, tuple[type[Event], tuple[str, ...]]] = {
-    "workflow_run": (RunFinished, ("completed",)),
-    "pull_request": (
-        PullChanged,
-        ("opened", "reopened", "synchronize", "edited", "ready_for_review", "unlocked", "closed"),
-    ),
-    "issue_comment": (Commented, ("created",)),
-    "repository": (RepositoryChanged, ("deleted", "transferred", "renamed", "edited")),
-    "installation": (InstallationChanged, ("deleted", "suspend", "new_permissions_accepted")),
-    "installation_repositories": (RepositoriesRemoved, ("removed",)),
+_PULL_ACTIONS = ("opened", "reopened", "synchronize", "edited", "ready_for_review", "unlocked", "closed")
+# By event and action
+INTERESTING: dict[str, Mapping[str, type[Event]]] = {
+    "workflow_run": {"completed": RunFinished, "in_progress": RunStarted},
+    "pull_request": dict.fromkeys(_PULL_ACTIONS, PullChanged),
+    "issue_comment": {"created": Commented},
+    "repository": dict.fromkeys(("deleted", "transferred", "renamed", "edited"), RepositoryChanged),
+    "installation": dict.fromkeys(("deleted", "suspend", "new_permissions_accepted"), InstallationChanged),
+    "installation_repositories": {"removed": RepositoriesRemoved},
 }
 
 
@@ -114,10 +118,10 @@ def read(headers: Mapping[str, str], body: bytes) -> tuple[str, Event | None]:
     if not (guid.isascii() and len(guid) <= MAX_GUID_LENGTH):
         raise Malformed("the x-github-delivery header is not a guid")
     data = _parse_body(content_type.lower(), body)
-    kind, actions = INTERESTING.get(name, (Event, ()))
+    actions = INTERESTING.get(name, {})
     if actions and "action" not in data:
         raise Malformed("action: Field required")
-    if data.get("action") not in actions:
+    if not (kind := actions.get(str(data.get("action")))):
         return guid, None
     try:
         return guid, kind.model_validate(data)

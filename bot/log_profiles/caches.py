@@ -54,7 +54,10 @@ _SUMMARIES = [
     ("Gradle", rf"(?P<total>{_N}) actionable tasks?:(?:.* (?P<hits>{_N}) from cache)?"),
     ("Turborepo", rf" *Cached: +(?P<hits>{_N}) cached, (?P<total>{_N}) total"),
 ]
-_PACKAGE_MANAGERS = "npm|yarn|pnpm|pip|pipenv|poetry|uv|conda|micromamba|gems?|composer|maven|m2|nuget|apt"
+_PACKAGE_MANAGERS = (
+    "npm|node|node_modules|yarn|pnpm|bun|pip|pipenv|poetry|uv|venv|conda|micromamba|gems?|composer|maven|m2|nuget|apt"
+    "|playwright|cypress|sonar|pre-commit"
+)
 _HOLDS_ONLY_PACKAGES = re.compile(rf"(?i)^(?!.*(?:build|turbo|next|target)).*\b(?:{_PACKAGE_MANAGERS})\b")
 _HASH = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
 
@@ -65,10 +68,16 @@ _FETCHES = re.compile(
 _BUILDS = re.compile(
     r"(?i)\b(?:compil|build|built|linking|checking \S+ v\d|finished\b.*\b(?:profile|target)|cxx|c?make|ninja)"
 )
-_TESTS = re.compile(r"(?i)(?<![a-z])(?:(?:py|c|vi|nex)?tests?|spec|check|verify|bench\w*|e2e|jest|tox)(?![a-z])")
+_TESTS = re.compile(
+    r"(?i)(?<![a-z])(?:(?:py|c|vi|nex|unit)?tests?|r?spec|check|verify|bench\w*|e2e|jest|[nt]ox)(?![a-z])"
+    r"|\bmvnw?\b(?!.*(?:skip|dependency:))"
+)
+# Beside a command that fetches, these take no time.
+_TRIVIAL = re.compile(r"\s*(?:$|#|-|(?:cd|echo|export|set|source|mkdir|rm|ln|\.) |.*\bupdate\b)")
 _ABOUT_A_TEST = re.compile(
     r"(?i:^\W*(?:info\W+)?(?:ok|pass|fail|tests?|running)\b|> Task \S*test)|\b(?:PASSED|FAILED|Passed)\b|[✓✔]"
 )
+_PASSED = re.compile(r"Tests run:|\bPASSED\b|\d passed")
 _ANNOUNCES = re.compile(r"(?i)\b(?:download|fetch|install|collect|resolv|compil|build|link)ing\b")
 
 
@@ -112,12 +121,15 @@ def classify_section(script: str) -> Work:
     """What all of a step is, going by its commands."""
     if _TESTS.search(script):
         return Work.OTHER
-    return Work.BUILD if _BUILDS.search(script) else _classify(script)
+    if _BUILDS.search(script):
+        return Work.BUILD
+    commands = [one for one in re.split(r"&&|;|\n", script.replace("\\\n", " ")) if not _TRIVIAL.match(one)]
+    return Work.FETCH if commands and all(map(_FETCHES.search, commands)) else Work.OTHER
 
 
 def classify_line(text: str, previous: str, of_section: Work) -> Work:
     """What the time between two lines went to. Some tools print before their work, and some after it."""
-    if of_section == Work.FETCH:  # which may build a package
+    if of_section == Work.FETCH and not _PASSED.search(text):  # it may build a package, and say "Running setup.py"
         return of_section
     if _ABOUT_A_TEST.search(text):
         return Work.OTHER

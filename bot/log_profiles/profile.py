@@ -118,8 +118,9 @@ class Profiler:
 
         for n in find_lines(_HEADINGS)[: MAX_SECTIONS - len(self._headings)]:
             self._headings.append(self._count + n)
-            script = [texts[n], *takewhile(lambda text: text.startswith(_ECHO), texts[n + 1 : n + MAX_SCRIPT_LINES])]
-            self._sections.append((int(lines["shape"][n]), caches.classify_section(" ".join(map(_decode, script)))))
+            echoed = list(takewhile(lambda text: text.startswith(_ECHO), texts[n + 1 : n + MAX_SCRIPT_LINES]))
+            script = "\n".join(map(_decode, echoed or [texts[n]]))
+            self._sections.append((int(lines["shape"][n]), caches.classify_section(script)))
         sections = np.searchsorted(self._headings, self._count + np.arange(len(lines)))
         lines["work"] = np.array([work for _, work in self._sections])[sections]
         for n in find_lines(*caches.CACHE_HINTS)[: MAX_CACHE_LINES - len(self._caches)]:

@@ -11,7 +11,14 @@ from bot.model.run import Job
 from bot.model.timing import Change, Evidence, JobTiming, Level, Reason, Timing
 from bot.render.explanation import show_explanation
 from bot.render.figures import duration, percent_change, signed_duration, sparkline
-from bot.render.provenance import describe_elsewhere, job_link, name_workflow_among, offer_accept
+from bot.render.provenance import (
+    WORKFLOW_LIMIT,
+    describe_elsewhere,
+    job_link,
+    name_workflow_among,
+    offer_accept,
+    workflow_name,
+)
 from bot.render.text import code, join_with_and, join_with_dots, link, paragraphs, pluralise, show_first, table
 
 FIGURES = ("Usually", "Now", "Change")
@@ -48,7 +55,12 @@ def _describe_wait(overview: Overview) -> str:
         return ""
     if added < NOTICEABLE_WAIT:
         return "This only costs runner time: other jobs end later anyway."
-    return f"This lengthens the wait for CI by {duration(added)}."
+    # Another workflow may still be running, and take longer than these.
+    first, *others = overview.judged
+    waited_for = (
+        f"the {1 + len(others)} finished workflows" if others else code(workflow_name(first.run), WORKFLOW_LIMIT)
+    )
+    return f"This lengthens the wait for {waited_for} by {duration(added)}."
 
 
 def advise_on_slowdowns(findings: Sequence[Finding[Change]], overview: Overview) -> str:

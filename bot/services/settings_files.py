@@ -104,7 +104,8 @@ _MATCHED_AGAINST: dict[tuple[str, ...], Callable[[Run], Iterable[str]]] = {
 
 def find_unmatched(connection: Connection, scope: Scope, settings: Sequence[Setting]) -> list[Setting]:
     """The patterns that match nothing in recent runs. Without any run, nothing is known against them."""
-    unmatched = [setting for setting in settings if setting.pattern is not None][:MOST_PATTERNS]
+    patterns = (one for one in settings if one.key[0] == "prices" or one.key[:2] in _MATCHED_AGAINST)
+    unmatched = [setting for setting in patterns if setting.pattern is not None][:MOST_PATTERNS]
     recent = runs.newest_of_each_workflow(connection, scope, RECENT_RUNS) if unmatched else []
     for id in recent:
         for run in runs.load(connection, scope, [id]).values():

@@ -24,7 +24,7 @@ class Status:
     url: str = ""
 
 
-def judge(overview: Overview, config: Config) -> Status:
+def judge(overview: Overview, config: Config, *, with_wait: bool = True) -> Status:
     """Never `pending`: only GitHub knows what is still to come."""
     findings = _costly(overview.findings)
     if not findings:
@@ -33,7 +33,7 @@ def judge(overview: Overview, config: Config) -> Status:
         ("runner time", sum(finding.size for finding in findings), 60 * config.budget.runner_minutes),
         ("wait", measure_added_wait(overview.judged, findings) or 0, 60 * config.budget.wait_minutes),
     ]
-    exceeded = [(what, added, budget) for what, added, budget in measures if added > budget]
+    exceeded = [(what, added, budget) for what, added, budget in measures[: 1 + with_wait] if added > budget]
     what, added, budget = (exceeded or measures)[0]
     figures = f"{signed_duration(added)} of {what} (budget {duration(budget)}), from {_name(findings)}"
     if not exceeded:

@@ -26,7 +26,7 @@ from bot.tasks.refresh import HeadEvaluated
 CONTEXT = "ci-compare"
 NO_PERMISSION = "No commit status is written: the App lacks the permission to write Commit statuses."
 
-# No webhook of ours says that a run has started, was skipped or is stuck. So a status that may change looks again.
+# No webhook says that a run was skipped or is stuck, and listings lag. So a status that may change looks again.
 FIRST_LOOK, NEXT_LOOK = timedelta(seconds=20), timedelta(minutes=2)
 LONGEST_RUN = timedelta(hours=6)
 LONGEST_DELAY = timedelta(minutes=15)  # from a run's end to its result
@@ -61,6 +61,35 @@ def route_merge_queue(event: events.RunFinished) -> Iterator[WriteStatus]:
         yield WriteStatus(**place_of(event), sha=run.head_sha, passes_as="The budget applies to each pull request")
 
 
+class ReopenStatus(Task):
+    """A run has begun on a commit that may have a status already, as on a re-run, an approval or a new label."""
+
+    kind = "reopen-status"
+    obeys_pause = False
+    sha: str
+
+    @property
+    def lane(self) -> str:
+        return self.kind
+
+    @property
+    def merge_key(self) -> str:
+        return self.sha
+
+
+@feature.on(events.RunStarted)
+def route_started(event: events.RunStarted) -> Iterator[ReopenStatus]:
+    if event.event in PULL_EVENTS:
+        yield ReopenStatus(**place_of(event), sha=event.sha)
+
+
+@feature.handles(ReopenStatus)
+async def reopen_status(context: TaskContext, task: ReopenStatus) -> None:
+    written = await context.read(store.get, context.scope, task.sha)
+    if written and written.state == "success":
+        await context.write(context.enqueue, context.task(WriteStatus, sha=task.sha))
+
+
 @feature.listens(HeadEvaluated)
 def follow(connection: Connection, context: TaskContext, head: HeadEvaluated) -> None:
     if head.config is None:
@@ -89,9 +118,9 @@ async def write_status(context: TaskContext, task: WriteStatus) -> None:
     def record(connection: Connection, status: Status) -> None:
         if status != written:
             store.save(connection, context.scope, task.sha, status)
-        is_first = written in (None, store.UNKNOWN) and config.status == "enforce"
-        if status.state == "pending" or is_first:
-            due = datetime.now(UTC) + (FIRST_LOOK if is_first else NEXT_LOOK)
+        may_be_early = config.status == "enforce" and (written == store.UNKNOWN or not task.is_timer)
+        if status.state == "pending" or (status.state == "success" and may_be_early):
+            due = datetime.now(UTC) + (FIRST_LOOK if may_be_early else NEXT_LOOK)
             context.enqueue(connection, task.model_copy(update={"is_timer": True}), due=due)
 
     if status:
@@ -107,7 +136,9 @@ async def _decide(context: TaskContext, task: WriteStatus, config: Config, writt
         return Status("success", "No longer the head of an open pull request") if is_pending else None
     judged = [replace(judge(overview, config), url=_link(context, pull, overview)) for pull, overview in heads]
     status = max(judged, key=_may_block, default=Status("success", task.passes_as))
-    if status.state == "failure" or config.status != "enforce":
+    # Runner time can only grow, whereas a workflow that ends later can hide the added wait.
+    is_settled = any(_may_block(judge(overview, config, with_wait=False)) for _, overview in heads)
+    if is_settled or config.status != "enforce":
         return status
     # Were it green while CI runs, an automatic merge would come before the verdict.
     awaited = await _count_awaited(context, task.sha, [overview for _, overview in heads], config)

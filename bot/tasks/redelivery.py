@@ -70,7 +70,7 @@ async def _list_outcomes(app: Client, since: datetime) -> tuple[dict[str, int], 
     settled: set[str] = set()
     listed = 0
     async for delivery in list_deliveries(app, since):
-        if delivery.event in INTERESTING and delivery.action in INTERESTING[delivery.event][1]:
+        if delivery.action in INTERESTING.get(delivery.event, ()):
             if delivery.succeeded or delivery.status_code in PERMANENT_STATUSES:
                 settled.add(delivery.guid)
             else:

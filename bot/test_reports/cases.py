@@ -69,13 +69,16 @@ class Cases:
         given = np.array(self._seconds)
         seconds = np.where((given >= 0) & np.isfinite(given), given.clip(0, LONGEST_SECONDS), nan).astype(np.float32)
         kept, messages = np.ones(len(names), bool), dict(self._messages)
+        repeated = []
         for name, tries in self._repeated_tests():
             first = tries[0]
             kept[tries[1:]] = False
             names[first], outcomes[first], seconds[first] = name, self._merge(tries), np.fmax.reduce(seconds[tries])
             messages[first] = next((messages[index] for index in tries if index in messages), "")
+            if outcomes[first] == FLAKY and FAILED in (self._outcomes[index] for index in tries):
+                repeated.append(name)
         by_name = {names[index]: message for index, message in messages.items() if message and kept[index]}
-        return Report(names[kept], outcomes[kept], seconds[kept], by_name, unread)
+        return Report(names[kept], outcomes[kept], seconds[kept], by_name, unread, repeated=repeated)
 
     def _repeated_tests(self) -> Iterator[tuple[str, list[int]]]:
         """Namesakes in different suites of one file are different tests, so each gets its suite into its name."""

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 import structlog
 
+from bot.analysis.failures.redaction import MASK
 from bot.config import Config
 from bot.github.artifacts import TooLarge, download_artifact, list_uploads
 from bot.github.client import gather_or_cancel
@@ -23,6 +24,7 @@ from bot.store.schema import Scope
 from bot.test_reports import store
 from bot.test_reports.archive import read_artifact
 from bot.test_reports.encoding import NameList
+from bot.test_reports.failures import symptom_of
 from bot.test_reports.origins import attempt_of, find_origin
 from bot.test_reports.report import FAILED, FLAKY, PASSED, Report, RunReports
 
@@ -147,7 +149,7 @@ class _Collection:
     async def save(self, artifact: Artifact, report: Report) -> None:
         def encode(names: NameList) -> store.NewRows:
             origin = find_origin(artifact, self._run, has_failures=bool((report.outcomes == FAILED).any()))
-            placed = _with_cures(replace(report, origin=origin), self._failed_before)
+            placed = _with_cures(_checked_against_job(replace(report, origin=origin), self._run), self._failed_before)
             return store.encode(self._run, artifact.id, placed, names)
 
         while True:
@@ -157,6 +159,19 @@ class _Collection:
             if await self._storage.write(store.save, self._scope, await asyncio.to_thread(encode, self._names)):
                 return
             self._names = None
+
+
+def _checked_against_job(report: Report, run: Run) -> Report:
+    """What the report alone cannot tell, and the failure of its job can."""
+    origin, outcomes, messages = report.origin, report.outcomes.copy(), report.messages
+    failed = [job for job in (*run.superseded_jobs, *run.jobs) if job.failed and origin.job in ("", job.name)]
+    failed = [job for job in failed if (job.attempt or run.attempt) == origin.attempt]
+    if failed and not (outcomes == FAILED).any():  # then they were two tests of one name, and no retry
+        outcomes[[report.positions[name] for name in report.repeated]] = FAILED
+    # GitHub masks secrets in logs, but not in artifacts.
+    if any(MASK in line for job in failed if job.cause for line in (*job.cause.lines, *job.cause.faults.values())):
+        messages = {name: f"{symptom_of(message)} {MASK}" for name, message in messages.items()}
+    return replace(report, outcomes=outcomes, messages=messages)
 
 
 def _with_cures(report: Report, earlier_attempts: Sequence[Report]) -> Report:

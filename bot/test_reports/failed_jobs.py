@@ -23,7 +23,11 @@ KINDS: tuple[FailureKind, ...] = get_args(FailureKind)
 NAME_LIMIT, MOST_OTHER_LINES = 150, 2
 
 _WORD = re.compile(r"\w+")
-_ABOUT_TESTS = re.compile(r"(?i)test|spec\b|e2e|verify")
+_ABOUT_TESTS = re.compile(r"(?i)(?<!la)test|spec\b|e2e|verify")
+_SUMS_UP_TESTS = re.compile(
+    r"(?i)\b(?:test|spec)s? (?:run |suites? |cases? )?(?:have |has |were )?(?:fail|did not pass)"
+    r"|\b(?:fail|error)\w*.{0,40}\b\w*(?<!la)tests?(?:$|['\"`:]|\.(?!\w)| \()"
+)
 _PUBLISHES_RESULTS = re.compile(r"(?i)^(?!.*cov)(?=.*(?:publish|report|summar|annotat))(?=.*(?:test|junit|result))")
 
 
@@ -88,7 +92,8 @@ def _judge_job(job: Job, group: FailureGroup, own: JobTests) -> _Verdict | None:
     faults = list(cause.faults.values()) if cause and not cause.inferred else []
     names = {_last_word(test.name) for test in tests}
     words = {word for test in tests for word in _WORD.findall(test.message)}
-    verdict = _Verdict(job, group, tests, [line for line in faults if not _is_about_tests(line, names, words)])
+    others = [line for line in faults if not _is_about_tests(line, names, words)]
+    verdict = _Verdict(job, group, tests, others or _find_namesakes(faults, tests))
     if verdict.kind != "new":
         return (
             verdict if own.is_whole and not verdict.other_faults and _failed_only_in_tests(job, bool(faults)) else None
@@ -97,6 +102,17 @@ def _judge_job(job: Job, group: FailureGroup, own: JobTests) -> _Verdict | None:
     in_log = {word for line in faults for word in _WORD.findall(line)}
     unseen = (test for test in tests if test.kind == "new" and _last_word(test.name) not in in_log)
     return verdict if group.kind == "new" or any(test.evidence != "none" for test in unseen) else None
+
+
+def _find_namesakes(faults: Sequence[str], tests: Sequence[JudgedTest]) -> list[str]:
+    """The log's failed tests of one name, if they are in more places than the report has tests of that name."""
+    for name, count in Counter(_last_word(test.name) for test in tests).items():
+        place = re.compile(rf"[\w/.:-]+[.:]{re.escape(name)}\b")
+        failed = (line for line in faults if classify_line(line) == Signal.FAILED_TEST)
+        lines = {found[0]: line for line in failed if (found := place.search(line))}
+        if sum(not any(other != one and other.endswith(one) for other in lines) for one in lines) > count:
+            return list(lines.values())
+    return []
 
 
 def _last_word(name: str) -> str:
@@ -116,7 +132,9 @@ def _is_about_tests(line: str, names: set[str], message_words: set[str]) -> bool
         return False
     if sum(word in message_words for word in words) * 2 > len(words):
         return True
-    is_summary = is_generic(line) or signal < Signal.COMPLAINT or (signal == Signal.ERROR and _ABOUT_TESTS.search(line))
+    is_summary = (
+        is_generic(line) or signal < Signal.COMPLAINT or (signal == Signal.ERROR and _SUMS_UP_TESTS.search(line))
+    )
     return bool(is_summary) and not is_stop(line)
 
 

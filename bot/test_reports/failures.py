@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from bot.analysis.failures.flaky import FLAKY_MEMORY
 from bot.analysis.failures.kinds import FUTILE_TRIES, LEAST_OTHER_PULLS
 from bot.model.failures import FailureKind, PriorOutcome
 from bot.model.run import RunSummary
-from bot.test_reports.origins import likeness
+from bot.test_reports.origins import UNLIKE, likeness
 from bot.test_reports.report import FAILED, PASSED, Origin, Report, RunReports
 
 LEAST_RECOVERIES = 2
@@ -115,7 +116,8 @@ class Judge:
 
     def _count_recoveries(self, test: "_FailedTest") -> int:
         """How often it failed this way on the base branch for a single run."""
-        outcomes = [outcome.evidence for outcome in test.outcomes(self._baseline)]
+        recent = (one for one in self._baseline if one[0].started >= self._own.run.started - FLAKY_MEMORY)
+        outcomes = [outcome.evidence for outcome in test.outcomes(recent)]
         triples = zip(outcomes, outcomes[1:], outcomes[2:], strict=False)
         return sum(triple == ("passes", "fails-alike", "passes") for triple in triples)
 
@@ -136,9 +138,8 @@ class _FailedTest:
     def outcome_in(self, reports: Sequence[Report]) -> JudgedTest | None:
         """In the jobs that are most like its own, of those that ran it. To fail on Windows excuses nothing on Linux."""
         ran = [report for report in reports if report.outcome_of(self.name) >= PASSED]
-        if not ran:
+        if (closest := max((likeness(self.origin, report.origin) for report in ran), default=UNLIKE)) == UNLIKE:
             return None
-        closest = max(likeness(self.origin, report.origin) for report in ran)
         ran = [report for report in ran if likeness(self.origin, report.origin) == closest]
         failed = [report for report in ran if report.outcome_of(self.name) == FAILED]
         if alike := [report for report in failed if self.is_like(symptom_of(report.messages.get(self.name, "")))]:

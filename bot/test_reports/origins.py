@@ -56,7 +56,7 @@ def jobs_of(origin: Origin, run: Run) -> list[Job]:
 def likeness(one: Origin, other: Origin) -> int:
     if one.place == other.place or (one.artifact == other.artifact and not (one.job and other.job)):
         return SAME_JOB
-    if one.labels != other.labels:
+    if one.job and other.job and one.labels != other.labels:
         return UNLIKE
     return OTHER_SHARD if _without_shard(one.place[0]) == _without_shard(other.place[0]) else SAME_RUNNER
 

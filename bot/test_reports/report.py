@@ -39,6 +39,7 @@ class Report:
     messages: Mapping[str, str] = field(default_factory=dict)  # by name, of failed and flaky tests; redacted
     unread: Sequence[Unread] = ()
     origin: Origin = field(default_factory=Origin)
+    repeated: Sequence[str] = ()  # those that are flaky only by their name coming again. It is not stored
 
     @classmethod
     def empty(cls, *unread: Unread) -> Self:

@@ -209,3 +209,39 @@ def test_cache_misses_and_a_step_that_grew_but_not_one_that_was_renamed():
 
     runs = [run(jobs(day), day=day) for day in range(28)]
     assert savings(*runs) == [("growth", 14 * 100, 14 * 200), ("cache", 0, 14 * 200)]
+
+
+def test_a_workflow_that_is_still_running_is_not_gone_and_its_commits_are_not_green():
+    done = [*daily(shards(300, 300, 3000)), *daily([job("lint", seconds=40)], workflow="Lint")]
+    latest = [run([job("lint", seconds=40)], day=0, minute=60 + n, workflow="Lint", sha=f"new{n}") for n in range(3)]
+    assert savings(*done, *latest) == [("shards", 14 * 1800, 0)]
+    assert History([*done, *latest]).measure_waits().mean_seconds == 3000
+
+
+@pytest.mark.parametrize(
+    "names", [["package (ubuntu-latest)"], ["build (-O0)", "build (-O1)"], ["docs (api-v1)", "docs (api-v2)"]]
+)
+def test_names_that_only_resemble_tests_or_shards(names):
+    assert savings(*daily([job(name, seconds=2000 / n) for n, name in enumerate(names, 1)])) == []
+
+
+def test_a_run_that_beat_its_cancellation_brings_no_advice_back():
+    stopped = [job("build", seconds=610, conclusion="cancelled")]
+    wasteful = [one for day in range(5, 9) for one in pushed_twice(day)]
+    cancelled = [one for day in range(1, 4) for one in pushed_twice(day, jobs=stopped, conclusion="cancelled")]
+    assert savings(*wasteful, *cancelled, *pushed_twice(0, jobs=[job("build", seconds=603)])) == []
+
+
+def flaked(day, after_minutes=5):
+    return rerun(run([job("pay", conclusion="failure", cause=FLAKE)], day=day), 300, after_minutes)
+
+
+def test_a_flake_also_wastes_the_jobs_that_fail_fast_cancelled():
+    one = flaked(0)
+    cancelled = [job(f"mail ({n})", conclusion="cancelled", attempt=1, started=one.started) for n in range(9)]
+    assert savings(replace(one, superseded_jobs=[*one.superseded_jobs, *cancelled])) == [("flaky", 600, 3000)]
+
+
+def test_a_weekend_before_a_rerun_is_no_saving_and_a_flake_that_has_stopped_draws_none():
+    assert savings(flaked(5, after_minutes=64 * 60)) == [("flaky", 300 + 3600, 300)]
+    assert savings(flaked(22), flaked(23), *daily([job("pay")], days=20)) == []

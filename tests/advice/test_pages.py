@@ -84,5 +84,5 @@ def test_a_comment_says_whether_a_slowdown_lengthens_the_wait(server):
         repo.run(pipeline(), hours_ago=60 + n)
     on_path, beside = repo.pull(), repo.pull()
     server.handle(on_path.run(pipeline(build=1080)), beside.run(pipeline(docs=800)))
-    assert "lengthens the wait for CI by 10m." in report(on_path).text
+    assert "lengthens the wait for `CI` by 10m." in report(on_path).text
     assert "only costs runner time" in report(beside).text

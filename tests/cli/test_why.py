@@ -92,3 +92,10 @@ def test_mistakes_get_one_line(terminal, repo):
     assert "no pull request #7" in terminal("why", "#7").failure
     git("remote", "set-url", "origin", "https://elsewhere.example/acme/engine")
     assert "is not the API of elsewhere.example" in terminal("why", 7).failure
+
+
+def test_a_branch_that_only_started_from_anothers_is_not_taken_for_it(terminal, repo):
+    repo.pull(branch="develop").run(github_jobs())
+    check_out("my-fix", origin=f"{WEB}/acme/engine")
+    git("config", "branch.my-fix.merge", "refs/heads/develop")
+    assert "no open pull request from 'acme:my-fix'" in terminal("why").failure

@@ -142,6 +142,16 @@ def test_a_cache_of_packages_explains_no_build():
     assert (found.cache_seconds, quoted(found)) == (100, ["built the bundle"])
 
 
+@pytest.mark.parametrize("script", ["mvn -B clean install", "pip install -e . && python run_all.py"])
+def test_a_step_that_installs_may_do_more_than_that(script):
+    def run(cache, download, checks):
+        lines = [(download, "Downloaded from central: junit.jar"), (0, "Started"), (checks, "shop.LedgerIT is done")]
+        return printing({"actions/setup-java@v4": [(1, cache)], script: lines})
+
+    found = compare(run("Cache restored from key: java-maven-1f", 1, 300), run("maven cache is not found", 21, 900))
+    assert found.cache_seconds == 20
+
+
 def test_a_cold_cache_explains_neither_earlier_work_nor_a_new_step():
     usual = printing({"Tools": CRATES[:5], "Restore": HIT})
     assert not compare(usual, printing({"Tools": CRATES, "Restore": miss()})).cache_seconds

@@ -1,6 +1,7 @@
 """From an artifact to the comment and the API."""
 
 import contextlib
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -215,3 +216,47 @@ def test_totals_hold_across_lists_of_names_and_all_goes_with_the_runs(bot, repo)
             retention.prune_records(connection)
     assert [bot.rows(table, repo) for table in TABLES] == [2, 1, 1]
     assert totals() == {"shop.kept": (1, 5), "shop.added": (1, 1)}
+
+
+@on_sqlite_only
+def test_a_known_test_excuses_no_other_line_that_mentions_tests(bot, repo):
+    own = "FAILED unit/test_shop.py::test_bill_sums - assert 10.01 == 10.0"
+    further = dict(
+        image="Error: failed to pull image ghcr.io/acme/db:latest",
+        data="error: could not open tests/data/rates.csv",
+        namesake="FAILED integration/test_api.py::test_bill_sums - KeyError: 'tax'",
+    )
+    bot.handle(*pushes(repo, 3, lambda: suite(["test_bill_sums"], output=own)))
+    pulls = opened(
+        bot, repo, **{name: suite(["test_bill_sums"], output=f"{own}\n{it}") for name, it in further.items()}
+    )
+    assert {name: kinds(bot, pull) for name, pull in pulls.items()} == {name: {"unit": "new"} for name in pulls}
+
+
+@on_sqlite_only
+def test_two_tests_of_one_name_in_a_red_job_are_no_flake(bot, repo):
+    twins = upload("junit", junit(case("[1] 5", inside=failure()), case("[1] 5")))
+    [pull] = opened(bot, repo, twins=suite(["test_import"]) | dict(artifacts=[twins])).values()
+    assert workflow(bot, pull)["tests"] == dict(passed=0, failed=1, skipped=0, flaky=0)
+
+
+@on_sqlite_only
+def test_what_github_masked_in_the_log_is_not_taken_from_the_report(bot, repo):
+    message, repo.config = "LoginError: rejected ('deploy', '{}')", "comment: failures"
+    output = f"FAILED t.py::test_import - {message.format('***')}"
+    [pull] = opened(
+        bot, repo, leaky=suite({"test_import": message.format("Winter-Harbor-42!")}, output=output)
+    ).values()
+    assert "test_import" in report(pull).text and "Harbor" not in report(pull).text + str(workflow(bot, pull))
+
+
+@on_sqlite_only
+def test_neither_old_recoveries_nor_another_systems_failure_excuse_a_test(bot, repo):
+    def on(label, failing=()):
+        one = suite(failing, job=f"unit ({label})")
+        return one | dict(jobs=[replace(one["jobs"][0], labels=(label,))])
+
+    failing = [["test_import", *["test_bill_sums"] * (n in (1, 3))] for n in range(6)]
+    bot.handle(*(repo.run(**on("windows", names), hours_ago=24 * (80 - n)) for n, names in enumerate(failing)))
+    pulls = opened(bot, repo, stale=on("windows", ["test_bill_sums"]), foreign=on("linux", ["test_import"]))
+    assert [list(kinds(bot, pull).values()) for pull in pulls.values()] == [["new"], ["new"]]

@@ -299,6 +299,9 @@ class GitHub:
         details = dict(workflow_run=self.json.run(run, attempt), workflow=self.json.workflow(run.repo, run.workflow))
         return Delivery("workflow_run", self.json.envelope(run.repo, "completed") | details)
 
+    def started(self, run: Run) -> Delivery:
+        return Delivery("workflow_run", self.finished(run).payload | {"action": "in_progress"})
+
     def commented(self, comment: Comment, action: str = "created") -> Delivery:
         details = dict(issue=self.json.issue(comment.pull), comment=self.json.comment(comment))
         return Delivery("issue_comment", self.json.envelope(comment.pull.repo, action, comment.author) | details)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.builders import github_history, github_jobs
 from tests.harness import on_sqlite_only, reply, report, sql, wait_for
-from tests.standin.world import Job
+from tests.standin.world import Job, now
 
 ENFORCE = "status: enforce\nbudget:\n  runner_minutes: 10\n"
 
@@ -95,3 +95,24 @@ def test_a_missing_permission_is_named_and_harms_nothing(bot, repo):
     bot.handle(pull.run(github_jobs(build=2)))
     assert report(pull).slow == 1 and "Commit statuses" in report(pull).text
     assert not [seen for seen in bot.github.seen if "/statuses/" in seen.line]
+
+
+@on_sqlite_only
+def test_a_rerun_makes_a_passing_status_pending_again(bot, repo):
+    pull = repo.pull()
+    run = pull.run([Job("test", 20, conclusion="failure")])
+    bot.handle(run)
+    assert states(repo, pull.sha)[-1] == "success"
+    run.rerun([Job("test", 4500)])
+    run.running, run.attempts[-1].finished = True, now()
+    bot.handle(bot.github.started(run))
+    assert states(repo, pull.sha)[-1] == "pending"
+
+
+@on_sqlite_only
+def test_added_wait_fails_nothing_while_a_workflow_that_may_hide_it_runs(bot, repo):
+    repo.config = "status: enforce"
+    pull = repo.pull()
+    pull.run([Job("soak", 9000)], workflow="Soak").running = True
+    bot.handle(pull.run(github_jobs(test=1.6)))
+    assert set(states(repo, pull.sha)) == {"pending"} and "the wait for `CI` by" in report(pull).text

@@ -58,7 +58,10 @@ _LONG_WORD = re.compile(r"[A-Za-z0-9+/]{32,}+={0,2}")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]++|[A-Z]++|\d++")
 # Alone, one of these may be a hash or an id. Near such a word it is taken for a secret.
 _CODE = re.compile(r"(?<![^\W_])(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[A-Za-z0-9]{16,}+)")
-_CALLED_SECRET = re.compile(r"(?i)(?:(?<![a-z])|api|(?-i:(?=[A-Z])))(?:key|token|secret|password|credential)s?\b")
+_CALLED_SECRET = re.compile(
+    r"(?i)(?:(?<![a-z])|api|(?-i:(?=[A-Z])))(?:key|token|secret|password|credential)s?(?![a-z\d])"
+)
+_URL_SAFE_CODE = re.compile(r"(?<![\w-])[\w-]{20,}+")
 _NEAR_CHARACTERS = 60
 _KEY_MARK = re.compile(r"-----(BEGIN|END) [A-Z ]{0,30}PRIVATE KEY")
 _KEY_BODY = re.compile(r"(?:^|[\s\"'])[A-Za-z0-9+/=]++(?:\\n)?[\s\"',+\\]*+$|Proc-Type|DEK-Info")
@@ -70,7 +73,10 @@ def redact(text: str) -> str:
     for pattern in _SECRET_PATTERNS:
         text = pattern.sub(lambda found: "".join(filter(None, found.groups())) + MASK, text)
     text = _LONG_WORD.sub(lambda found: MASK if _looks_random(found[0]) else found[0], text)
-    return _CODE.sub(lambda found: MASK if _is_called_secret(found) else found[0], text)
+    text = _URL_SAFE_CODE.sub(
+        lambda found: MASK if _is_jumble(found[0]) and _is_called_secret(found) else found[0], text
+    )
+    return _CODE.sub(lambda found: MASK if _has_mixed_digits(found[0]) and _is_called_secret(found) else found[0], text)
 
 
 def redact_start(text: str, length: int) -> str:
@@ -97,8 +103,16 @@ def find_private_keys(lines: Sequence[str]) -> set[int]:
 def _is_called_secret(found: re.Match[str]) -> bool:
     before = found.string[max(found.start() - _NEAR_CHARACTERS, 0) : found.start()]
     after = found.string[found.end() : found.end() + _NEAR_CHARACTERS]
-    is_random = sum(syllable.isdigit() for syllable in _SYLLABLE.findall(found[0])) >= 3
-    return is_random and _CALLED_SECRET.search(f"{before} {after}") is not None
+    return _CALLED_SECRET.search(f"{before} {after}") is not None
+
+
+def _has_mixed_digits(word: str) -> bool:
+    return sum(syllable.isdigit() for syllable in _SYLLABLE.findall(word)) >= 3
+
+
+def _is_jumble(word: str) -> bool:
+    """Unlike a cache's key, such as `Linux-cargo-7f3a9b`, it has many letters of both cases."""
+    return min(sum(map(str.isupper, word)), sum(map(str.islower, word))) >= len(word) / 6 and _looks_random(word)
 
 
 def _looks_random(word: str) -> bool:

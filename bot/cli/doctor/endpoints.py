@@ -83,7 +83,7 @@ async def _recent_deliveries(app: App) -> list[Delivery]:
         recent.append(delivery)
         if len(recent) == MAX_DELIVERIES:
             break
-    return [it for it in recent if it.event in INTERESTING and it.action in INTERESTING[it.event][1]]
+    return [it for it in recent if it.action in INTERESTING.get(it.event, ())]
 
 
 def _remedy(status: int) -> str:
