@@ -41,6 +41,7 @@ from bot.test_reports import api as tests_api
 from bot.test_reports import pages as tests_pages
 from bot.test_reports import tasks as test_reports
 from bot.web import WebFeatures, application
+from bot.web.auth import sessions
 
 FEATURES = Feature(
     # The core, from a webhook to the comment
@@ -54,6 +55,7 @@ FEATURES = Feature(
     redelivery.feature,
     upkeep.feature,
     # The optional features, each a folder
+    sessions.feature,
     command.feature,
     test_reports.feature,
     log_profiles.feature,

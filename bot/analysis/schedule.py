@@ -42,7 +42,7 @@ class Segment:
 class Schedule:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.spans = sorted(_place([*run.superseded_jobs, *run.jobs]), key=lambda span: (span.finished, span.job.name))
+        self.spans = sorted(_place([*_list_replaced(run), *run.jobs]), key=lambda span: (span.finished, span.job.name))
         ends = [span.finished for span in self.spans]
         # For each span, how many of the first spans had ended when it was created.
         self.ended_before = [bisect_right(ends, one.created + CLOCK_SLACK, hi=n) for n, one in enumerate(self.spans)]
@@ -100,7 +100,7 @@ def as_first_try(run: Run) -> Run:
     """The run as if its last outcome had been its first: each re-run moves to the place of what it repeats."""
     if not run.superseded_jobs:
         return run
-    first = {span.job.name: span for span in _place(reversed(run.superseded_jobs))}
+    first = {span.job.name: span for span in _place(reversed(_list_replaced(run)))}
     delays: dict[int, float] = {}
     for span in _place(run.jobs):
         if span.job.name in first:
@@ -111,6 +111,12 @@ def as_first_try(run: Run) -> Run:
         for job in run.jobs
     ]
     return replace(run, jobs=jobs, superseded_jobs=())
+
+
+def _list_replaced(run: Run) -> list[Job]:
+    """Not the jobs of a later re-run that was cancelled."""
+    latest = run.result_attempt
+    return [job for job in run.superseded_jobs if job.attempt <= latest]
 
 
 def _place(jobs: Iterable[Job]) -> list[Span]:

@@ -25,7 +25,7 @@ def runs_to_wait_for(run: Run) -> tuple[int, int]:
     """
     if len(run.jobs) <= 50:
         return BACKFILL_RUNS, 7
-    return (15, 5) if len(run.jobs) <= 100 else (11, 5)
+    return (14, 5) if len(run.jobs) <= 100 else (11, 5)
 
 
 async def find_pool_runs(

@@ -91,6 +91,8 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
         usual=pytest.approx(800, abs=20),
         slower_from=None,
         verdict="slower",
+        reason="job-slower",
+        explanation=None,
         labels=["ubuntu-latest"],
         url=url(run, f"/job/{run.all_jobs[1].id}"),
     )
@@ -102,6 +104,7 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
         failed_new=2,
         failed_inherited=0,
         failed_flaky=0,
+        slow_tests=0,
         running=[],
         not_compared=[],
         required_artifacts=[],
@@ -114,6 +117,7 @@ def test_a_pull_request_in_every_format(terminal, github, repo):
                 artifacts=[dict(name="wheel", size=2500, usual_size=2400, problem=None, new=False, unjudged=None)],
                 single_errors=[],
             )
+            | dict(tests=None, failed_tests=[], slow_tests=[], unread_reports=[])
         ],
     )
     assert sorted(fetched_runs(github)) == ids([*baseline, run])

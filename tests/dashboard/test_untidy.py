@@ -115,7 +115,7 @@ def test_a_list_that_is_cut_says_so_and_its_csv_is_whole(connection):
         save(connection, [job("e2e", conclusion="failure")], n / 5, id=n + 1)
     page = job_page(connection, "e2e")
     assert len(list(page.find_table("failures").rows)) == runs.LISTED_FAILURES
-    assert render_page(page, AT, "ada").count("These are the latest") == 1
+    assert render_page(page, AT, "ada", []).count("These are the latest") == 1
     assert len(read(job_page(connection, "e2e", whole=True).find_table("failures"))) == count
 
 
@@ -192,7 +192,7 @@ def test_a_partial_cost_says_so_in_csv_and_a_small_price_keeps_its_digits(connec
     assert column(page, "workflows", "Est. cost (USD)") == {"CI": "0.0004"}
     assert column(page, "workflows", left_out) == {"CI": "500"}
     assert column(page, "spending", left_out)["Failed jobs"] == "500"
-    assert ">$0.0004<" in render_page(page, AT, "ada")
+    assert ">$0.0004<" in render_page(page, AT, "ada", [])
     whole = build_organisation_page(summarise_usage(connection, [priced], TWO_WEEKS), [], [], PERIOD, Location())
     assert column(whole, "repositories", left_out) == {"acme/engine": "500"}
 

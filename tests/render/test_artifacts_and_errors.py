@@ -82,7 +82,7 @@ def test_a_finding_that_others_come_to_share_is_not_all_clear(made, words):
 @pytest.mark.parametrize(
     ("made", "baseline", "words"),
     [
-        (BUILT, BASELINE[-3:], "fewer than 5 earlier copies: `manual`"),
+        (BUILT, BASELINE[-3:], "fewer than 5 earlier copies from successful runs: `manual`"),
         (BUILT[:1], [replace(BASELINE[0], artifacts=BUILT[:1]), *BASELINE[1:]], "`manual` (absent, but in 19 of 20"),
     ],
 )

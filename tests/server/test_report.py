@@ -26,6 +26,7 @@ NO_COUNTS = dict(
     added=0,
     after_merge=0,
     broke_base=0,
+    slow_tests=0,
     failed_new=0,
     failed_inherited=0,
     failed_flaky=0,
@@ -189,7 +190,7 @@ def test_a_deleted_comment_returns_only_with_a_finding(bot, repo):
         assert len(written(pull)) == expected
 
 
-def test_sixty_annotated_jobs_of_a_fork_cost_six_requests(bot, repo):
+def test_sixty_annotated_jobs_of_a_fork_cost_six_requests_and_two_to_explain(bot, repo):
     usual = [replace(job, warnings=["Node.js 20 actions are deprecated."]) for job in recorded_github_jobs("cuda-7447")]
     github_history(repo, usual, 8)
     bot.handle(repo.pull().run(usual))
@@ -197,7 +198,8 @@ def test_sixty_annotated_jobs_of_a_fork_cost_six_requests(bot, repo):
     bot.github.seen.clear()
     bot.handle(pull.run([replace(scaled(job, 2), errors=["undefined symbol frob"]) for job in usual]))
     assert report(pull).counts == (60, 1, 0)
-    assert len([seen for seen in bot.github.seen if " /app" not in seen.line]) == 6
+    lines = [seen.line for seen in bot.github.seen if " /app" not in seen.line]
+    assert (len(lines), sum(line.endswith("/logs") for line in lines)) == (6 + 2, 2)
 
 
 @pytest.mark.parametrize("github", ["/api/v3"], indirect=True)

@@ -90,7 +90,7 @@ def test_a_report_is_edited_without_reading_the_conversation_and_returns_if_dele
     sql(bot.database, "update pulls set comment = null where repository = :id", id=repo.id)  # as 0.1.0 left it
     assert push(2.5, build=4) == ["GET", "PATCH"]
     bot.github.fail("PATCH", 404, message="Not Found")
-    assert push(2, test=2) == ["PATCH", "GET", "PATCH"]
+    assert "POST" not in push(2, test=2) and "`test`" in report(pull).text.split("<details")[0]
     pull.comments.clear()
     push(1, build=2, test=2)
     assert report(pull).slow == 2

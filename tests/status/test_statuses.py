@@ -4,7 +4,7 @@ import pytest
 
 from tests.builders import github_history, github_jobs
 from tests.harness import on_sqlite_only, reply, report, sql, wait_for
-from tests.standin.world import Job, now
+from tests.standin.world import Job
 
 ENFORCE = "status: enforce\nbudget:\n  runner_minutes: 10\n"
 
@@ -104,7 +104,7 @@ def test_a_rerun_makes_a_passing_status_pending_again(bot, repo):
     bot.handle(run)
     assert states(repo, pull.sha)[-1] == "success"
     run.rerun([Job("test", 4500)])
-    run.running, run.attempts[-1].finished = True, now()
+    run.running = True
     bot.handle(bot.github.started(run))
     assert states(repo, pull.sha)[-1] == "pending"
 
