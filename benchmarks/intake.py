@@ -14,7 +14,8 @@ from tests.harness import Bot, sql
 from tests.standin.server import SECRET, GitHub
 
 CONNECTIONS = 32
-WEBHOOKS = 4000
+RUNS, COPIES = 4000, 4  # long enough for the workers to start during it
+WEBHOOKS = RUNS * COPIES
 PAYLOAD_BYTES = 25_000
 ROUNDS = 3
 AIMS = {"sqlite": ("SQLite", 0.4), "postgresql": ("PostgreSQL", 0.3)}
@@ -22,7 +23,7 @@ AIMS = {"sqlite": ("SQLite", 0.4), "postgresql": ("PostgreSQL", 0.3)}
 
 def payloads(github: GitHub) -> list[bytes]:
     repos, jobs, bodies = [github.install(f"org{number}").repo() for number in range(2)], matrix(), []
-    for number in range(WEBHOOKS):
+    for number in range(RUNS):
         payload = github.finished(repos[number % len(repos)].run(jobs)).payload
         missing = PAYLOAD_BYTES - len(json.dumps(payload))
         payload["organization"] = {f"link_{n:04}": "https://github.example/" + "x" * 60 for n in range(missing // 100)}
@@ -32,22 +33,22 @@ def payloads(github: GitHub) -> list[bytes]:
 
 def load(port: int, bodies: list[bytes]) -> tuple[float, float]:
     """Webhooks a second, and the slowest answer. Raw sockets, so that the sender is not what is measured."""
-    requests = [
+    bodies = bodies * COPIES
+    heads = [
         (
             f"POST /webhook HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
             f"X-GitHub-Event: workflow_run\r\nX-GitHub-Delivery: {uuid.uuid4()}\r\nContent-Length: {len(body)}\r\n"
             f"X-Hub-Signature-256: sha256={hmac.new(SECRET.encode(), body, 'sha256').hexdigest()}\r\n\r\n"
         ).encode()
-        + body
         for body in bodies
     ]
-    waits = []
+    requests, waits = list(zip(heads, bodies, strict=True)), []
 
     async def connection() -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         while requests:
             sent = time.monotonic()
-            writer.write(requests.pop())
+            writer.write(b"".join(requests.pop()))
             head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), 30)
             assert head.startswith(b"HTTP/1.1 20"), head
             await reader.readexactly(int(head.partition(b"Content-Length: ")[2].split()[0]))

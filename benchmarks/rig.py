@@ -40,8 +40,8 @@ def matrix(copies: int = 1) -> list[Job]:
     ]
 
 
-def broken(jobs: list[Job]) -> list[Job]:
-    return [replace(scaled(job, 2), errors=["undefined symbol frobnicate"]) for job in jobs]
+def broken(jobs: list[Job], factor: float = 2) -> list[Job]:
+    return [replace(scaled(job, factor), errors=["undefined symbol frobnicate"]) for job in jobs]
 
 
 def new_pull(repo: Repo, *, fork: bool = False) -> Pull:

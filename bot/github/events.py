@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from urllib.parse import parse_qs
 
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field, ValidationError
-from pydantic_core import from_json
 
 from bot.github.accounts import Repository, RepositoryName, User
 from bot.github.client import Client
@@ -117,32 +116,36 @@ def read(headers: Mapping[str, str], body: bytes) -> tuple[str, Event | None]:
     content_type, name, guid = (headers[name] for name in framing)
     if not (guid.isascii() and len(guid) <= MAX_GUID_LENGTH):
         raise Malformed("the x-github-delivery header is not a guid")
-    data = _parse_body(content_type.lower(), body)
-    actions = INTERESTING.get(name, {})
-    if actions and "action" not in data:
-        raise Malformed("action: Field required")
-    if not (kind := actions.get(str(data.get("action")))):
-        return guid, None
+    document, actions = _read_json(content_type.lower(), body), INTERESTING.get(name, {})
     try:
-        return guid, kind.model_validate(data)
+        # Straight from the JSON, since making objects of all that is never read would be most of a webhook's cost.
+        action = _Action.model_validate_json(document).action
+        if actions and action is None:
+            raise Malformed("action: Field required")
+        kind = actions.get(str(action))
+        return guid, kind.model_validate_json(document) if kind else None
     except ValidationError as error:
         fault = error.errors()[0]
+        if not fault["loc"]:
+            raise Malformed(
+                f"the body is not {'JSON' if fault['type'] == 'json_invalid' else 'a JSON object'}"
+            ) from None
         raise Malformed(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
 
 
-def _parse_body(content_type: str, body: bytes) -> dict[str, object]:
-    """With pydantic's parser, since parsing is most of a webhook's cost and the standard library's is slower."""
+class _Action(BaseModel):
+    action: object = None
+
+
+def _read_json(content_type: str, body: bytes) -> bytes:
     if not content_type.startswith((FORM, "application/json")):
         raise Malformed("the body is not JSON")
     try:
         if content_type.startswith(FORM):  # one field holds the JSON
             body = parse_qs(body.decode())["payload"][0].encode()
-        data = from_json(replace_unstorable_characters(body), cache_strings="keys")
     except (LookupError, ValueError):
         raise Malformed("the body is not JSON") from None
-    if not isinstance(data, dict):
-        raise Malformed("the body is not a JSON object")
-    return data
+    return replace_unstorable_characters(body)
 
 
 class Delivery(BaseModel):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import structlog
 
+from bot.github.client import gather_or_cancel
 from bot.github.errors import Refused, Unavailable
 from bot.github.logs import stream_log
 from bot.log_profiles import store
@@ -17,7 +18,6 @@ from bot.model.explanation import Explanation
 from bot.services.run_repository import RunRepository
 
 MAX_LOGS, TIMEOUT_SECONDS = 24, 45
-USUAL_LOGS_TRIED = 2
 
 log = structlog.get_logger(__name__)
 
@@ -36,13 +36,15 @@ class ProfileReader:
         self._logs_left, self._deadline = MAX_LOGS, asyncio.get_running_loop().time() + TIMEOUT_SECONDS
 
     async def explain(self, slow: Execution, usual: Sequence[Execution]) -> Explained | None:
-        """Against the first of `usual` whose log can be had."""
-        if not (usual and (now := await self.read(slow))):
+        """Against the first of `usual`, or the second if that has no log."""
+        if not usual:
             return None
-        for candidate in usual[:USUAL_LOGS_TRIED]:
-            if before := await self.read(candidate):
-                break
-        else:
+        candidate = usual[0]
+        now, before = await gather_or_cancel(self.read(slow), self.read(candidate))
+        if now and not before and len(usual) > 1:
+            candidate = usual[1]
+            before = await self.read(candidate)
+        if not (now and before):
             return None
 
         async def compare(profile: Profile) -> Explanation:

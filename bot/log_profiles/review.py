@@ -13,7 +13,8 @@ from bot.model.explanation import Explanation
 from bot.model.result import Result
 from bot.model.run import ExecutionId, Run
 from bot.model.timing import JobTiming
-from bot.services.comparisons import Comparison, turn_to_compare
+from bot.services.comparisons import Comparison
+from bot.services.turns import turn_to_compare
 
 # Further slowdowns are read only in a run that has a cold cache, since each of them may be excused.
 MAX_EXPLAINED = 3

@@ -19,6 +19,7 @@ POLLING_SECONDS = 0.5  # for what another replica, or `ci-compare tasks`, left
 # GitHub waits ten seconds for an answer, and a backlog has no deadline. So while webhooks come faster than they can
 # be stored one by one, the lanes that are behind anyway are topped up only now and then.
 BURST_WEBHOOKS, BURST_SECONDS = 8, 0.3  # so many in one commit make a burst, which is over after this long
+BURST_QUIET_SECONDS = 2  # most bursts are over by then, so no lane starts anything sooner
 BURST_TOP_UP_SECONDS = 5
 BACKLOG_TASKS = 8  # a lane in which so many wait is behind
 
@@ -28,12 +29,14 @@ class Dispatcher:
         self._database, self._engine = database, engine
         self._wanted = asyncio.Event()
         self._full_lanes: dict[str, float] = {}  # those in which tasks are waiting, with when each was last topped up
-        self._burst_ends = 0.0
+        self._burst_began = self._burst_ends = 0.0
         engine.on_try_ended = self._top_up
 
     def note_stored(self, webhooks: int, lanes: set[str]) -> None:
         """Call after a commit that stored undispatched tasks in these lanes."""
         if webhooks >= BURST_WEBHOOKS:
+            if time.monotonic() >= self._burst_ends:
+                self._burst_began = time.monotonic()
             self._burst_ends = time.monotonic() + BURST_SECONDS
         if lanes - self._full_lanes.keys():
             self._wanted.set()
@@ -44,7 +47,11 @@ class Dispatcher:
 
     def _room_in(self, lane: WaitingLane) -> int:
         now = time.monotonic()
-        if now >= self._burst_ends or lane.undispatched < BACKLOG_TASKS:
+        if now >= self._burst_ends:
+            return LANE_DEPTH - lane.dispatched
+        if now < self._burst_began + BURST_QUIET_SECONDS:
+            return 0
+        if lane.undispatched < BACKLOG_TASKS:
             return LANE_DEPTH - lane.dispatched
         is_due = now >= self._full_lanes.get(lane.name, -math.inf) + BURST_TOP_UP_SECONDS
         return 1 - lane.dispatched if is_due else 0

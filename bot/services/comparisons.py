@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from weakref import WeakValueDictionary
 
 from bot.analysis.baseline import History
 from bot.analysis.commit_runs import of_latest_commits, select_runs_per_commit
@@ -23,10 +22,8 @@ from bot.model.run import Run, RunSummary
 from bot.services.evidence import compare_with_evidence
 from bot.services.run_repository import RunRepository
 from bot.services.symptoms import Assessor
+from bot.services.turns import turn_to_compare
 from bot.store import failures, runs
-
-# A comparison holds its whole history in memory, so an installation makes one at a time. None waits for another's.
-_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -68,10 +65,6 @@ class Comparison:
 # A feature's step between comparing and storing. It may fetch more evidence, add it to the result and change verdicts.
 # Findings are listed afterwards. Evidence that cannot be had leaves the verdicts as they are: only rate limits raise.
 Reviewer = Callable[[Comparison, Result], Awaitable[Result]]
-
-
-def turn_to_compare(installation: int) -> asyncio.Lock:
-    return _turns.setdefault(installation, asyncio.Lock())
 
 
 async def load_pull_runs(run_repository: RunRepository, pull: Pull) -> list[RunSummary]:

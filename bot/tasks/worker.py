@@ -10,6 +10,7 @@ import structlog
 from bot import metrics
 from bot.failure import Failure
 from bot.github.errors import Postponed, RateLimited, Refused, Suspended, Unavailable, Uninstalled
+from bot.services.turns import at_work
 from bot.store import departures, limits, tasks
 from bot.store.database import Connection
 from bot.store.schema import Scope
@@ -95,7 +96,8 @@ class Worker:
         context = TaskContext(self._services, stored, task)
         for scope in await self._database.read(departures.absent, task.scope):
             await confirm_present(context, scope)
-        await self._services.features.run(context, task)
+        with at_work(task.installation):
+            await self._services.features.run(context, task)
         await self._database.write(tasks.finish, stored)
         if context.client.allowance.limit:
             metrics.ALLOWANCE.labels(task.installation).set(context.client.allowance.remaining)
