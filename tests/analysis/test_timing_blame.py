@@ -27,6 +27,15 @@ def test_undoing_a_speed_up_is_slower():
     assert slow_names(compare(run(jobs()), baseline)) == {"compile"}
 
 
+def test_a_level_that_other_pull_requests_reach_all_along_is_a_second_mode():
+    baseline = history(jobs(compile=2.2), 4, newest=24) + history(jobs(), 10)
+    cold, warm = history(jobs(compile=2.2), 15, seed=1), history(jobs(), 15, seed=2)
+    all_along = [one for pair in zip(cold, warm, strict=True) for one in pair]
+    assert not slow_names(compare(run(jobs(compile=2.2)), baseline, others=all_along))
+    until_a_speed_up = history(jobs(compile=2.2), 15, newest=24, seed=1) + warm
+    assert slow_names(compare(run(jobs(compile=2.2)), baseline, others=until_a_speed_up)) == {"compile"}
+
+
 @pytest.mark.parametrize("count", [1, 4])
 def test_a_freak_or_a_reverted_slowdown_does_not_blind_the_verdict(count):
     baseline = history(jobs(), 10, newest=48) + history(jobs(compile=3), count, newest=24) + history(jobs(), 8)

@@ -88,6 +88,6 @@ def test_a_webhook_that_cannot_be_stored_does_not_cost_its_neighbours(bot, repo)
 
 def test_runs_of_no_interest_cost_nothing(bot, repo):
     started = bot.github.finished(repo.run(github_jobs()))
-    started.payload["action"] = "in_progress"
+    started.payload["action"] = "requested"
     sent = bot.send(started, repo.run([], conclusion="skipped"))
     assert [delivery.status for delivery in sent] == [200, 200]

@@ -108,8 +108,15 @@ def _move_to_latest_level(baseline: Floats, others: Floats) -> tuple[Floats, Flo
     far = np.abs(offsets[:, moved]) > DISTINCT_LEVELS * measure_noise(baseline[:, moved])
     for column, distinct in zip(moved, np.where(far, offsets[:, moved], 0).T, strict=True):
         nearest = np.abs(others[:, column, None] - levels[-1, column] - distinct).argmin(1)
-        others[:, column] -= distinct[nearest]
+        if not _is_second_mode(distinct[nearest][~np.isnan(others[:, column])] != 0):
+            others[:, column] -= distinct[nearest]
     return baseline - offsets, others
+
+
+def _is_second_mode(at_former_level: Mask) -> bool:
+    """Pull requests were at both levels all along, as with a cache that often misses: nothing has shifted."""
+    older, newer = np.array_split(at_former_level, 2)
+    return min(np.count_nonzero(~older), np.count_nonzero(newer)) > MAX_SLOW_PULLS
 
 
 def _find_outliers(past: Floats, baseline_runs: int) -> Mask:
