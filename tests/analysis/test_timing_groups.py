@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot import Job, Options, compare
-from tests.builders import change_rows, history, jobs, recorded_jobs, run, slow_names, slowed
+from tests.builders import change_rows, history, job, jobs, recorded_jobs, run, slow_names, slowed
 
 BUILD, TEST = "build_artifact", "test_and_publish_artifact"
 CUDA = recorded_jobs("cuda-7447")
@@ -118,3 +118,14 @@ def test_the_order_of_jobs_and_runs_changes_nothing(dice):
 
     expected = compare(now, baseline, others=others).timing
     assert compare(*shuffled([now]), shuffled(baseline), others=shuffled(others)).timing == expected
+
+
+@pytest.mark.parametrize(("erratic", "is_slower"), [(1, True), (0.72, False)])
+def test_an_erratic_member_goes_along_unless_it_got_clearly_faster(erratic, is_slower):
+    steady = [job(f"test (3.{n})", seconds=600) for n in range(9, 14)]
+    baseline = [
+        replace(past, jobs=[*past.jobs, job("test (pypy)", seconds=900 * (0.7, 1, 1.43, 1.2, 0.83)[n % 5])])
+        for n, past in enumerate(history(steady, 30))
+    ]
+    now = [*slowed(steady[:4], 1.14), steady[4], job("test (pypy)", seconds=900 * erratic)]
+    assert bool(slow_names(compare(run(now), baseline))) == is_slower

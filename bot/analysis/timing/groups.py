@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import copysign
 from statistics import median
 from typing import Literal
 
@@ -84,7 +85,7 @@ def select_long(members: Sequence[Series]) -> Sequence[Series]:
 def find_moved(group: Group, members: Sequence[Series], log_ratio: float) -> list[Series]:
     """Those of `members` that moved with the group; none unless nearly all of them went along."""
     members = select_long(members) if members else []
-    along = sum(one.log_ratio / log_ratio >= 0.5 or abs(log_ratio - one.log_ratio) <= 2 * one.spread for one in members)
+    along = sum(_went_along(one, log_ratio) for one in members)
     moved = [one for one in members if _has_moved(one, log_ratio, 1)]
     if along < MIN_SHARE * len(members) or len(moved) < max(MIN_JOBS, len(members) / 2):
         return []
@@ -124,6 +125,12 @@ def measure_fit(group: Group) -> float:
     members = select_long(group.members)
     explained = sum(one.log_ratio / one.spread**2 for one in members) ** 2 / sum(one.spread**-2 for one in members)
     return explained * (1 if group.family else SPANNING_HANDICAP)
+
+
+def _went_along(one: Series, log_ratio: float) -> bool:
+    """It came half of the way, or its noise may hide the move. Noise does not excuse a move the other way."""
+    own, whole = one.log_ratio * copysign(1, log_ratio), abs(log_ratio)
+    return own >= min(whole / 2, max(whole - 2 * one.spread, -one.spread))
 
 
 def _has_moved(one: Series, log_ratio: float, spreads: float) -> bool:
