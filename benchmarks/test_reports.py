@@ -64,7 +64,7 @@ def acknowledge_until_idle(bot: Bot) -> float:
     return slowest
 
 
-def measure(github: GitHub, tests: int, repeats: int) -> Cost:
+def measure(github: GitHub, tests: int) -> Cost:
     dice = random.Random(1)
     with servers(github) as [bot]:
         repo, server, sizes = github.install().repo(), psutil.Process(bot.process.pid), []
@@ -73,7 +73,7 @@ def measure(github: GitHub, tests: int, repeats: int) -> Cost:
             bot.handle(repo.run(**build_suite(tests, dice), hours_ago=6 * age))
             sizes.append(used_bytes(bot))
         times, walks = [], []
-        for _ in range(repeats):
+        for _ in range(REPEATS):
             pull, suite = new_pull(repo), build_suite(tests, dice, is_spoiled=True)
             began = sum(server.cpu_times()[:2])
             bot.handle(pull.run(**suite))
@@ -87,7 +87,7 @@ def measure(github: GitHub, tests: int, repeats: int) -> Cost:
 
 
 def test_reports(github: GitHub) -> bool:
-    usual, large = measure(github, TESTS, REPEATS), measure(github, 10 * TESTS, 1)
+    usual, large = measure(github, TESTS), measure(github, 10 * TESTS)
     ratio, growth = usual.seconds / usual.walk_seconds, large.seconds / usual.seconds
     speed = f"{ratio:.1f}× ({usual.seconds:.2f} s against {usual.walk_seconds:.2f} s)"
     meanwhile = f"{growth:.1f}× ({large.seconds:.1f} s); the slowest webhook meanwhile took {large.acknowledged:.2f} s"

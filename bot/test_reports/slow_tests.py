@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from bot.model.tests import SlowTest
 from bot.test_reports.failures import ReportHistory
 from bot.test_reports.origins import OTHER_SHARD, SAME_RUNNER, jobs_of, likeness
 from bot.test_reports.report import PASSED, Report, RunReports
-from bot.test_reports.slower import MIN_SAMPLES, REFERENCE_TESTS, Seconds, find_slower, median_of_columns
+from bot.test_reports.slower import MIN_REFERENCE_SECONDS, MIN_SAMPLES, Seconds, find_slower, median_of_columns
 
-MAX_TIMED = 2000  # of one report
+MAX_TIMED, SAMPLED = 2000, 500  # of one report
 # Another pull request's test is as slow from this share of the gain.
 SHARED_GAIN = 0.7
 # A new test may be one that has left, renamed or split, and then be this many times as long.
@@ -24,13 +25,17 @@ RENAME_TOLERANCE = 1.5
 
 
 def tests_to_time(report: Report, options: Options) -> Report | None:
-    """Those that are long enough to be a finding, and enough others to measure the runner by. None if none is."""
+    """Those that are long enough to be a finding, and a sample of others to measure the runner by. None if none is.
+
+    The sample is not of this run's longest: in a large suite, those are the ones that had bad luck.
+    """
     seconds = np.where(report.outcomes == PASSED, np.nan_to_num(report.seconds), 0)
     if not (long := int((seconds >= max(options.min_job_seconds, 1)).sum())):
         return None
-    wanted = np.zeros(len(seconds), bool)
-    wanted[np.argsort(-seconds)[: min(long + REFERENCE_TESTS, MAX_TIMED)]] = True
-    return report.only(wanted & (seconds > 0))
+    wanted, measurable = np.zeros(len(seconds), bool), np.flatnonzero(seconds >= MIN_REFERENCE_SECONDS)
+    wanted[np.argsort(-seconds)[: min(long, MAX_TIMED)]] = True
+    wanted[measurable[:: ceil(len(measurable) / SAMPLED)]] = True
+    return report.only(wanted)
 
 
 def find_slow_tests(run: Run, own: Sequence[Report], history: ReportHistory, options: Options) -> list[SlowTest]:

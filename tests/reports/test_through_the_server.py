@@ -1,6 +1,7 @@
 """From an artifact to the comment and the API."""
 
 import contextlib
+import random
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -68,6 +69,20 @@ def test_slower_and_new_long_tests_are_named(bot, repo):
     assert report(pulls["slower"]).marker["slow_tests"] == 1
     bot.ask(pulls["slower"], "/ci-compare accept")
     assert report(pulls["slower"]).marker["slow_tests"] == 0
+
+
+@on_sqlite_only
+def test_the_luck_of_a_large_suite_is_not_taken_for_a_slow_runner(bot, repo):
+    dice = random.Random(1)
+
+    def large(seconds=100):
+        return suite(
+            tests={f"test_{n}": round(dice.lognormvariate(-2, 0.4), 3) for n in range(5000)} | {"long": seconds}
+        )
+
+    bot.handle(*pushes(repo, count=5, make=large))
+    [pull] = opened(bot, repo, doubled=large(200)).values()
+    assert [test["name"] for test in workflow(bot, pull)["slow_tests"]] == ["shop.long"]
 
 
 @on_sqlite_only
