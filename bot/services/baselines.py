@@ -74,7 +74,7 @@ class StoredBaselines:
 
     def _without_authors_own(self, history: History, run: Run) -> History:
         """Their other open pull requests may hold the same change, so those serve only where runs are scarce."""
-        own = pulls.branches_of_same_author(self.connection, self.scope, run.fork, run.branch) if history.others else ()
+        own = pulls.branches_of_same_author(self.connection, self.scope, run, history.others) if history.others else ()
         others = [other for other in history.others if (other.fork, other.branch) not in own]
         return replace(history, others=others) if len(history.baseline) + len(others) >= MIN_BASELINE_RUNS else history
 

@@ -12,9 +12,11 @@ from pydantic import BaseModel, TypeAdapter
 
 from bot.model.finding import Accepted
 from bot.model.result import Caveats, Silence
+from bot.model.run import RunSummary
 from bot.store.database import Connection, upsert
 from bot.store.results import ITS_PULL
 from bot.store.schema import Scope
+from bot.store.schema.history import runs
 from bot.store.schema.pulls import acceptances, pulls
 from bot.store.schema.results import results
 
@@ -114,11 +116,20 @@ def authors_of(connection: Connection, scope: Scope, branches: Collection[str]) 
     return {(fork, branch): author for fork, branch, author in connection.execute(query)}
 
 
-def branches_of_same_author(connection: Connection, scope: Scope, fork: int, branch: str) -> set[tuple[int, str]]:
-    """The forks and branches of all open pull requests by this one's author."""
-    author = authors_of(connection, scope, [branch]).get((fork, branch))
-    query = sa.select(*pulls.c["fork", "branch"]).where(scope.owns(pulls), pulls.c.is_open, pulls.c.author == author)
-    return {(fork, branch) for fork, branch in connection.execute(query)} if author else set()
+def branches_of_same_author(
+    connection: Connection, scope: Scope, run: RunSummary, among: Collection[RunSummary]
+) -> set[tuple[int, str]]:
+    """The forks and branches of those runs that belong to open pull requests by the author of this run's.
+
+    A run can be stored before its pull request is. Until then, whoever set it off counts as the author.
+    """
+    known = authors_of(connection, scope, {one.branch for one in (run, *among)})
+    if not (author := known.get((run.fork, run.branch))):
+        return set()
+    branches = sa.select(*pulls.c["fork", "branch"]).where(scope.owns(pulls), pulls.c.is_open, pulls.c.author == author)
+    set_off = sa.select(*runs.c["fork", "branch"]).where(scope.owns(runs), runs.c.author == author)
+    set_off = set_off.where(runs.c.id.in_([one.id for one in among if (one.fork, one.branch) not in known]))
+    return {(fork, branch) for fork, branch in connection.execute(branches.union(set_off))}
 
 
 def open_into(

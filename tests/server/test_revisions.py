@@ -64,6 +64,17 @@ def test_one_author_cannot_excuse_themselves(bot, repo):
 
 
 @on_sqlite_only
+def test_nor_by_runs_whose_pull_requests_the_bot_has_not_met(bot, repo):
+    github_history(repo, github_jobs(), ending_hours_ago=12)
+    for hours_ago in range(9, 2, -1):
+        pull = repo.pull()
+        pull.author = "prolific"
+        run = pull.run(github_jobs(build=2), hours_ago=hours_ago)
+    bot.handle(run)
+    assert report(pull).slow == 1 and not incidents(bot, repo)
+
+
+@on_sqlite_only
 def test_a_later_run_of_main_that_is_as_slow_clears_the_pull_request(bot, repo):
     github_history(repo, github_jobs(), ending_hours_ago=12)
     pull = repo.pull()

@@ -195,7 +195,7 @@ class Pull:
 
     def run(self, jobs: list[Job], **options) -> Run:
         place = {"branch": self.branch, "sha": self.sha, "head_repo": self.head_repo}
-        return self.repo.run(jobs, **{"event": "pull_request"} | place | options)
+        return self.repo.run(jobs, **{"event": "pull_request", "actor": self.author} | place | options)
 
 
 @dataclass(eq=False)
