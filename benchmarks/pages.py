@@ -40,6 +40,7 @@ from tests.standin.server import GitHub
 FEW, MANY = 10_000, 100_000  # runs over the same days, so that any period has ten times as many
 DAYS, JOBS = 88, 5  # more jobs would only add time that is the same for both
 ORIGINALS = 500  # these are really stored. The rest are copies of their rows, which is far quicker
+MIXED_OVER = 10  # the copies of a run lie among this many of those before it
 SPACING = timedelta(days=DAYS) / ORIGINALS
 WIDE_RUNS = 30  # of 600 jobs, two days apart
 SELECTIONS = "", "?branch=main", "?branch=:pulls", "?days=90"
@@ -60,7 +61,7 @@ def make_run(repo: world.Repo, age: int, usual: Sequence[world.Job], spacing: ti
     event, branch = ("pull_request", f"topic/{id}") if age % 2 else ("push", "main")
     facts = dict(workflow="CI", workflow_id=1, sha=f"{id:040}", event=event, branch=branch, url=url)
     run = Run(id=id, started=started, finished=started + timedelta(hours=1), jobs=[first, *rest], **facts)
-    if age % 23 == 22:
+    if age % 23 == 2:
         flaked = replace(first, conclusion="failure", cause=FLAKY)
         return replace(run, attempt=2, jobs=[replace(first, attempt=2), *rest], superseded_jobs=[flaked])
     if age % 11 == 10:
@@ -86,9 +87,10 @@ def store(file: Path, repo: world.Repo, history: Sequence[Run], *, pull_requests
 
 
 def multiply(file: Path, total: int) -> None:
-    """Fill the time between the stored runs with copies, each of a commit of its own."""
+    """Fill the time between the stored runs with copies, each of a commit of its own. Any day has all kinds."""
     copies = total // ORIGINALS
-    earlier = f"strftime('%Y-%m-%d %H:%M:%f000', {{}}, (-n * {SPACING.total_seconds() / copies}) || ' seconds')"
+    seconds = f"-(n % {MIXED_OVER} + n / {copies}.0) * {SPACING.total_seconds()}"
+    earlier = f"strftime('%Y-%m-%d %H:%M:%f000', {{}}, ({seconds}) || ' seconds')"
     changed = {name: earlier.format(name) for name in ("started", "finished", "evaluated")}
     changed |= dict(id="id - n", run_id="run_id - n", sha="sha1(id - n)", number=f"number + n * {ORIGINALS}")
     changed |= dict(pull=f"pull + n * {ORIGINALS}")

@@ -94,7 +94,7 @@ class FlakyTotal:
     cause: str
     fingerprints: Sequence[str]  # as they are stored, that of the latest first
     executions: int
-    run_ids: frozenset[int]
+    run_ids: str  # between commas. There may be thousands, and few readers count them
     wasted_seconds: float
     last_seen: datetime
     url: str
@@ -121,7 +121,7 @@ class Flake:
 
     @property
     def runs(self) -> int:
-        return len({id for job in self.jobs for id in job.run_ids})
+        return len(set(",".join(job.run_ids for job in self.jobs).split(",")))
 
     @property
     def wasted_seconds(self) -> float:

@@ -134,7 +134,8 @@ def list_flakes(connection: Connection, scopes: Collection[Scope], selection: Se
         .group_by(*keys)
         .subquery()
     )
-    is_latest = sa.and_(failures.c.started == sums.c.last_seen, *(key == sums.c[key.name] for key in keys))
+    same_cause = sa.and_(failures.c.cured, *(key == sums.c[key.name] for key in keys))
+    is_latest = same_cause & (failures.c.started == sums.c.last_seen)
     latest = failures.c["workflow_id", "job", "cause", "url", "faults", "fingerprint_version"]
     query = sa.select(sums, *latest).join(failures, is_latest).order_by(sums.c.last_seen.desc())
     rows = {tuple(row[: len(keys)]): row for row in connection.execute(query)}
@@ -159,6 +160,6 @@ def _add_up(newest_first: Sequence[sa.Row[Any]]) -> FlakyTotal:
         **{name: getattr(newest_first[0], name) for name in _OF_LATEST},
         fingerprints=[row.fingerprint for row in newest_first],
         executions=sum(row.executions for row in newest_first),
-        run_ids=frozenset(int(id) for row in newest_first for id in row.run_ids.split(",")),
+        run_ids=",".join(row.run_ids for row in newest_first),
         wasted_seconds=sum(row.wasted_seconds for row in newest_first),
     )

@@ -147,6 +147,11 @@ failures = repository_table(
     Column("fingerprint_version", Integer, nullable=False),
     Index("failures_by_series", "installation", "repository", "series", "started"),
     Index("failures_by_cure", "installation", "repository", "cured", "started"),
+    # It holds all that `totals.list_flakes` adds up, in the order of its groups.
+    Index(
+        "failures_by_cause",
+        *("installation", "repository", "cured", "series", "fingerprint", "started", "branch", "seconds", "run_id"),
+    ),
 )
 
 log_profiles = repository_table(

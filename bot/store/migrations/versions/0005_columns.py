@@ -23,4 +23,6 @@ def upgrade() -> None:
     op.create_index("runs_by_end", "runs", [*scope, "workflow_id", "finished"])
     op.create_index("run_attempts_by_workflow", "run_attempts", [*scope, "workflow_id", "started", "run_id"])
     op.create_index("job_runs_by_branch", "job_runs", [*scope, "branch", "series", "started"])
+    of_cause = "cured", "series", "fingerprint", "started", "branch", "seconds", "run_id"
+    op.create_index("failures_by_cause", "failures", [*scope, *of_cause])
     op.create_index("job_daily_by_branch", "job_daily", [*scope, "branch", "day"])
