@@ -61,7 +61,7 @@ def make_run(repo: world.Repo, age: int, usual: Sequence[world.Job], spacing: ti
     event, branch = ("pull_request", f"topic/{id}") if age % 2 else ("push", "main")
     facts = dict(workflow="CI", workflow_id=1, sha=f"{id:040}", event=event, branch=branch, url=url)
     run = Run(id=id, started=started, finished=started + timedelta(hours=1), jobs=[first, *rest], **facts)
-    if age % 23 == 2:
+    if age % 46 in (1, 2):
         flaked = replace(first, conclusion="failure", cause=FLAKY)
         return replace(run, attempt=2, jobs=[replace(first, attempt=2), *rest], superseded_jobs=[flaked])
     if age % 11 == 10:
@@ -159,12 +159,14 @@ def pages(github: GitHub) -> bool:
 
 
 def compare_histories(servers: Sequence[tuple[Bot, Visitor]], paths: Sequence[str]) -> bool:
+    # A first pass warms the caches, and outlasts the upkeep with which a server starts.
+    addresses = map("".join, product(paths, SELECTIONS))
+    valid = [path for path in addresses if all(measure_request(*server, path) for server in servers)]
     measured = {}
-    for path in map("".join, product(paths, SELECTIONS)):
-        if all(measure_request(*server, path) for server in servers):  # which also warms the caches
-            rounds = [[measure_request(*server, path) for server in servers] for _ in range(REPEATS)]
-            base, more = measured[path] = list(map(min, zip(*rounds, strict=True)))
-            print(f"{more / base:.2f}× {1000 * more:4.0f} ms {path}", file=sys.stderr)
+    for path in valid:
+        rounds = [[measure_request(*server, path) for server in servers] for _ in range(REPEATS)]
+        base, more = measured[path] = list(map(min, zip(*rounds, strict=True)))
+        print(f"{more / base:.2f}× {1000 * more:4.0f} ms {path}", file=sys.stderr)
     ratios = {path: more / base for path, (base, more) in measured.items()}
     worst, slowest = max(ratios.values()), max(more for _, more in measured.values())
     result = (
