@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from itertools import starmap
+from itertools import groupby, starmap
 
 from bot.analysis.artifacts import MIN_COPIES
 from bot.analysis.cost import storage_cost
@@ -52,13 +52,15 @@ def count_artifacts(findings: Artifacts) -> str:
 
 def show_artifacts(findings: Artifacts, overview: Overview) -> str:
     def entry(finding: Finding[ArtifactState]) -> str:
-        state, workflow = finding.evidence, name_workflow_among(finding, overview)
+        state = finding.evidence
         trend = history_sparkline([*state.history, state.artifact.size]) if state.problem == "grown" else ""
-        return " ".join(filter(None, [_describe(state), trend, workflow and f"in {workflow}"]))
+        return f"{_describe(state)} {trend}".strip()
 
     def line(problem: str, found: Artifacts) -> str:
         title = f"{PROBLEMS[problem][0].capitalize()} artifact{'s' * (len(found) > 1)}"
-        return join_with_dots(f"**{title}:** {join_with_and(found, entry, len(found))}", _storage(found))
+        by_workflow = groupby(found, lambda finding: name_workflow_among(finding, overview))
+        lists = (join_with_and([*own], entry, len(found)) + (name and f" in {name}") for name, own in by_workflow)
+        return join_with_dots(f"**{title}:** {'; '.join(lists)}", _storage(found))
 
     return paragraphs(*starmap(line, _by_problem(findings)))
 
