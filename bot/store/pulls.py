@@ -12,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from bot.model.finding import Accepted
 from bot.model.result import Caveats, Silence
-from bot.model.run import RunSummary
+from bot.model.run import Run, RunSummary
 from bot.store.database import Connection, upsert
 from bot.store.results import ITS_PULL
 from bot.store.schema import Scope
@@ -117,14 +117,14 @@ def authors_of(connection: Connection, scope: Scope, branches: Collection[str]) 
 
 
 def branches_of_same_author(
-    connection: Connection, scope: Scope, run: RunSummary, among: Collection[RunSummary]
+    connection: Connection, scope: Scope, run: Run, among: Collection[RunSummary]
 ) -> set[tuple[int, str]]:
     """The forks and branches of those runs that belong to open pull requests by the author of this run's.
 
     A run can be stored before its pull request is. Until then, whoever set it off counts as the author.
     """
     known = authors_of(connection, scope, {one.branch for one in (run, *among)})
-    if not (author := known.get((run.fork, run.branch))):
+    if not (author := known.get((run.fork, run.branch), run.author)):
         return set()
     branches = sa.select(*pulls.c["fork", "branch"]).where(scope.owns(pulls), pulls.c.is_open, pulls.c.author == author)
     set_off = sa.select(*runs.c["fork", "branch"]).where(scope.owns(runs), runs.c.author == author)

@@ -70,6 +70,8 @@ def test_nor_by_runs_whose_pull_requests_the_bot_has_not_met(bot, repo):
         pull = repo.pull()
         pull.author = "prolific"
         run = pull.run(github_jobs(build=2), hours_ago=hours_ago)
+    bot.ask(pull, "/ci-compare main")
+    assert [one.slow for one in written(pull) if "reply_to" in one.marker] == [1]
     bot.handle(run)
     assert report(pull).slow == 1 and not incidents(bot, repo)
 
