@@ -116,7 +116,7 @@ def _move_to_latest_level(baseline: Floats, others: Floats) -> tuple[Floats, Flo
 def _is_second_mode(at_former_level: Mask) -> bool:
     """Pull requests were at both levels all along, as with a cache that often misses: nothing has shifted."""
     older, newer = np.array_split(at_former_level, 2)
-    return min(np.count_nonzero(~older), np.count_nonzero(newer)) > MAX_SLOW_PULLS
+    return bool(min((~older).sum(), newer.sum()) > MAX_SLOW_PULLS)
 
 
 def _find_outliers(past: Floats, baseline_runs: int) -> Mask:
